@@ -1,0 +1,46 @@
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI REQUIRED COMPONENTS C CXX)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
+set(HDF5_PREFER_PARALLEL ON)
+find_package(HDF5 REQUIRED COMPONENTS C HL)
+if(NOT HDF5_IS_PARALLEL)
+  message(FATAL_ERROR "The HDF5 in ${HDF5_INCLUDE_DIRS} is serial. Install a parallel build "
+                      "(libhdf5-openmpi-dev), or point HDF5_ROOT at one.")
+endif()
+
+find_package(fmt 8 REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_library(XXHASH_LIBRARY xxhash REQUIRED)
+
+set(HALOCLINE_HAS_CUDA OFF)
+if(HALOCLINE_CUDA)
+  find_package(CUDAToolkit 11.8 QUIET)
+  if(CUDAToolkit_FOUND AND TARGET CUDA::cudart AND TARGET CUDA::nvrtc)
+    set(HALOCLINE_HAS_CUDA ON)
+    # The imported CUDA::nvrtc of some CMake versions drags in libcuda, which a host with no driver lacks.
+    add_library(halocline_nvrtc INTERFACE)
+    target_include_directories(halocline_nvrtc SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
+    target_link_libraries(halocline_nvrtc INTERFACE ${CUDA_nvrtc_LIBRARY})
+  elseif(NOT HALOCLINE_CUDA STREQUAL "AUTO")
+    message(FATAL_ERROR "HALOCLINE_CUDA is on, but no CUDA Toolkit 11.8 or later with NVRTC was found. "
+                        "Point CUDAToolkit_ROOT at one.")
+  endif()
+endif()
+
+set(HALOCLINE_HAS_NCCL OFF)
+if(HALOCLINE_NCCL AND HALOCLINE_HAS_CUDA)
+  find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${NCCL_ROOT}/include $ENV{NCCL_ROOT}/include ${CUDAToolkit_INCLUDE_DIRS})
+  find_library(NCCL_LIBRARY nccl HINTS ${NCCL_ROOT}/lib $ENV{NCCL_ROOT}/lib ${CUDAToolkit_LIBRARY_DIR})
+  if(NCCL_INCLUDE_DIR AND NCCL_LIBRARY)
+    set(HALOCLINE_HAS_NCCL ON)
+  endif()
+endif()
+if(HALOCLINE_NCCL AND NOT HALOCLINE_NCCL STREQUAL "AUTO" AND NOT HALOCLINE_HAS_NCCL)
+  message(FATAL_ERROR "HALOCLINE_NCCL is on, but CUDA or NCCL was not found. Point NCCL_ROOT at NCCL.")
+endif()
+
+message(STATUS "Halocline: CUDA ${HALOCLINE_HAS_CUDA}, NCCL ${HALOCLINE_HAS_NCCL}")

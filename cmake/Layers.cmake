@@ -1,0 +1,30 @@
+add_library(halocline_options INTERFACE)
+target_include_directories(halocline_options INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(halocline_options INTERFACE HALOCLINE_VERSION="${PROJECT_VERSION}")
+# Contraction would let the reference evaluator and constant folding round differently from the kernels.
+target_compile_options(halocline_options INTERFACE
+  -ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
+  $<$<BOOL:${HALOCLINE_WERROR}>:-Werror>)
+
+# One row of the table in docs/architecture.md. USES are the layers that it may include, and ALONE the
+# libraries that only it sees.
+function(halocline_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES;ALONE")
+  add_library(halocline_${name} STATIC ${layer_SOURCES})
+  list(TRANSFORM layer_USES PREPEND halocline_)
+  target_link_libraries(halocline_${name} PUBLIC halocline_options ${layer_USES} PRIVATE fmt::fmt ${layer_ALONE})
+endfunction()
+
+# Adds to `target` a definition of `function`, declared in `header`, that maps each file's name to its text.
+function(halocline_embed target header function)
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/embedded.cpp)
+  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE paths)
+  add_custom_command(
+    OUTPUT ${output}
+    COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DFILES=${ARGN}" -DHEADER=${header}
+            -DFUNCTION=${function} -DOUTPUT=${output} -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
+    DEPENDS ${paths} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
+    COMMENT "Embedding files for ${target}"
+    VERBATIM)
+  target_sources(${target} PRIVATE ${output})
+endfunction()

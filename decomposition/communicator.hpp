@@ -1,0 +1,74 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "core/error.hpp"
+#include "core/tally.hpp"
+#include "core/text.hpp"
+
+namespace halocline {
+
+/// An error that every rank of a communicator is throwing, so that they can all unwind and exit in order.
+/// Any other exception means that ranks may be left waiting, and must end in `Communicator::abort`.
+struct SharedError : Error {
+  explicit SharedError(const Error& error) : Error(error) {}
+};
+
+/// MPI, from start to finish.
+class MpiSession {
+ public:
+  MpiSession();
+  MpiSession(const MpiSession&) = delete;
+  MpiSession& operator=(const MpiSession&) = delete;
+  ~MpiSession();
+};
+
+std::string mpi_version();
+
+/// A group of ranks. All calls but the accessors and `abort` are collective.
+class Communicator {
+ public:
+  static Communicator world();
+  static Communicator self();
+
+  [[nodiscard]] int rank() const { return rank_; }
+  [[nodiscard]] int size() const { return size_; }
+  [[nodiscard]] bool is_root() const { return rank_ == 0; }
+  /// For `MPI_Comm_f2c`; this keeps mpi.h out of the header.
+  [[nodiscard]] int handle() const { return *handle_; }
+
+  /// The ranks that give the same colour.
+  [[nodiscard]] Communicator split(int colour) const;
+  /// The ranks on this host.
+  [[nodiscard]] Communicator node() const;
+
+  void barrier() const;
+  void broadcast(std::string& bytes, int from = 0) const;
+  /// Every rank's text, in rank order.
+  [[nodiscard]] Names gather(const std::string& text) const;
+  [[nodiscard]] double maximum(double value) const;
+  [[nodiscard]] double minimum(double value) const { return -maximum(-value); }
+  [[nodiscard]] double sum(double value) const;
+  [[nodiscard]] bool any(bool value) const { return maximum(value ? 1 : 0) != 0; }
+  /// Leaves the merged tallies on every rank.
+  void merge(std::span<Tally> tallies) const;
+
+  /// Runs `action`, which must not communicate. If it throws on any rank, all throw the lowest rank's error
+  /// as a `SharedError`.
+  void agree(const std::function<void()>& action) const;
+  /// The same for an action on the root alone.
+  void on_root(const std::function<void()>& action) const;
+
+  [[noreturn]] void abort(ExitStatus status) const;
+
+ private:
+  explicit Communicator(std::shared_ptr<const int> handle);
+
+  std::shared_ptr<const int> handle_;
+  int rank_ = 0;
+  int size_ = 1;
+};
+
+}  // namespace halocline

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "decomposition/partition.hpp"
+
+namespace halocline {
+
+/// Cells of one rank's halo that one rank owns.
+struct HaloPiece {
+  int peer = 0;
+  /// In the receiver's indices, which go on past a periodic face.
+  Box box;
+  /// Takes those to the owner's indices.
+  Offset shift;
+
+  friend auto operator<=>(const HaloPiece&, const HaloPiece&) = default;
+};
+
+/// Both lists are sorted, so two ranks list the pieces between them in the same order. Faces, edges and
+/// corners are not told apart, and a rank can be its own peer.
+struct HaloPlan {
+  std::vector<HaloPiece> receives;
+  std::vector<HaloPiece> sends;
+};
+
+HaloPlan plan_halo(const Partition& partition, int rank, Offset halo);
+
+}  // namespace halocline

@@ -1,0 +1,73 @@
+#include <fmt/core.h>
+#include <nccl.h>
+
+#include <cstring>
+#include <exception>
+
+#include "decomposition/transport.hpp"
+
+namespace halocline {
+namespace {
+
+void check(ncclResult_t status, std::string_view action) {
+  if (status == ncclSuccess) return;
+  const std::string_view detail = ncclGetLastError(nullptr);
+  const bool shared_gpu = detail.find("Duplicate GPU") != std::string_view::npos;
+  throw RunError(fmt::format("NCCL could not {}: {}{}{}; {}", action, ncclGetErrorString(status), detail.empty() ? "" : ": ", detail,
+                             shared_gpu ? "ranks that share a GPU need --transport mpi" : "NCCL_DEBUG=WARN tells more"));
+}
+
+class NcclTransport final : public Transport {
+ public:
+  NcclTransport(const Communicator& communicator, Gpu& gpu, bool carries_own_halos) : gpu_(gpu), carries_own_halos_(carries_own_halos) {
+    ncclUniqueId id{};
+    communicator.on_root([&] { check(ncclGetUniqueId(&id), "start"); });
+    std::string bytes(id.internal, sizeof id.internal);
+    communicator.broadcast(bytes);
+    std::memcpy(id.internal, bytes.data(), bytes.size());
+    communicator.agree([&] { check(ncclCommInitRank(&nccl_, communicator.size(), id, communicator.rank()), "connect the ranks"); });
+  }
+  NcclTransport(const NcclTransport&) = delete;
+  NcclTransport& operator=(const NcclTransport&) = delete;
+
+  ~NcclTransport() override {
+    // After an error the peers may never answer, and destroying would wait for them.
+    if (std::uncaught_exceptions() > 0) {
+      ncclCommAbort(nccl_);
+    } else {
+      ncclCommDestroy(nccl_);
+    }
+  }
+
+  [[nodiscard]] std::string_view name() const override { return "nccl"; }
+  [[nodiscard]] bool carries_own_halos() const override { return carries_own_halos_; }
+
+  void start(const Parcel& outgoing, const Parcel& incoming) override {
+    auto* stream = static_cast<cudaStream_t>(gpu_.stream(Lane::Halo));
+    check(ncclGroupStart(), "begin an exchange");
+    for (const auto& [peer, offset, bytes] : outgoing.messages) check(ncclSend(outgoing.data + offset, bytes, ncclChar, peer, nccl_, stream), "send");
+    for (const auto& [peer, offset, bytes] : incoming.messages) check(ncclRecv(incoming.data + offset, bytes, ncclChar, peer, nccl_, stream), "receive");
+    check(ncclGroupEnd(), "exchange halos");
+  }
+
+  void finish(const Parcel& /*outgoing*/, const Parcel& /*incoming*/) override {}
+
+ private:
+  Gpu& gpu_;
+  bool carries_own_halos_;
+  ncclComm_t nccl_ = nullptr;
+};
+
+}  // namespace
+
+std::unique_ptr<Transport> make_nccl_transport(const Communicator& communicator, Gpu& gpu, bool carries_own_halos) {
+  return std::make_unique<NcclTransport>(communicator, gpu, carries_own_halos);
+}
+
+std::optional<std::string> nccl_version() {
+  int code = 0;
+  ncclGetVersion(&code);
+  return fmt::format("{}.{}.{}", code / 10000, code / 100 % 100, code % 100);
+}
+
+}  // namespace halocline

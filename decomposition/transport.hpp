@@ -1,0 +1,50 @@
+#pragma once
+
+#include "decomposition/communicator.hpp"
+#include "device/gpu.hpp"
+
+namespace halocline {
+
+/// All that goes to, or comes from, one rank in one exchange.
+struct Message {
+  int peer = 0;
+  Index offset = 0;
+  Index bytes = 0;
+};
+
+/// Messages packed one after the other in device memory.
+struct Parcel {
+  std::byte* data = nullptr;
+  std::vector<Message> messages;
+
+  [[nodiscard]] Index bytes() const { return messages.empty() ? 0 : messages.back().offset + messages.back().bytes; }
+};
+
+/// Moves packed halos between ranks, in the order of the halo lane.
+class Transport {
+ public:
+  Transport() = default;
+  Transport(const Transport&) = delete;
+  Transport& operator=(const Transport&) = delete;
+  virtual ~Transport() = default;
+
+  [[nodiscard]] virtual std::string_view name() const = 0;
+  /// Whether a rank's messages to itself come here too, and are not simply copied.
+  [[nodiscard]] virtual bool carries_own_halos() const = 0;
+
+  /// Work that the caller queues on the main lane before `finish` overlaps the exchange.
+  virtual void start(const Parcel& outgoing, const Parcel& incoming) = 0;
+  /// Afterwards, work on the halo lane sees what has arrived.
+  virtual void finish(const Parcel& outgoing, const Parcel& incoming) = 0;
+};
+
+/// A GPU's messages go through pinned host memory, so MPI need not know of CUDA.
+std::unique_ptr<Transport> make_mpi_transport(const Communicator& communicator, Device& device);
+
+/// Collective. Throws `SharedError` if NCCL refuses.
+std::unique_ptr<Transport> make_nccl_transport(const Communicator& communicator, Gpu& gpu, bool carries_own_halos);
+
+/// Nothing in a build without NCCL.
+std::optional<std::string> nccl_version();
+
+}  // namespace halocline

@@ -1,0 +1,50 @@
+#include "io/hdf5.hpp"
+
+namespace halocline::h5 {
+namespace {
+
+std::vector<hsize_t> in_array_order(Offset values, int dims) { return {values.rend() - dims, values.rend()}; }
+
+}  // namespace
+
+Handle file_access() {
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+  Handle access(H5Pcreate(H5P_FILE_ACCESS));
+#if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && !H5_VERSION_GE(1, 11, 0))
+  H5Pset_file_locking(access, false, true);  // locks hang on some cluster file systems
+#endif
+  return access;
+}
+
+std::string last_error() {
+  std::string cause;
+  const auto keep_first = [](unsigned depth, const H5E_error2_t* error, void* text) -> herr_t {
+    if (depth == 0 && error->desc != nullptr) *static_cast<std::string*>(text) = error->desc;
+    return 0;
+  };
+  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_first, &cause);
+  // A failed system call is reported with a page of detail around its message.
+  constexpr std::string_view marker = "error message = '";
+  if (const std::size_t at = cause.find(marker); at != std::string::npos) {
+    cause.erase(0, at + marker.size());
+    return cause.substr(0, cause.find('\''));
+  }
+  return cause.empty() ? "HDF5 gave no cause" : cause;
+}
+
+hid_t native_type(Precision precision) { return precision == Precision::F32 ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE; }
+
+Handle space_of(Offset size, int dims) { return Handle(H5Screate_simple(dims, in_array_order(size, dims).data(), nullptr)); }
+
+Handle selection(hid_t dataset, const Box& box) {
+  Handle space(H5Dget_space(dataset));
+  const int dims = H5Sget_simple_extent_ndims(space);
+  if (box.empty()) {
+    H5Sselect_none(space);
+  } else if (dims > 0) {
+    H5Sselect_hyperslab(space, H5S_SELECT_SET, in_array_order(box.lo, dims).data(), nullptr, in_array_order(box.size(), dims).data(), nullptr);
+  }
+  return space;
+}
+
+}  // namespace halocline::h5

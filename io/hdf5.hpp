@@ -1,0 +1,49 @@
+#pragma once
+
+#include <hdf5.h>
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/box.hpp"
+#include "core/precision.hpp"
+
+namespace halocline::h5 {
+
+/// Owns an HDF5 identifier of any kind.
+class Handle {
+ public:
+  Handle() = default;
+  explicit Handle(hid_t id) : id_(id) {}
+  Handle(Handle&& other) noexcept : id_(other.release()) {}
+  Handle& operator=(Handle&& other) noexcept {
+    std::swap(id_, other.id_);
+    return *this;
+  }
+  ~Handle() {
+    if (id_ >= 0) H5Idec_ref(id_);
+  }
+
+  operator hid_t() const { return id_; }
+  hid_t release() { return std::exchange(id_, H5I_INVALID_HID); }
+
+ private:
+  hid_t id_ = H5I_INVALID_HID;
+};
+
+/// Also keeps the library from printing its own errors.
+Handle file_access();
+
+/// The root cause of the last call's failure.
+std::string last_error();
+
+hid_t native_type(Precision precision);
+
+/// A dataspace of this size with `dims` axes.
+Handle space_of(Offset size, int dims);
+
+/// The part of a dataset that `box` covers; nothing if that is empty.
+Handle selection(hid_t dataset, const Box& box);
+
+}  // namespace halocline::h5

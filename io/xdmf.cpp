@@ -1,0 +1,49 @@
+#include "io/xdmf.hpp"
+
+#include <fmt/core.h>
+
+namespace halocline {
+namespace {
+
+std::string data_item(const std::string& dimensions, Index bytes, const std::string& file, std::string_view dataset) {
+  return fmt::format(R"(<DataItem Dimensions="{}" NumberType="Float" Precision="{}" Format="HDF">{}:/{}</DataItem>)", dimensions, bytes, file, dataset);
+}
+
+// Always a 3-D mesh, flat where the grid lacks an axis: readers put a 2-D mesh in the y-z plane. Values are
+// on its nodes, so each sits at its coordinate. Field names are identifiers, and need no escaping.
+std::string grid_element(const SnapshotFormat& format, Moment moment) {
+  const std::string file = snapshot_name(moment.step);
+  const std::string shape = fmt::format("{} {} {}", format.size[2], format.size[1], format.size[0]);
+  std::string text = fmt::format(R"(      <Grid Name="step {}" GridType="Uniform">
+        <Time Value="{}"/>
+        <Topology TopologyType="3DRectMesh" Dimensions="{}"/>
+        <Geometry GeometryType="VXVYVZ">
+)",
+                                 moment.step, moment.time, shape);
+  for (int axis = 0; axis < max_axes; ++axis) {
+    text += fmt::format("          {}\n", axis < format.dims ? data_item(std::to_string(format.size[axis]), 8, file, axis_names[axis])
+                                                            : R"(<DataItem Dimensions="1" NumberType="Float" Precision="8" Format="XML">0</DataItem>)");
+  }
+  text += "        </Geometry>\n";
+  for (const std::string& field : format.fields) {
+    text += fmt::format("        <Attribute Name=\"{}\" AttributeType=\"Scalar\" Center=\"Node\">\n          {}\n        </Attribute>\n", field,
+                        data_item(shape, bytes_of(format.precision), file, field));
+  }
+  return text + "      </Grid>\n";
+}
+
+}  // namespace
+
+std::string snapshot_name(Index step) { return fmt::format("snapshot_{:08}.h5", step); }
+
+std::string xdmf_series(const SnapshotFormat& format, const std::vector<Moment>& moments) {
+  std::string text = R"(<?xml version="1.0"?>
+<Xdmf Version="2.0">
+  <Domain>
+    <Grid Name="snapshots" GridType="Collection" CollectionType="Temporal">
+)";
+  for (const Moment& moment : moments) text += grid_element(format, moment);
+  return text + "    </Grid>\n  </Domain>\n</Xdmf>\n";
+}
+
+}  // namespace halocline

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "io/snapshot.hpp"
+
+namespace halocline {
+
+std::string snapshot_name(Index step);
+
+/// The index that shows snapshots, which lie beside it, to ParaView and VisIt as a time series.
+std::string xdmf_series(const SnapshotFormat& format, const std::vector<Moment>& moments);
+
+}  // namespace halocline

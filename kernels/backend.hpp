@@ -1,0 +1,70 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "core/layout.hpp"
+#include "device/device.hpp"
+#include "kernels/cache.hpp"
+#include "lang/schedule.hpp"
+
+namespace halocline {
+
+/// One run of a pass over a box. The pointers are to the device's memory.
+struct Launch {
+  Box box;
+  /// Of every array. The inputs' halos are filled as far as the box needs them.
+  Layout layout;
+  /// The pass's inputs, then its outputs.
+  std::span<std::byte* const> arrays;
+  /// The number of the round's first step.
+  Index step = 0;
+  const double* scalars = nullptr;
+  /// One for each result of a reducing pass, which adds to them.
+  Tally* tallies = nullptr;
+  Lane lane = Lane::Main;
+};
+
+using Kernel = std::function<void(const Launch&)>;
+
+/// What a back end expects of a pass. It must be the same on all ranks.
+struct Estimate {
+  /// Nanoseconds for each cell of the block; only ratios matter.
+  double cost = 0;
+  /// How much of the block to leave until its halo has come, so that no tile is wasted on a thin rim.
+  Offset rim;
+  /// Working memory besides the arrays.
+  double scratch_bytes = 0;
+  std::string summary;
+};
+
+/// Turns the passes of one program into kernels.
+class Backend {
+ public:
+  Backend() = default;
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  virtual ~Backend() = default;
+
+  [[nodiscard]] virtual std::string_view name() const = 0;
+
+  /// Nothing if the pass is too much for one kernel, which a single stage never is.
+  virtual std::optional<Estimate> estimate(const Pass& pass) = 0;
+
+  /// Compiles without loading, which needs no device.
+  virtual void fill_cache(std::span<const Round* const> rounds) = 0;
+  /// One file with the generated code for all the rounds.
+  virtual std::string source(std::span<const Round* const> rounds) = 0;
+
+  /// A kernel for each pass; the round must outlive them. Collective if `Builder` is.
+  virtual std::vector<Kernel> load(const Round& round) = 0;
+
+  /// Available once something has been loaded.
+  virtual void copy(std::span<const BoxCopy> copies, Lane lane) = 0;
+};
+
+/// `block` is the largest of any rank.
+std::unique_ptr<Backend> make_reference_backend(const Program& program, Offset block, int threads);
+std::unique_ptr<Backend> make_cpu_backend(const Program& program, Offset block, int threads, Builder build);
+
+}  // namespace halocline

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "core/files.hpp"
+
+namespace halocline {
+
+struct Compiler {
+  /// For people: "NVRTC 13.0".
+  std::string name;
+  /// Everything besides the source that the binary depends on: version, flags and target.
+  std::string identity;
+  /// From source to binary. Throws `RunError`.
+  std::function<std::string(const std::string& source)> compile;
+};
+
+/// From source to binary, perhaps by way of the cache or of another rank.
+using Builder = std::function<std::string(const std::string& source)>;
+
+/// The host's C++ compiler, making shared libraries for this processor. Nothing if there is none.
+std::optional<Compiler> host_compiler();
+
+/// NVRTC, making cubins for an architecture such as 90. Nothing in a build without CUDA.
+std::optional<Compiler> cuda_compiler(int architecture);
+
+/// Compiled kernels on disk. Any number of processes may use one cache at once, and one that is damaged,
+/// full or read-only costs only time.
+class KernelCache {
+ public:
+  /// $HALOCLINE_CACHE, or "halocline" in the user's cache directory.
+  KernelCache();
+  explicit KernelCache(fs::path directory) : directory_(std::move(directory)) {}
+
+  [[nodiscard]] const fs::path& directory() const { return directory_; }
+  [[nodiscard]] static std::string key(const Compiler& compiler, const std::string& source);
+  [[nodiscard]] std::string build(const Compiler& compiler, const std::string& source) const;
+
+ private:
+  fs::path directory_;
+};
+
+}  // namespace halocline

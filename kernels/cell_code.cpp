@@ -1,0 +1,136 @@
+#include "kernels/cell_code.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "core/text.hpp"
+#include "kernels/embedded.hpp"
+#include "kernels/wavefront.hpp"
+
+namespace halocline {
+namespace {
+
+std::string literal(const Node& node) {
+  if (std::isnan(node.value)) return "not_a_number()";
+  if (std::isinf(node.value)) return node.value > 0 ? "infinity()" : "-infinity()";
+  return fmt::format("{:a} /* {} */", node.value, node.value);
+}
+
+/// Writes each node as one named constant, so that the code has exactly the graph's roundings.
+class BodyWriter {
+ public:
+  BodyWriter(const Graph& graph, int dims) : graph_(graph), dims_(dims) {}
+
+  /// `load` names the parameter that holds a read.
+  std::string write(const std::vector<NodeId>& roots, const std::function<std::string(const Node&)>& load) {
+    std::string text;
+    int count = 0;
+    for (const NodeId id : graph_.reachable(roots)) {
+      const Node& node = graph_[id];
+      if (node.op == Op::Load) {
+        names_[id] = load(node);
+        continue;
+      }
+      names_[id] = fmt::format("v{}", count++);
+      const bool is_test = node.op == Op::UpTo || node.op == Op::From;
+      text += fmt::format("  const {} {} = {};\n", is_test ? "bool" : type_name(node.type), names_[id], expression(node));
+    }
+    return text;
+  }
+
+  [[nodiscard]] const std::string& name(NodeId id) const { return names_.at(id); }
+
+ private:
+  [[nodiscard]] std::string expression(const Node& node) const {
+    Names operands;
+    for (const NodeId operand : node.operands) {
+      if (operand != no_node) operands.push_back(name(operand));
+    }
+    const auto axis = [&] { return axis_names[kernel_axis(static_cast<int>(node.id), dims_)]; };
+    switch (node.op) {
+      case Op::Constant: return fmt::format("{}({})", type_name(node.type), literal(node));
+      case Op::Position: return fmt::format("double(site.{} + {})", axis(), node.offset[node.id]);
+      case Op::Step: return fmt::format("site.step + {:a}", node.value);
+      case Op::Scalar: return fmt::format("site.scalars[{}]", node.id);
+      case Op::UpTo: return fmt::format("site.{} <= {:.0f}", axis(), node.value);
+      case Op::From: return fmt::format("site.{} >= {:.0f}", axis(), node.value);
+      case Op::Image: return "image";
+      case Op::Distance: return "distance";
+      case Op::Random:
+        return fmt::format("math::random<{}>({:#x}ULL, {}, site.step)", type_name(node.type), static_cast<Bits>(node.id), joined(operands));
+      case Op::Convert: return fmt::format("{}({})", type_name(node.type), operands[0]);
+      default: return fmt::format("math::{}({})", function_of(node.op).name, joined(operands));
+    }
+  }
+
+  const Graph& graph_;
+  int dims_;
+  std::map<NodeId, std::string> names_;
+};
+
+void append_header(std::string_view name, std::set<std::string, std::less<>>& included, std::string& text) {
+  if (!included.emplace(name).second) return;
+  constexpr std::string_view directive = "#include \"";
+  for (const std::string& line : split(embedded_headers().at(name), '\n')) {
+    if (line.starts_with(directive)) {
+      append_header(line.substr(directive.size(), line.rfind('"') - directive.size()), included, text);
+    } else {
+      text += line + '\n';
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Tap> taps_of(const Stage& stage, int dims) {
+  std::vector<Tap> taps;
+  for (int source = 0; source < std::ssize(stage.sources); ++source) {
+    for (const Offset& offset : stage.sources[source].taps) taps.push_back({source, upright(offset, dims)});
+  }
+  std::ranges::sort(taps);
+  return taps;
+}
+
+std::vector<Tap> taps_of_form(const Stage& stage, const Stage& form, int dims) {
+  std::vector<Tap> taps = taps_of(form, dims);
+  for (Tap& tap : taps) tap.source = stage.source_index(form.sources[tap.source].version);
+  return taps;
+}
+
+std::string_view type_name(Precision precision) { return precision == Precision::F32 ? "float" : "double"; }
+
+std::string cell_function(const Graph& graph, const Stage& stage, int dims, const std::string& name) {
+  const std::vector<Tap> taps = taps_of(stage, dims);
+  BodyWriter writer(graph, dims);
+  std::string body = writer.write(stage.roots(), [&](const Node& load) {
+    const Tap tap{stage.source_index(load.id), upright(load.offset, dims)};
+    return fmt::format("a{}", std::ranges::lower_bound(taps, tap) - taps.begin());
+  });
+  Names parameters{"const Site<Number>& site"};
+  for (std::size_t k = 0; k < taps.size(); ++k) parameters.push_back(fmt::format("Real a{}", k));
+  for (std::size_t k = 0; k < stage.results.size(); ++k) {
+    parameters.push_back(fmt::format("{}& r{}", stage.reduces() ? "double" : "Real", k));
+    body += fmt::format("  r{} = {};\n", k, writer.name(stage.results[k].node));
+  }
+  return fmt::format("template <class Number>\nHC_INLINE void {}({}) {{\n{}}}\n\n", name, joined(parameters), body);
+}
+
+std::string ghost_function(const Program& program, const Face& face, const std::string& name) {
+  BodyWriter writer(program.graph, program.grid.dims);
+  const std::string body = writer.write({face.ghost}, nullptr);
+  return fmt::format(
+      "template <class Number>\nHC_INLINE Real {}(const Site<Number>& site, double distance, Real image) {{\n{}  return {};\n}}\n\n",
+      name, body, writer.name(face.ghost));
+}
+
+std::string kernel_file(const std::vector<std::string_view>& skeletons, const std::string& body) {
+  std::set<std::string, std::less<>> included;
+  std::string text;
+  for (const std::string_view skeleton : skeletons) append_header(skeleton, included, text);
+  return text + "// Generated by Halocline.\nnamespace halocline {\n\n" + body + "}  // namespace halocline\n";
+}
+
+}  // namespace halocline

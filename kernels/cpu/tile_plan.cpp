@@ -1,0 +1,109 @@
+#include "kernels/cpu/tile_plan.hpp"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "core/text.hpp"
+#include "kernels/cpu/sweeps.hpp"
+
+namespace halocline {
+namespace {
+
+/// Most of a server core's L2. It is not read off the machine, since all ranks must make the same plan.
+constexpr Index cache_bytes = 768 << 10;
+constexpr Index line_bytes = 64;
+
+/// The length of the fewest equal parts that are at most `most` long.
+Index even_part(Index length, Index most) { return ceil_div(length, ceil_div(length, most)); }
+
+Offset choose_tile(const Pass& pass, const Wavefront& front, Offset block, Offset halo, Index cell_bytes) {
+  Index planes = 0;
+  for (std::size_t value = 0; value < pass.values.size(); ++value) planes += front.windows[value].planes;
+  const Index cells = cache_bytes / cell_bytes / std::max<Index>(planes, 1);
+  const Index longest_row = (block[1] > 1 ? 4096 : 8192) / cell_bytes;
+  const Index width = even_part(block[0], std::clamp<Index>(cells - 2 * halo[0], 256, longest_row));
+  return {width, even_part(block[1], std::max<Index>(cells / (width + 2 * halo[0]) - 2 * halo[1], 8)), block[2]};
+}
+
+void lay_out_scratch(CpuTilePlan& plan, const Pass& pass, int dims, Index cell_bytes) {
+  plan.rings.resize(pass.values.size());
+  for (const int input : pass.inputs) plan.rings[input].extent = upright(pass.values[input].halo, dims);
+  Index spares = 0;
+  for (const Task& task : pass.tasks) {
+    for (const int value : task.reads) plan.rings[value].bypassed = false;
+    for (const int value : task.writes) {
+      plan.rings[value] = {.extent = upright(task.halo, dims), .bypassed = pass.values[value].array >= 0 && task.halo == Offset{}};
+    }
+    const auto off_plane = std::ranges::count_if(planes_of(*task.stage, dims), [](const Tap& plane) { return plane.offset[2] != 0; });
+    spares = std::max<Index>(spares, off_plane + (pass.reduces() ? std::ssize(task.stage->results) : 0));
+  }
+  plan.spare_bytes = round_up(plan.tile[0] * plan.tile[1] * bytes_of(Precision::F64), line_bytes);
+  for (std::size_t value = 0; value < pass.values.size(); ++value) {
+    CpuTilePlan::Ring& ring = plan.rings[value];
+    const Offset size = plan.tile + ring.extent + ring.extent;
+    ring.pitch = round_up(size[0], line_bytes / cell_bytes);
+    // An odd number of lines, so that planes do not compete for the same cache sets.
+    ring.plane_bytes = round_up(ring.pitch * size[1] * cell_bytes, 2 * line_bytes) + line_bytes;
+    ring.start = plan.spare_start;
+    if (!ring.bypassed) plan.spare_start += ring.plane_bytes * plan.front.windows[value].planes;
+    plan.spare_bytes = std::max(plan.spare_bytes, ring.plane_bytes);
+  }
+  plan.scratch_bytes = plan.spare_start + spares * plan.spare_bytes;
+}
+
+double cost_per_cell(const CpuTilePlan& plan, const Pass& pass, int dims, Offset tile, Index cell_bytes) {
+  // Nanoseconds on one core, for a byte of a vector instruction and for a byte from memory.
+  constexpr double per_operation = 0.011;
+  constexpr double per_transfer = 0.09;
+  const auto overlap = [&](Offset halo) {
+    const Box first{{}, tile};
+    const bool whole = tile == plan.domain.size;
+    Offset size = plan.domain.with_halo(first, upright(halo, dims)).size();
+    for (int axis = 0; axis < max_axes && !whole; ++axis) {
+      if (tile[axis] < plan.domain.size[axis]) size[axis] = tile[axis] + 2 * upright(halo, dims)[axis];
+    }
+    return volume(size) / volume(tile);
+  };
+  double operations = 0;
+  for (const Task& task : pass.tasks) {
+    const auto accesses = static_cast<double>(taps_of(*task.stage, dims).size() + task.stage->results.size());
+    operations += (task.stage->cost + accesses) * overlap(task.halo);
+  }
+  double transfers = 1.5 * static_cast<double>(pass.outputs.size());
+  for (const int input : pass.inputs) transfers += overlap(pass.values[input].halo);
+  const double spill = std::max(1.0, static_cast<double>(plan.spare_start) / (1.5 * cache_bytes));
+  return static_cast<double>(cell_bytes) * (per_operation * operations * spill + per_transfer * transfers);
+}
+
+Offset tile_for(const CpuTilePlan& plan, Offset size, int threads) {
+  Offset tile{even_part(size[0], plan.tile[0]), even_part(size[1], plan.tile[1]), size[2]};
+  const Index across = ceil_div(size[0], tile[0]) * ceil_div(size[1], tile[1]);
+  if (across >= Index{8} * threads) return tile;
+  // A multiple of the threads, unless the pieces would be too small to pay for waking them.
+  constexpr Index least_cells = 8192;
+  const Index pieces = std::min(threads / std::gcd<Index>(across, threads), ceil_div(Index{8} * threads, across));
+  tile[2] = std::min(size[2], std::max(ceil_div(size[2], pieces), least_cells / (tile[0] * tile[1])));
+  return tile;
+}
+
+}  // namespace
+
+CpuTilePlan plan_cpu_tiles(const Program& program, const Pass& pass, Offset block, int threads) {
+  const int dims = program.grid.dims;
+  const Index cell_bytes = bytes_of(program.precision);
+  CpuTilePlan plan{.domain = upright_domain(program.grid), .front = plan_wavefront(pass, dims, 0)};
+  plan.tile = choose_tile(pass, plan.front, upright(block, dims), upright(pass.halo(), dims), cell_bytes);
+  lay_out_scratch(plan, pass, dims, cell_bytes);
+  const Offset tile = tile_for(plan, upright(block, dims), threads);
+  const auto scratch = static_cast<double>(plan.scratch_bytes);
+  plan.estimate = {.cost = cost_per_cell(plan, pass, dims, tile, cell_bytes),
+                   .rim = widest(pass.halo(), {128, 0, 0}),
+                   .scratch_bytes = scratch * threads,
+                   .summary = fmt::format("tiles of {}, {} of cache a thread", format_axes(upright(tile, dims), dims), format_bytes(scratch))};
+  return plan;
+}
+
+std::vector<Box> cut_into_tiles(const CpuTilePlan& plan, const Box& box, int threads) { return tiles(box, tile_for(plan, box.size(), threads)); }
+
+}  // namespace halocline

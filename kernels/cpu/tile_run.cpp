@@ -1,0 +1,211 @@
+#include "kernels/cpu/tile_run.hpp"
+
+#include <cstdlib>
+#include <cstring>
+
+namespace halocline {
+namespace {
+
+/// One plane of a value, addressed by global x and y.
+struct Plane {
+  std::byte* data = nullptr;
+  Offset origin;
+  Index pitch = 0;
+  Index cell_bytes = 0;
+
+  [[nodiscard]] std::byte* at(Index x, Index y) const { return data + (x - origin[0] + (y - origin[1]) * pitch) * cell_bytes; }
+  [[nodiscard]] Rows from(Offset corner) const { return {at(corner[0], corner[1]), pitch}; }
+};
+
+void copy_rectangle(const Plane& from, const Plane& to, const Box& box) {
+  for (Index y = box.lo[1]; y < box.hi[1]; ++y) std::memcpy(to.at(box.lo[0], y), from.at(box.lo[0], y), box.size()[0] * to.cell_bytes);
+}
+
+bool has_plane(const Box& box, Index z) { return z >= box.lo[2] && z < box.hi[2]; }
+Box at_plane(const Box& box, Index z) { return with_range(box, 2, z, z + 1); }
+
+/// Ghost cells are written into the planes, from the values just computed, so no sweep tests for a face.
+class TileRun {
+ public:
+  TileRun(const CpuPass& pass, const Launch& launch, const Box& tile, std::byte* scratch, std::span<Tally> tallies)
+      : pass_(pass.pass), sweeps_(pass.sweeps), plan_(pass.plan), launch_(launch), tile_(tile), scratch_(scratch), tallies_(tallies) {
+    for (std::size_t index = 0; index < pass_.values.size(); ++index) {
+      const Value& value = pass_.values[index];
+      const Offset halo = upright(value.halo, pass.dims);
+      Area area{.real = plan_.domain.with_halo(tile, halo)};
+      area.with_ghosts = intersection(grown(tile, halo), grown(area.real, upright(value.reach, pass.dims)));
+      const bool has_ghosts = at_plane(area.real, 0) != at_plane(area.with_ghosts, 0);
+      area.in_array = pass_.is_input(value) ? !has_ghosts : plan_.rings[index].bypassed;
+      areas_.push_back(area);
+    }
+    for (const Task& task : pass_.tasks) {
+      jobs_.push_back({&task, &sweeps_.of(task.stage), plan_.domain.with_halo(tile, upright(task.halo, pass.dims))});
+    }
+    first_turn_ = tile.lo[2] - upright(pass_.halo(), pass.dims)[2];
+    for (const Job& job : jobs_) first_turn_ = std::min(first_turn_, job.box.lo[2]);
+  }
+
+  void run() {
+    for (Index turn = first_turn_; turn < tile_.hi[2] + plan_.front.longest_lag; ++turn) {
+      for (const int input : pass_.inputs) {
+        const Index z = turn - plan_.front.windows[input].lag;
+        if (areas_[input].in_array || !has_plane(areas_[input].real, z)) continue;
+        copy_rectangle(array_plane(input, z), plane(input, z), areas_[input].real);
+        add_ghosts(input, z);
+      }
+      for (const Job& job : jobs_) {
+        const Index z = turn - plan_.front.lag_of(*job.task);
+        if (has_plane(job.box, z)) compute(job, z);
+      }
+    }
+  }
+
+ private:
+  /// The cells of a value that this tile needs.
+  struct Area {
+    Box real;
+    Box with_ghosts;
+    bool in_array = false;
+  };
+
+  struct Job {
+    const Task* task;
+    const StageSweeps* sweeps;
+    Box box;
+  };
+
+  [[nodiscard]] Plane array_plane(int value, Index z) const {
+    const Layout& layout = launch_.layout;
+    const Offset origin{layout.stored.lo[0], layout.stored.lo[1], z};
+    return {ArrayView{launch_.arrays[pass_.values[value].array], layout}.at(origin), origin, layout.row_pitch(), layout.cell_bytes};
+  }
+
+  [[nodiscard]] Plane scratch_plane(int value, Index start) const {
+    const CpuTilePlan::Ring& ring = plan_.rings[value];
+    return {scratch_ + start, tile_.lo - ring.extent, ring.pitch, launch_.layout.cell_bytes};
+  }
+
+  [[nodiscard]] Plane plane(int value, Index z) const {
+    if (areas_[value].in_array) return array_plane(value, z);
+    const CpuTilePlan::Ring& ring = plan_.rings[value];
+    const Index slot = (z - first_turn_) % plan_.front.windows[value].planes;
+    return scratch_plane(value, ring.start + slot * ring.plane_bytes);
+  }
+
+  [[nodiscard]] Sweep sweep_over(const Box& box, double time) const {
+    const auto corner = [&](int axis) { return static_cast<double>(box.lo[axis]); };
+    return {.corner = {corner(0), corner(1), corner(2), static_cast<double>(launch_.step) + time, launch_.scalars},
+            .width = static_cast<int>(box.size()[0]),
+            .height = static_cast<int>(box.size()[1])};
+  }
+
+  void apply_rule(int value, const GhostSweep& rule, const Box& box, Rows image, Rows ghost, Index distance) const {
+    Sweep sweep = sweep_over(box, pass_.values[value].time);
+    sweep.planes = &image;
+    sweep.results = &ghost;
+    sweep.distance = static_cast<double>(std::abs(distance));
+    rule.function(&sweep);
+  }
+
+  /// Along x and then y, inner layers first: on a short axis an image may be a ghost of the other face.
+  void add_ghosts(int value, Index z) const {
+    const Area& area = areas_[value];
+    const Plane cells = plane(value, z);
+    Box filled = at_plane(area.real, z);
+    for (int axis = 0; axis < 2; ++axis) {
+      const Index below = filled.lo[axis] - area.with_ghosts.lo[axis];
+      const Index above = area.with_ghosts.hi[axis] - filled.hi[axis];
+      for (Index layer = 0; layer < std::max(below, above); ++layer) {
+        for (const bool high : {false, true}) {
+          const GhostSweep& rule = sweeps_.of(pass_.values[value].field, {axis, high});
+          if (layer >= (high ? above : below) || rule.function == nullptr) continue;
+          const Index index = high ? filled.hi[axis] + layer : filled.lo[axis] - 1 - layer;
+          const Index distance = rule.fold.image(index) - index;
+          const Box line = with_range(filled, axis, index, index + 1);
+          apply_rule(value, rule, line, cells.from(line.lo + along(axis, distance)), cells.from(line.lo), distance);
+        }
+      }
+      filled = with_range(filled, axis, area.with_ghosts.lo[axis], area.with_ghosts.hi[axis]);
+    }
+  }
+
+  /// Plane z, which is made in the spare plane at `spare` if it lies beyond a face.
+  [[nodiscard]] Plane extended_plane(int value, Index z, Index spare) const {
+    const auto side = side_beyond(plan_.domain, 2, z);
+    if (!side) return plane(value, z);
+    const GhostSweep& rule = sweeps_.of(pass_.values[value].field, *side);
+    const Plane image = extended_plane(value, rule.fold.image(z), spare);
+    const Plane ghost = scratch_plane(value, spare);
+    const Box box = at_plane(areas_[value].with_ghosts, z);
+    apply_rule(value, rule, box, image.from(box.lo), ghost.from(box.lo), rule.fold.image(z) - z);
+    return ghost;
+  }
+
+  void run_sweep_on(SweepFunction function, const Box& box, const Task& task) {
+    if (box.empty()) return;
+    rows_.clear();
+    for (const Plane& cells : planes_) rows_.push_back(cells.from(box.lo));
+    Sweep sweep = sweep_over(box, task.step);
+    sweep.planes = rows_.data();
+    sweep.results = &rows_[rows_.size() - task.stage->results.size()];
+    function(&sweep);
+  }
+
+  void compute(const Job& job, Index z) {
+    const Task& task = *job.task;
+    const Box box = at_plane(job.box, z);
+    Index spare = plan_.spare_start;
+    planes_.clear();
+    for (const auto& [source, offset] : job.sweeps->planes) {
+      planes_.push_back(extended_plane(task.reads[source], z + offset[2], spare));
+      if (offset[2] != 0) spare += plan_.spare_bytes;
+    }
+    for (const int value : task.writes) planes_.push_back(plane(value, z));
+    for (std::size_t k = 0; k < tallies_.size(); ++k, spare += plan_.spare_bytes) {
+      planes_.push_back({scratch_ + spare, box.lo, box.size()[0], sizeof(double)});
+    }
+    run_sweep_on(job.sweeps->plain, box, task);
+    if (job.sweeps->pinned != nullptr) redo_faces(job, box);
+
+    for (std::size_t k = 0; k < tallies_.size(); ++k) {
+      const auto* terms = reinterpret_cast<const double*>(planes_[job.sweeps->planes.size() + k].data);
+      tallies_[k].add(task.stage->results[k].reduction.value_or(Reduction::Sum), {terms, static_cast<std::size_t>(box.cells())});
+    }
+    for (const int value : task.writes) {
+      if (areas_[value].in_array) continue;
+      if (has_plane(areas_[value].real, z)) add_ghosts(value, z);
+      if (pass_.values[value].array >= 0 && has_plane(tile_, z)) copy_rectangle(plane(value, z), array_plane(value, z), tile_);
+    }
+  }
+
+  void redo_faces(const Job& job, const Box& box) {
+    for (int axis = 0; axis < max_axes; ++axis) {
+      if (plan_.domain.periodic[axis]) continue;
+      for (const Index layer : {Index{0}, plan_.domain.size[axis] - 1}) {
+        run_sweep_on(job.sweeps->pinned, intersection(box, with_range(box, axis, layer, layer + 1)), *job.task);
+      }
+    }
+  }
+
+  const Pass& pass_;
+  const Sweeps& sweeps_;
+  const CpuTilePlan& plan_;
+  const Launch& launch_;
+  Box tile_;
+  std::byte* scratch_;
+  std::span<Tally> tallies_;
+  std::vector<Area> areas_;
+  std::vector<Job> jobs_;
+  Index first_turn_ = 0;
+  /// What the current task reads, then what it writes.
+  std::vector<Plane> planes_;
+  std::vector<Rows> rows_;
+};
+
+}  // namespace
+
+void run_tile(const CpuPass& pass, const Launch& launch, const Box& tile, std::byte* scratch, std::span<Tally> tallies) {
+  TileRun(pass, launch, tile, scratch, tallies).run();
+}
+
+}  // namespace halocline

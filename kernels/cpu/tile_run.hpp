@@ -1,0 +1,18 @@
+#pragma once
+
+#include "kernels/cpu/sweeps.hpp"
+#include "kernels/cpu/tile_plan.hpp"
+
+namespace halocline {
+
+struct CpuPass {
+  const Pass& pass;
+  const Sweeps& sweeps;
+  CpuTilePlan plan;
+  int dims = 1;
+};
+
+/// Takes one tile through a whole pass. The tile and the launch's layout are on the kernel's axes.
+void run_tile(const CpuPass& pass, const Launch& launch, const Box& tile, std::byte* scratch, std::span<Tally> tallies);
+
+}  // namespace halocline

@@ -1,0 +1,63 @@
+// What the host passes to the CUDA skeletons, on the kernel's axes.
+#ifndef HALOCLINE_KERNELS_CUDA_ARGUMENTS_HPP
+#define HALOCLINE_KERNELS_CUDA_ARGUMENTS_HPP
+
+#include "core/portable.hpp"
+
+namespace halocline::cuda {
+
+constexpr int warp_size = 32;
+/// Of the general and the copying kernels.
+constexpr int block_threads = 256;
+
+struct Triple {
+  Index x;
+  Index y;
+  Index z;
+};
+
+struct Geometry {
+  /// The box to compute.
+  Triple lo;
+  Triple hi;
+  /// The box that every array holds.
+  Triple stored_lo;
+  Triple stored_hi;
+  Index row_pitch;
+  Index plane_pitch;
+  /// Where the first tile's own cells begin along x: at `lo`, or a little before for alignment.
+  Index first_x;
+  /// The tiles along x and y, and the chunks along z.
+  Triple tiles;
+  /// The planes of a chunk.
+  Index chunk;
+  double step;
+  const double* scalars;
+  Index* tallies;
+};
+
+template <int Count>
+struct Arrays {
+  void* at[Count > 0 ? Count : 1];
+};
+
+struct CopyJob {
+  const void* from;
+  void* to;
+  Index from_row_pitch;
+  Index from_plane_pitch;
+  Index to_row_pitch;
+  Index to_plane_pitch;
+  Triple size;
+};
+
+/// As many jobs as fit in a kernel's 4 KiB of arguments.
+struct CopyBatch {
+  static constexpr int capacity = 48;
+  CopyJob jobs[capacity];
+  int blocks_per_job;
+};
+
+}  // namespace halocline::cuda
+
+#endif

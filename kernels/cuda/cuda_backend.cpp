@@ -1,0 +1,212 @@
+#include "kernels/cuda/cuda_backend.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "kernels/cuda/arguments.hpp"
+#include "kernels/cuda/kernel_design.hpp"
+#include "kernels/wavefront.hpp"
+
+namespace halocline {
+namespace {
+
+constexpr Index most_blocks = (Index{1} << 31U) - 1;
+
+cuda::Triple triple(Offset offset) { return {offset[0], offset[1], offset[2]}; }
+
+std::string copy_source() {
+  std::string body;
+  for (const auto& [name, word] : {std::pair{"copy4", "unsigned"}, {"copy8", "Bits"}}) {
+    body += fmt::format("extern \"C\" __global__ void {}(const __grid_constant__ cuda::CopyBatch batch) {{ cuda::copy_boxes<{}>(batch); }}\n", name, word);
+  }
+  return kernel_file({"kernels/cuda/copy.cuh"}, body);
+}
+
+class CudaBackend final : public Backend {
+ public:
+  CudaBackend(const Program& program, const CudaSetting& setting, Builder build, Gpu* gpu)
+      : context_{program, setting, program.graph.with_more_room()}, build_(std::move(build)), gpu_(gpu) {}
+
+  [[nodiscard]] std::string_view name() const override { return "cuda"; }
+
+  std::optional<Estimate> estimate(const Pass& pass) override {
+    const auto chosen = design(pass);
+    if (!chosen) return std::nullopt;
+    return chosen->estimate;
+  }
+
+  void fill_cache(std::span<const Round* const> rounds) override {
+    build_(copy_source());
+    for (const Round* round : rounds) {
+      if (!round->passes.empty()) build_(source({&round, 1}));
+    }
+  }
+
+  std::string source(std::span<const Round* const> rounds) override {
+    std::vector<KernelDesign> all;
+    for (const Round* round : rounds) std::ranges::move(designs(*round), std::back_inserter(all));
+    return module_source(all);
+  }
+
+  std::vector<Kernel> load(const Round& round) override {
+    if (copiers_.empty()) copiers_ = gpu_->load(build_(copy_source()), {{"copy4", cuda::block_threads}, {"copy8", cuda::block_threads}});
+    if (round.passes.empty()) return {};
+    const std::vector<KernelDesign> all = designs(round);
+    std::vector<GpuEntryPoint> entry_points;
+    entry_points.reserve(all.size());
+    for (const KernelDesign& one : all) entry_points.push_back({fmt::format("pass{}", entry_points.size()), one.threads, one.shared_bytes});
+    std::vector<Kernel> kernels;
+    for (const GpuFunction& function : gpu_->load(build_(module_source(all)), entry_points)) {
+      kernels.emplace_back([this, function, one = all[kernels.size()]](const Launch& launch) { run(one, function, launch); });
+    }
+    return kernels;
+  }
+
+  void copy(std::span<const BoxCopy> copies, Lane lane) override {
+    constexpr Index cells_per_block = Index{4} * cuda::block_threads;
+    cuda::CopyBatch batch{};
+    int count = 0;
+    const auto flush = [&] {
+      void* argument = &batch;
+      const GpuFunction& copier = copiers_[copies[0].to.layout.cell_bytes == 4 ? 0 : 1];
+      copier.launch({Index{count} * batch.blocks_per_job, cuda::block_threads}, {&argument, 1}, lane);
+      count = batch.blocks_per_job = 0;
+    };
+    for (const auto& [from, to, box, shift] : copies) {
+      for (const Box& part : slabs(box, Index{1} << 30U)) {
+        batch.jobs[count++] = {from.at(part.lo + shift), to.at(part.lo),          from.layout.row_pitch(), from.layout.plane_pitch(),
+                               to.layout.row_pitch(),    to.layout.plane_pitch(), triple(part.size())};
+        batch.blocks_per_job = static_cast<int>(std::clamp<Index>(ceil_div(part.cells(), cells_per_block), batch.blocks_per_job, 1024));
+        if (count == cuda::CopyBatch::capacity) flush();
+      }
+    }
+    if (count > 0) flush();
+  }
+
+ private:
+  std::optional<KernelDesign> design(const Pass& pass) {
+    std::optional<KernelDesign> blocked = design_blocked(context_, pass);
+    if (pass.tasks.size() > 1) return blocked;
+    KernelDesign general = design_general(context_, pass);
+    const bool requested = context_.setting.request.shape.cells != 0;
+    if (blocked && (requested || blocked->estimate.cost < general.estimate.cost)) return blocked;
+    return general;
+  }
+
+  std::vector<KernelDesign> designs(const Round& round) {
+    std::vector<KernelDesign> all;
+    for (const Pass& pass : round.passes) {
+      auto chosen = design(pass);
+      if (!chosen) throw std::logic_error("a pass was scheduled that no CUDA skeleton can run");
+      all.push_back(std::move(*chosen));
+    }
+    return all;
+  }
+
+  [[nodiscard]] std::string module_source(const std::vector<KernelDesign>& all) const {
+    const Domain domain = upright_domain(context_.program.grid);
+    std::string body = fmt::format("using namespace cuda;\nusing Real = {};\n\nstruct Types {{\n  using Real = halocline::Real;\n  struct Space {{\n",
+                                   type_name(context_.program.precision));
+    for (int axis = 0; axis < max_axes; ++axis) body += fmt::format("    using {} = Line<{}, {}>;\n", "XYZ"[axis], domain.size[axis], !domain.periodic[axis]);
+    body += "  };\n};\n\n";
+    std::vector<std::string_view> skeletons;
+    for (const KernelDesign& one : all) {
+      body += fmt::format(R"(namespace code{0} {{
+
+{1}
+extern "C" __global__ void __launch_bounds__({2}, {3})
+    pass{0}(const __grid_constant__ Geometry geometry, const __grid_constant__ Arrays<Plan::arrays> arrays) {{
+  {4}<Plan>(geometry, arrays).run();
+}}
+
+}}  // namespace code{0}
+
+)",
+                          skeletons.size(), one.code(), one.threads, one.least_blocks, one.runner);
+      skeletons.push_back(one.skeleton);
+    }
+    return kernel_file(skeletons, body);
+  }
+
+  void run(const KernelDesign& one, const GpuFunction& function, const Launch& launch) const {
+    const int dims = context_.program.grid.dims;
+    const Box box = upright(launch.box, dims);
+    const Layout layout = upright(launch.layout, dims);
+    const Index first_x = box.lo[0] - (box.lo[0] - layout.stored.lo[0]) % one.alignment;
+    Offset count{ceil_div(box.hi[0] - first_x, one.tile[0]), ceil_div(box.size()[1], one.tile[1]), box.size()[2]};
+
+    // Short chunks waste their extra turns, and long ones leave multiprocessors idle at the end. The sum of
+    // the two losses is least at this length.
+    const Index resident = Index{context_.setting.limits.multiprocessors} * std::max(function.resident_blocks, 1);
+    const double turns_each = volume(count) / static_cast<double>(resident);
+    Index chunk = context_.setting.request.chunk;
+    if (chunk == 0) chunk = 1 + static_cast<Index>(std::sqrt(2 * turns_each * static_cast<double>(one.extra_turns)));
+    chunk = ceil_div(count[2], ceil_div(count[2], chunk));
+    count[2] = ceil_div(count[2], chunk);
+
+    cuda::Geometry geometry{.lo = triple(box.lo),
+                            .hi = triple(box.hi),
+                            .stored_lo = triple(layout.stored.lo),
+                            .stored_hi = triple(layout.stored.hi),
+                            .row_pitch = layout.row_pitch(),
+                            .plane_pitch = layout.plane_pitch(),
+                            .first_x = first_x,
+                            .tiles = triple(count),
+                            .chunk = chunk,
+                            .step = static_cast<double>(launch.step),
+                            .scalars = launch.scalars,
+                            .tallies = reinterpret_cast<Index*>(launch.tallies)};
+    std::vector<std::byte*> arrays(launch.arrays.begin(), launch.arrays.end());
+    arrays.push_back(nullptr);  // `Arrays` is never empty
+    std::array<void*, 2> arguments{&geometry, static_cast<void*>(arrays.data())};
+    // Each block of a reduction ends with atomic additions, so there are few and they take many tiles.
+    const Index blocks = std::min(Box{{}, count}.cells(), launch.tallies != nullptr ? resident : most_blocks);
+    function.launch({blocks, one.threads}, arguments, launch.lane);
+  }
+
+  DesignContext context_;
+  Builder build_;
+  Gpu* gpu_;
+  std::vector<GpuFunction> copiers_;
+};
+
+}  // namespace
+
+double DesignContext::cost(double instructions, double bytes) const {
+  // What one multiprocessor of an H100 achieves in a nanosecond.
+  constexpr double instructions_each = 150;
+  constexpr double bytes_each = 21;
+  return std::hypot(instructions / instructions_each, bytes / bytes_each) / setting.limits.multiprocessors;
+}
+
+double DesignContext::instructions(const Stage& stage) const {
+  return stage.cost / (program.precision == Precision::F64 ? setting.limits.f64_rate : 1);
+}
+
+TileRequest parse_tile_request(std::string_view text) {
+  TileRequest request{.general_only = text == "general"};
+  if (text.empty() || request.general_only) return request;
+  TileShape& shape = request.shape;
+  const std::map<std::string, std::pair<int*, Index>> keys{
+      {"cells", {&shape.cells, 8}},   {"rows", {&shape.rows, 16}},     {"warps", {&shape.warps, 32}},      {"prefetch", {&shape.prefetch, 8}},
+      {"unroll", {&shape.unroll, 16}}, {"blocks", {&shape.blocks, 32}}, {"chunk", {&request.chunk, 1 << 30}}};
+  for (const std::string& item : split(text, ',')) {
+    const Names parts = split(item, '=');
+    const auto key = keys.find(parts[0]);
+    const Index value = parts.size() == 2 ? parse_integer(parts[1]).value_or(0) : 0;
+    if (key == keys.end() || value < 1 || value > key->second.second || (parts[0] == "cells" && 8 % value != 0)) {
+      throw InputError(fmt::format("HALOCLINE_TILE: cannot use '{}'; expected 'general', or a list such as cells=2,rows=4,warps=8", item));
+    }
+    *key->second.first = static_cast<int>(value);
+  }
+  return request;
+}
+
+std::unique_ptr<Backend> make_cuda_backend(const Program& program, const CudaSetting& setting, Builder build, Gpu* gpu) {
+  return std::make_unique<CudaBackend>(program, setting, std::move(build), gpu);
+}
+
+}  // namespace halocline

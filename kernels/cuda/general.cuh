@@ -1,0 +1,171 @@
+// The skeleton that runs any one stage. A block has a thread for each cell of a tile in x and y, and streams
+// along z. Arrays that are read at several offsets pass through shared memory with their halo; boundary
+// rules are applied as the halo is filled.
+#ifndef HALOCLINE_KERNELS_CUDA_GENERAL_CUH
+#define HALOCLINE_KERNELS_CUDA_GENERAL_CUH
+
+#include "kernels/cuda/reduce.cuh"
+#include "lang/fold.hpp"
+
+namespace halocline::cuda {
+
+/// An array that the stage reads. `SharedAt` is its first byte in shared memory, or -1 if it is read directly.
+template <int Array, class FieldRules, int ReachX, int ReachY, int ReachZ, int SharedAt>
+struct Input {
+  using Rules = FieldRules;
+  static constexpr int array = Array;
+  static constexpr int reach_x = ReachX;
+  static constexpr int reach_y = ReachY;
+  static constexpr int reach_z = ReachZ;
+  static constexpr int shared_at = SharedAt;
+  /// One more plane than is read, so that one barrier a plane is enough.
+  static constexpr int slots = 2 * ReachZ + 2;
+};
+
+HC_INLINE Index position(const Geometry& geometry, Index x, Index y, Index z) {
+  const Triple& origin = geometry.stored_lo;
+  return x - origin.x + (y - origin.y) * geometry.row_pitch + (z - origin.z) * geometry.plane_pitch;
+}
+
+/// Extends `inner`, a function of the index, past the faces of one axis.
+template <class Axis, class Rules, int Number, class Inner>
+HC_INLINE auto extend(const Site<Index>& site, Index index, const Inner& inner) {
+  const auto face_of = [](Index at) { return 2 * Number + (at < 0 ? 0 : 1); };
+  const auto image_of = [&](Index at) { return Rules::fold(face_of(at)).image(at); };
+  int folds = 0;
+  Index inside = index;
+  for (; !Axis::holds(inside, inside + 1, 0); ++folds) inside = image_of(inside);
+  auto value = inner(inside);
+  // The last fold's rule applies first. More than one fold is rare, so the path is simply walked again.
+  for (; folds > 0; --folds) {
+    Index ghost = index;
+    for (int k = 1; k < folds; ++k) ghost = image_of(ghost);
+    value = Rules::ghost(face_of(ghost), site, math::abs(static_cast<double>(ghost - image_of(ghost))), value);
+  }
+  return value;
+}
+
+/// The array at any cell: extended along x first, then y, then z.
+template <class Space, class Rules, class Real>
+HC_OUTLINE Real read_anywhere(const Geometry& geometry, const Real* array, Index x, Index y, Index z, double step) {
+  return extend<typename Space::Z, Rules, 2>({x, y, z, step, nullptr}, z, [&](Index k) {
+    return extend<typename Space::Y, Rules, 1>({x, y, k, step, nullptr}, y, [&](Index j) {
+      return extend<typename Space::X, Rules, 0>({x, j, k, step, nullptr}, x, [&](Index i) { return array[position(geometry, i, j, k)]; });
+    });
+  });
+}
+
+/// `Plan` is generated: the tile's shape, `fill` for the shared inputs, and `cell`.
+template <class Plan>
+class GeneralBlock {
+  using Real = typename Plan::Real;
+  using Space = typename Plan::Space;
+  static constexpr int width = Plan::width;
+  static constexpr int height = block_threads / width;
+
+ public:
+  HC_INLINE GeneralBlock(const Geometry& geometry, const Arrays<Plan::arrays>& arrays) : geometry_(geometry), arrays_(arrays) {}
+
+  HC_INLINE void run() {
+    Plan plan;
+    for (int word = thread(); word < Plan::tallies * tally::words; word += block_threads) words(0)[word] = 0;
+    const Triple& tiles = geometry_.tiles;
+    for (Index item = blockIdx.x; item < tiles.x * tiles.y * tiles.z; item += gridDim.x) {
+      __syncthreads();
+      corner_ = {geometry_.lo.x + item % tiles.x * width, geometry_.lo.y + item / tiles.x % tiles.y * height,
+                 geometry_.lo.z + item / (tiles.x * tiles.y) * geometry_.chunk};
+      run_chunk(plan);
+    }
+    if constexpr (Plan::tallies > 0) {
+      plan.finish(*this);
+      __syncthreads();
+      publish_tallies(words(0), geometry_.tallies, Plan::tallies);
+    }
+  }
+
+  /// Brings in the newest plane that the current one reads. `time` is that of the array's values.
+  template <class In>
+  HC_INLINE void fill(double time) {
+    if (plane_ < -2 * In::reach_z) return;
+    constexpr int row = width + 2 * In::reach_x;
+    const Index z = corner_.z + plane_ + In::reach_z;
+    for (int cell = thread(); cell < row * (height + 2 * In::reach_y); cell += block_threads) {
+      const Index x = corner_.x - In::reach_x + cell % row;
+      const Index y = corner_.y - In::reach_y + cell / row;
+      if (x >= geometry_.hi.x + In::reach_x || y >= geometry_.hi.y + In::reach_y) continue;
+      const bool inside = Space::X::holds(x, x + 1, 0) && Space::Y::holds(y, y + 1, 0) && Space::Z::holds(z, z + 1, 0);
+      shared_plane<In>(In::reach_z)[cell] = inside ? array<In>()[position(geometry_, x, y, z)] : anywhere<In>(x, y, z, time);
+    }
+  }
+
+  template <class In, bool NearFace>
+  [[nodiscard]] HC_INLINE Real read(int dx, int dy, int dz, double time) const {
+    if constexpr (In::shared_at >= 0) {
+      return shared_plane<In>(dz)[(thread() / width + In::reach_y + dy) * (width + 2 * In::reach_x) + thread() % width + In::reach_x + dx];
+    } else {
+      if (NearFace && (dx != 0 || dy != 0 || dz != 0)) return anywhere<In>(site().x + dx, site().y + dy, site().z + dz, time);
+      return array<In>()[at_ + dx + dy * geometry_.row_pitch + dz * geometry_.plane_pitch];
+    }
+  }
+
+  [[nodiscard]] HC_INLINE Site<Index> site() const {
+    return {corner_.x + thread() % width, corner_.y + thread() / width, corner_.z + plane_, geometry_.step, geometry_.scalars};
+  }
+
+  HC_INLINE void store(int array, Real value) const { static_cast<Real*>(arrays_.at[array])[at_] = value; }
+
+  /// The block's tally for a result; they come first in shared memory.
+  [[nodiscard]] static HC_INLINE Index* words(int result) { return reinterpret_cast<Index*>(shared_memory) + Index{result} * tally::words; }
+
+ private:
+  [[nodiscard]] static HC_INLINE int thread() { return static_cast<int>(threadIdx.x); }
+
+  template <class In>
+  [[nodiscard]] HC_INLINE const Real* array() const {
+    return static_cast<const Real*>(arrays_.at[In::array]);
+  }
+
+  template <class In>
+  [[nodiscard]] HC_INLINE Real anywhere(Index x, Index y, Index z, double time) const {
+    return read_anywhere<Space, typename In::Rules>(geometry_, array<In>(), x, y, z, geometry_.step + time);
+  }
+
+  template <class In>
+  [[nodiscard]] HC_INLINE Real* shared_plane(int dz) const {
+    constexpr int cells = (width + 2 * In::reach_x) * (height + 2 * In::reach_y);
+    const unsigned slot = static_cast<unsigned>(plane_ + In::reach_z + dz) % In::slots;
+    return reinterpret_cast<Real*>(shared_memory + In::shared_at) + slot * cells;
+  }
+
+  HC_INLINE void run_chunk(Plan& plan) {
+    const auto planes = static_cast<int>(lesser(geometry_.chunk, geometry_.hi.z - corner_.z));
+    for (plane_ = -Plan::lead; plane_ < planes; ++plane_) {
+      if constexpr (Plan::shares) {
+        Plan::fill(*this);
+        __syncthreads();
+      }
+      const Site<Index> here = site();
+      if (plane_ < 0 || here.x >= geometry_.hi.x || here.y >= geometry_.hi.y) continue;
+      at_ = position(geometry_, here.x, here.y, here.z);
+      if constexpr (Plan::margin_x + Plan::margin_y + Plan::margin_z > 0) {
+        if (!Space::X::holds(here.x, here.x + 1, Plan::margin_x) || !Space::Y::holds(here.y, here.y + 1, Plan::margin_y) ||
+            !Space::Z::holds(here.z, here.z + 1, Plan::margin_z)) {
+          plan.template cell<true>(*this);
+          continue;
+        }
+      }
+      plan.template cell<false>(*this);
+    }
+  }
+
+  const Geometry& geometry_;
+  const Arrays<Plan::arrays>& arrays_;
+  Triple corner_{};
+  /// Counted from the chunk's first.
+  int plane_ = 0;
+  Index at_ = 0;
+};
+
+}  // namespace halocline::cuda
+
+#endif

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "kernels/cell_code.hpp"
+#include "kernels/cuda/cuda_backend.hpp"
+
+namespace halocline {
+
+/// A pass fitted to one of the CUDA skeletons. Sizes are on the kernel's axes.
+struct KernelDesign {
+  Estimate estimate;
+  std::string_view skeleton;
+  /// The skeleton's class, which `Plan` is the argument of.
+  std::string_view runner;
+  int threads = 0;
+  int least_blocks = 1;
+  Index shared_bytes = 0;
+  /// The cells that a block stores along x and y.
+  Offset tile;
+  /// Tiles begin at multiples of this many cells in a row.
+  Index alignment = 1;
+  /// The turns that a block spends on a chunk besides one for each plane.
+  Index extra_turns = 1;
+  /// Writes `struct Plan` and the functions that it calls.
+  std::function<std::string()> code;
+};
+
+/// A stage in the two forms that the time-blocked skeleton runs.
+struct StageForms {
+  Stage inner;
+  Stage edge;
+};
+
+/// What the designs of one program share.
+struct DesignContext {
+  const Program& program;
+  CudaSetting setting;
+  Graph graph;
+  std::map<const Stage*, StageForms> forms;
+
+  /// Nanoseconds for a cell, from the instructions issued and the bytes that cross the memory bus for it.
+  [[nodiscard]] double cost(double instructions, double bytes) const;
+  /// The issue slots that a stage's arithmetic takes.
+  [[nodiscard]] double instructions(const Stage& stage) const;
+};
+
+/// For a pass of one stage.
+KernelDesign design_general(const DesignContext& context, const Pass& pass);
+
+/// Nothing if the pass does not fit in registers and shared memory.
+std::optional<KernelDesign> design_blocked(DesignContext& context, const Pass& pass);
+
+}  // namespace halocline

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "core/layout.hpp"
+#include "lang/program.hpp"
+
+namespace halocline {
+
+/// Runs `body(item, thread)` for each item on OpenMP threads. The first exception is passed on.
+void parallel_for(Index items, int threads, const std::function<void(Index, int)>& body);
+
+void copy_in_parallel(std::span<const BoxCopy> copies, int threads);
+
+/// Each thread's own tallies for the results of a stage; none if it stores them.
+class ThreadTallies {
+ public:
+  ThreadTallies(const Stage& stage, int threads) : each_(stage.reduces() ? stage.results.size() : 0), tallies_(each_ * threads) {}
+
+  std::span<Tally> of(int thread) { return std::span(tallies_).subspan(thread * each_, each_); }
+
+  void merge_into(Tally* totals) const {
+    for (std::size_t k = 0; k < tallies_.size(); ++k) totals[k % each_].merge(tallies_[k]);
+  }
+
+ private:
+  std::size_t each_;
+  std::vector<Tally> tallies_;
+};
+
+}  // namespace halocline

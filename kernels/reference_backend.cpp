@@ -1,0 +1,87 @@
+#include "kernels/backend.hpp"
+#include "kernels/parallel.hpp"
+#include "lang/reference.hpp"
+
+namespace halocline {
+namespace {
+
+/// Runs a pass one whole stage after the other, each on the box grown by what later stages need.
+class ReferenceBackend final : public Backend {
+ public:
+  ReferenceBackend(const Program& program, Offset block, int threads) : program_(program), block_(block), threads_(threads) {}
+
+  [[nodiscard]] std::string_view name() const override { return "reference"; }
+
+  std::optional<Estimate> estimate(const Pass& pass) override {
+    // Joining stages gains nothing here, and is done only on request.
+    const auto tasks = static_cast<double>(pass.tasks.size());
+    Estimate estimate{.cost = tasks * tasks, .rim = pass.halo(), .summary = "row by row"};
+    for (const Task& task : pass.tasks) {
+      for (const int value : task.writes) {
+        if (writes_in_place(pass.values[value], task)) continue;
+        estimate.scratch_bytes += volume(block_ + task.halo + task.halo) * static_cast<double>(bytes_of(program_.precision));
+      }
+    }
+    return estimate;
+  }
+
+  void fill_cache(std::span<const Round* const> /*rounds*/) override {}
+  std::string source(std::span<const Round* const> /*rounds*/) override { return to_text(program_); }
+
+  std::vector<Kernel> load(const Round& round) override {
+    std::vector<Kernel> kernels;
+    kernels.reserve(round.passes.size());
+    for (const Pass& pass : round.passes) kernels.emplace_back([this, &pass](const Launch& launch) { run(pass, launch); });
+    return kernels;
+  }
+
+  void copy(std::span<const BoxCopy> copies, Lane /*lane*/) override { copy_in_parallel(copies, threads_); }
+
+ private:
+  static bool writes_in_place(const Value& value, const Task& task) { return value.array >= 0 && task.halo == Offset{}; }
+
+  void run(const Pass& pass, const Launch& launch) const {
+    const auto array_of = [&](const Value& value) { return ArrayView{launch.arrays[value.array], launch.layout}; };
+    std::vector<ArrayView> views(pass.values.size());
+    std::vector<std::vector<std::byte>> scratch;
+    for (const int input : pass.inputs) views[input] = array_of(pass.values[input]);
+    for (const Task& task : pass.tasks) {
+      const Layout layout{program_.grid.domain.with_halo(launch.box, task.halo), launch.layout.cell_bytes};
+      StageData data{.step = static_cast<double>(launch.step + task.step), .scalars = {launch.scalars, static_cast<std::size_t>(program_.scalars)}};
+      for (const int value : task.reads) data.reads.push_back(views[value]);
+      for (const int value : task.writes) {
+        views[value] = writes_in_place(pass.values[value], task) ? array_of(pass.values[value])
+                                                                 : ArrayView{scratch.emplace_back(layout.bytes()).data(), layout};
+        data.writes.push_back(views[value]);
+      }
+      run_stage(*task.stage, layout.stored, data, launch.tallies);
+    }
+    for (const int output : pass.outputs) {
+      const ArrayView array = array_of(pass.values[output]);
+      if (views[output].data != array.data) copy_on_host({views[output], array, launch.box});
+    }
+  }
+
+  void run_stage(const Stage& stage, const Box& box, const StageData& data, Tally* totals) const {
+    const std::vector<Box> parts = slabs(box, std::max<Index>(4096, box.cells() / threads_ / 8));
+    ThreadTallies tallies(stage, threads_);
+    parallel_for(std::ssize(parts), threads_, [&](Index part, int thread) {
+      StageData own = data;
+      own.tallies = tallies.of(thread);
+      evaluate_stage(program_, stage, parts[part], own);
+    });
+    tallies.merge_into(totals);
+  }
+
+  const Program& program_;
+  Offset block_;
+  int threads_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_reference_backend(const Program& program, Offset block, int threads) {
+  return std::make_unique<ReferenceBackend>(program, block, threads);
+}
+
+}  // namespace halocline

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "core/layout.hpp"
+#include "lang/schedule.hpp"
+
+namespace halocline {
+
+// Kernels stream along z, so they see a 2-D grid stood upright, with its y as their z. Arrays lie the same
+// in memory either way.
+
+constexpr int kernel_axis(int axis, int dims) { return dims == 2 && axis > 0 ? 3 - axis : axis; }
+constexpr Offset upright(Offset offset, int dims) { return {offset[0], offset[kernel_axis(1, dims)], offset[kernel_axis(2, dims)]}; }
+constexpr Box upright(const Box& box, int dims) { return {upright(box.lo, dims), upright(box.hi, dims)}; }
+inline Layout upright(const Layout& layout, int dims) { return {upright(layout.stored, dims), layout.cell_bytes}; }
+
+/// Axes that the grid lacks count as periodic, since they have no faces.
+Domain upright_domain(const Grid& grid);
+
+/// The planes of a value that a streaming kernel holds.
+struct Window {
+  /// On turn z, plane z - lag is loaded or computed.
+  int lag = 0;
+  /// That plane and the older ones that are still to be read.
+  int planes = 1;
+};
+
+/// A pass as a pipeline along z: each task trails what it reads by its reach.
+struct Wavefront {
+  /// For each value of the pass.
+  std::vector<Window> windows;
+  int longest_lag = 0;
+
+  [[nodiscard]] int lag_of(const Task& task) const { return task.writes.empty() ? longest_lag : windows[task.writes[0]].lag; }
+};
+
+/// Inputs are loaded `prefetch` turns before they are first read.
+Wavefront plan_wavefront(const Pass& pass, int dims, int prefetch);
+
+}  // namespace halocline

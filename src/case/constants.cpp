@@ -1,0 +1,143 @@
+#include "case/constants.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "lang/limits.hpp"
+#include "lang/lower.hpp"
+
+namespace halocline {
+
+void DefinitionChain::follow(const Entry& user, const Token& name, const std::function<void()>& define) {
+  if (const auto first = std::ranges::find(chain_, name.text); first != chain_.end()) {
+    user.fail_at(name.span, fmt::format("'{0}' is defined through itself: {1} -> {0}", name.text, joined({first, chain_.end()}, " -> ")));
+  }
+  if (chain_.size() > limits::definition_chain) {
+    user.fail_at(name.span, fmt::format("more than {} names are defined through each other in a row", limits::definition_chain));
+  }
+  chain_.push_back(name.text);
+  define();
+  chain_.pop_back();
+}
+
+void check_name(const Entry& entry) {
+  if (!is_identifier(entry.key())) entry.fail("a name is ASCII letters, digits and underscores, and starts with no digit");
+  if (is_reserved(entry.key())) {
+    entry.fail(fmt::format("'{}' is a built-in name; {}", entry.key(), entry.key() == "dt" ? "set it under [time]" : "choose another"));
+  }
+}
+
+Constants::Constants(const Entry& root, std::vector<Index> array_shape) : array_shape_(std::move(array_shape)) {
+  for (const Entry& parameter : root["parameters"].entries()) {
+    check_name(parameter);
+    definitions_[parameter.key()] = [this, parameter] { return number(parameter); };
+  }
+  definitions_["dt"] = [this, dt = root["time"]["dt"]] {
+    if (dt.is_table()) dt.fail("adaptive steps are not available in this version; give a number or an expression");
+    return dt ? positive_number(dt) : 1;
+  };
+  define_grid(root["grid"]);
+  for (const auto& [name, definition] : definitions_) {
+    chain_.begin(name);
+    resolve(name);
+  }
+  chain_ = {};
+  if (const double cells = volume(grid_.domain.size); cells > limits::cells) {
+    root["grid"].fail(fmt::format("{:.3g} cells pass the limit of {:.3g}; one f64 field would need {} of memory", cells,
+                                  limits::cells, format_bytes(8 * cells)));
+  }
+}
+
+void Constants::define_grid(const Entry& grid) {
+  grid.allow_keys({"x", "y", "z", "boundary"});
+  grid_.dims = 0;
+  for (int axis = 0; axis < max_axes; ++axis) {
+    if (!grid[axis_names[axis]]) continue;
+    if (grid_.dims++ != axis) grid[axis_names[axis]].fail("a grid's axes are x; x and y; or x, y and z");
+  }
+  if (grid_.dims == 0) grid_.dims = static_cast<int>(array_shape_.size());
+  if (grid_.dims == 0) grid.fail("give the grid's axes, such as x = 256, or an initial value from a file");
+  for (int axis = 0; axis < grid_.dims; ++axis) {
+    const Entry entry = grid[axis_names[axis]];
+    if (entry.is_table()) entry.allow_keys({"cells", "points", "range", "spacing", "origin"});
+    grid_.axes[axis].points = entry.is_table() && entry["points"];
+    definitions_["n" + entry.key()] = [this, entry, axis] { return axis_length(entry, axis); };
+    definitions_["d" + entry.key()] = [this, entry, axis] { return axis_spacing(entry, axis); };
+  }
+}
+
+void Constants::resolve(const std::string& name) {
+  if (values_.contains(name)) return;
+  const double value = definitions_.at(name)();
+  values_[name] = value;
+}
+
+double Constants::axis_length(const Entry& entry, int axis) {
+  if (entry.is_table() && entry["cells"] && entry["points"]) entry.fail("give 'cells' or 'points', not both");
+  const Entry count = entry.is_table() ? entry[grid_.axes[axis].points ? "points" : "cells"] : entry;
+  if (!count && std::ssize(array_shape_) != grid_.dims) entry.fail("give the number of 'cells' or of 'points'");
+  grid_.domain.size[axis] = count ? whole_number(count, 1, limits::axis_length) : array_shape_[grid_.dims - 1 - axis];
+  return static_cast<double>(grid_.domain.size[axis]);
+}
+
+double Constants::axis_spacing(const Entry& entry, int axis) {
+  const std::string length = "n" + entry.key();
+  chain_.follow(entry, {.text = length}, [&] { resolve(length); });
+  Axis& line = grid_.axes[axis];
+  const double intervals = values_.at(length) - (line.points ? 1 : 0);
+  const auto part = [&](std::string_view key) { return entry.is_table() ? entry[key] : Entry{}; };
+  if (const Entry range = part("range")) {
+    if (part("spacing") || part("origin")) entry.fail("give 'range', or 'spacing' and 'origin', not both");
+    if (range.list().size() != 2) range.fail("expected two ends, as in [0, 1]");
+    if (intervals == 0) range.fail("one point has no range; give 'origin' and 'spacing'");
+    line.faces = {number(range.list()[0]), number(range.list()[1])};
+    line.spacing = (line.faces[1] - line.faces[0]) / intervals;
+    if (line.spacing <= 0) range.fail(fmt::format("the range must rise, but it is [{}, {}]", line.faces[0], line.faces[1]));
+  } else {
+    line.spacing = part("spacing") ? positive_number(part("spacing")) : 1;
+    line.faces[0] = part("origin") ? number(part("origin")) : 0;
+    line.faces[1] = line.faces[0] + intervals * line.spacing;
+  }
+  if (!std::isfinite(line.faces[1] - line.faces[0])) entry.fail("the axis must have finite ends");
+  return line.spacing;
+}
+
+double Constants::number(const Entry& entry) {
+  const Expr expr = entry.expression();
+  for (const Token& name : names_in(expr)) {
+    if (definitions_.contains(name.text)) chain_.follow(entry, name, [&] { resolve(name.text); });
+  }
+  Graph graph;
+  Scope scope{.what = "a value that is fixed for the whole run"};
+  scope.lookup = [&](const Expr& name) -> std::optional<NodeId> {
+    if (!definitions_.contains(name.name)) return std::nullopt;
+    return graph.constant(values_.at(name.name));
+  };
+  scope.names = [&] {
+    Names names;
+    for (const auto& [name, definition] : definitions_) names.push_back(name);
+    return names;
+  };
+  const NodeId node = entry.locating([&] { return Lowering(graph, grid_, scope).lower(expr); });
+  if (std::isnan(graph[node].value)) entry.fail_at(expr.span, "this is not a number (NaN)");
+  return graph[node].value;
+}
+
+double Constants::positive_number(const Entry& entry) {
+  const double value = number(entry);
+  if (value <= 0 || std::isinf(value)) entry.fail(fmt::format("expected a finite number above 0, but it is {}", value));
+  return value;
+}
+
+Index Constants::whole_number(const Entry& entry, Index least, Index most) {
+  const double value = number(entry);
+  const double whole = std::round(value);
+  if (std::abs(value - whole) > 1e-15 * std::abs(whole) || whole < static_cast<double>(least)) {
+    entry.fail(fmt::format("expected a whole number of at least {}, but it is {}", least, value));
+  }
+  if (whole > static_cast<double>(most)) entry.fail(fmt::format("{} passes the limit of {}", value, most));
+  return static_cast<Index>(whole);
+}
+
+}  // namespace halocline

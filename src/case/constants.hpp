@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+
+#include "case/document.hpp"
+#include "lang/grid.hpp"
+
+namespace halocline {
+
+/// Keeps track of names that are being defined through each other, to refuse circles and absurd chains.
+class DefinitionChain {
+ public:
+  /// Runs `define` for a name that the text of `user` mentions.
+  void follow(const Entry& user, const Token& name, const std::function<void()>& define);
+  void begin(const std::string& name) { chain_ = {name}; }
+
+ private:
+  Names chain_;
+};
+
+/// The parameters, `dt` and the grid, which may be defined through each other in any order.
+class Constants {
+ public:
+  /// `array_shape` is that of an input array, if the case has one.
+  Constants(const Entry& root, std::vector<Index> array_shape);
+
+  [[nodiscard]] const std::map<std::string, double>& values() const { return values_; }
+  /// No axis is periodic yet.
+  [[nodiscard]] const Grid& grid() const { return grid_; }
+
+  double number(const Entry& entry);
+  double positive_number(const Entry& entry);
+  Index whole_number(const Entry& entry, Index least, Index most);
+
+ private:
+  void define_grid(const Entry& grid);
+  void resolve(const std::string& name);
+  double axis_length(const Entry& entry, int axis);
+  double axis_spacing(const Entry& entry, int axis);
+
+  std::vector<Index> array_shape_;
+  std::map<std::string, std::function<double()>> definitions_;
+  std::map<std::string, double> values_;
+  DefinitionChain chain_;
+  Grid grid_;
+};
+
+/// Refuses a key that cannot name a parameter or a field.
+void check_name(const Entry& entry);
+
+}  // namespace halocline

@@ -1,0 +1,165 @@
+// TOML text and overrides to a tree of entries. Only this file sees toml++.
+#include "case/document.hpp"
+
+#include <fmt/core.h>
+#include <toml++/toml.h>
+
+#include <sstream>
+
+#include "case/excerpt.hpp"
+#include "core/error.hpp"
+#include "lang/limits.hpp"
+
+namespace halocline {
+namespace {
+
+constexpr int longest_dotted_key = 32;
+
+/// Without a byte-order mark or carriage returns.
+std::string plain_text(const CaseSource& source) {
+  std::string_view text = source.text;
+  const auto refuse = [&](const std::string& cause) { throw InputError(source.path.string() + ": " + cause); };
+  if (text.starts_with("\x89HDF")) refuse("this is an HDF5 file; a case is a TOML text file");
+  if (text.size() > limits::case_bytes) {
+    refuse(fmt::format("the case is larger than the limit of {}; put arrays in HDF5 files", format_bytes(limits::case_bytes)));
+  }
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) refuse("the file is UTF-16; save it as UTF-8");
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  std::string plain;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text.substr(at, 2) != "\r\n") plain += text[at] == '\r' ? '\n' : text[at];
+  }
+  return plain;
+}
+
+/// Past the string or comment that begins at `at`, or past that one character.
+std::size_t skip(std::string_view text, std::size_t at) {
+  const char c = text[at];
+  if (c == '#') return std::min(text.find('\n', at), text.size());
+  if (c != '"' && c != '\'') return at + 1;
+  const std::string quotes(text.substr(at, 3) == std::string(3, c) ? 3 : 1, c);
+  at += quotes.size();
+  while (at < text.size() && text.substr(at, quotes.size()) != quotes) at += c == '"' && text[at] == '\\' ? 2 : 1;
+  at += quotes.size();
+  while (quotes.size() == 3 && at < text.size() && text[at] == c) ++at;
+  return at;
+}
+
+/// toml++ limits nested values but not dotted keys, which would overflow the stack.
+void check_key_depth(const std::string& file, std::string_view text) {
+  int dots = 0;
+  for (std::size_t at = 0; at < text.size(); at = skip(text, at)) {
+    if (text[at] == '\n' || text[at] == '=' || text[at] == ',') dots = 0;
+    if (text[at] == '.' && ++dots >= longest_dotted_key) {
+      throw InputError(fmt::format("{}:{}: a key is nested more than {} deep", file, line_of(text, at), longest_dotted_key));
+    }
+  }
+}
+
+toml::table parse_file(const CaseText& source) {
+  check_key_depth(source.file, source.text);
+  try {
+    return toml::parse(source.text);
+  } catch (const toml::parse_error& error) {
+    const auto [line, column] = error.source().begin;
+    const std::size_t at = offset_of(source.text, line, column);
+    throw InputError(fmt::format("{}:{}: this is not valid TOML (text and expressions need quotes): {}{}", source.file, line,
+                                 error.description(), excerpt(source.text, {at, at})));
+  }
+}
+
+std::string to_toml(const toml::table& table) {
+  std::ostringstream text;
+  text << toml::toml_formatter(table, toml::format_flags::allow_unicode_strings | toml::format_flags::allow_multi_line_strings) << '\n';
+  return text.str();
+}
+
+/// A table whose key "v" has the value: TOML if it reads as that, and otherwise plain text.
+toml::table parse_value(const std::string& value, const std::string& flag) {
+  check_key_depth(flag, value.starts_with('{') || value.starts_with('[') ? value : "");
+  try {
+    if (value.find('\n') == std::string::npos) return toml::parse("v = " + value, flag);
+  } catch (const toml::parse_error& error) {
+    if (value.find_first_of("{[\"'") == 0) {
+      throw InputError(fmt::format("{}: the value is not valid TOML: {}", flag, error.description()));
+    }
+  }
+  try {
+    return toml::parse(to_toml(toml::table{{"v", value}}), flag);
+  } catch (const toml::parse_error& error) {
+    throw InputError(fmt::format("{}: the value is not plain UTF-8 text: {}", flag, error.description()));
+  }
+}
+
+/// The table at `key`. A short form, such as `x = 256`, becomes the table that it stands for.
+toml::table& descend(toml::table& parent, const std::string& key) {
+  toml::node* node = parent.get(key);
+  if (node != nullptr && node->is_table()) return *node->as_table();
+  toml::table table;
+  if (node != nullptr && key == "boundary") table.insert("default", std::move(*node));
+  if (node != nullptr && key.size() == 1 && node->is_number()) table.insert("cells", std::move(*node));
+  return *parent.insert_or_assign(key, std::move(table)).first->second.as_table();
+}
+
+/// Returns whether the key is new.
+bool apply_override(toml::table& root, const std::string& dotted_key, const std::string& value) {
+  const Names keys = split(dotted_key, '.');
+  if (contains(keys, "") || keys.size() > longest_dotted_key) {
+    throw InputError(fmt::format("--set: '{}' is not a key such as parameters.alpha", dotted_key));
+  }
+  toml::table* table = &root;
+  for (std::size_t k = 0; k + 1 < keys.size(); ++k) table = &descend(*table, keys[k]);
+  if (dotted_key == "time.steps") table->erase("end");
+  if (dotted_key == "time.end") table->erase("steps");
+  toml::table parsed = parse_value(value, "--set " + dotted_key);
+  return table->insert_or_assign(keys.back(), std::move(*parsed.get("v"))).second;
+}
+
+Entry to_entry(const toml::node& node, const std::string& path, const toml::key& key, const std::shared_ptr<const CaseText>& source) {
+  const toml::source_region& region = node.source();
+  Entry::Origin origin{.source = source, .key_line = key.source().begin.line, .line = region.begin.line, .column = region.begin.column};
+  if (region.path) origin.flag = *region.path;
+  Entry::Value value = Entry::Other{};
+  if (const auto* whole = node.as_integer()) value = Index{whole->get()};
+  if (const auto* real = node.as_floating_point()) value = real->get();
+  if (const auto* text = node.as_string()) value = text->get();
+  if (const auto* array = node.as_array()) {
+    Entry::List list;
+    for (const toml::node& item : *array) list.entries.push_back(to_entry(item, path, key, source));
+    value = std::move(list);
+  }
+  if (const auto* table = node.as_table()) {
+    // toml++ sorts keys by name. What overrides add has no place in the file, and goes last.
+    std::vector<const toml::key*> keys;
+    for (const auto& [name, item] : *table) keys.push_back(&name);
+    std::ranges::stable_sort(keys, {}, [](const toml::key* name) {
+      const auto [line, column] = name->source().begin;
+      return std::tuple(line == 0, line, column);
+    });
+    Entry::Table ordered;
+    for (const toml::key* name : keys) {
+      const std::string child = path + (path.empty() ? "" : ".") + std::string(name->str());
+      ordered.entries.push_back(to_entry(*table->get(name->str()), child, *name, source));
+    }
+    value = std::move(ordered);
+  }
+  return {path, std::string(key.str()), std::move(origin), std::move(value)};
+}
+
+}  // namespace
+
+Document parse_document(const CaseSource& source) {
+  const auto text = std::make_shared<const CaseText>(CaseText{source.path.string(), plain_text(source)});
+  toml::table root = parse_file(*text);
+  Names added;
+  for (const std::string& assignment : source.overrides) {
+    const std::size_t equals = assignment.find('=');
+    if (equals == std::string::npos) throw InputError(fmt::format("--set {}: expected dotted.key=VALUE", assignment));
+    std::string key = assignment.substr(0, equals);
+    key.erase(key.find_last_not_of(' ') + 1);
+    if (apply_override(root, key, assignment.substr(equals + 1))) added.push_back(key);
+  }
+  return {to_entry(root, "", toml::key{}, text), source.overrides.empty() ? source.text : to_toml(root), added};
+}
+
+}  // namespace halocline

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <memory>
+#include <variant>
+
+#include "case/case.hpp"
+#include "lang/syntax.hpp"
+
+namespace halocline {
+
+/// A case file's text, kept to show mistakes in.
+struct CaseText {
+  std::string file;
+  std::string text;
+};
+
+/// A value of a case file, or the absence of one. It knows where it came from, and its accessors throw
+/// `InputError` with that place.
+class Entry {
+ public:
+  struct Absent {};
+  /// A date or a boolean.
+  struct Other {};
+  struct Table {
+    std::vector<Entry> entries;
+  };
+  struct List {
+    std::vector<Entry> entries;
+  };
+  using Value = std::variant<Absent, Other, Index, double, std::string, Table, List>;
+
+  struct Origin {
+    std::shared_ptr<const CaseText> source;
+    /// The `--set` that gave the value, if one did.
+    std::string flag;
+    std::size_t key_line = 0;
+    std::size_t line = 0;
+    std::size_t column = 0;
+  };
+
+  Entry() = default;
+  Entry(std::string path, std::string key, Origin origin, Value value);
+
+  explicit operator bool() const { return !std::holds_alternative<Absent>(*value_); }
+  [[nodiscard]] bool is_table() const { return std::holds_alternative<Table>(*value_); }
+  [[nodiscard]] bool is_string() const { return std::holds_alternative<std::string>(*value_); }
+  [[nodiscard]] const std::string& key() const { return key_; }
+  [[nodiscard]] const std::string& path() const { return path_; }
+
+  Entry operator[](std::string_view key) const;
+  /// A table's entries in the order of the file; none if it is absent.
+  [[nodiscard]] const std::vector<Entry>& entries() const;
+  [[nodiscard]] const std::vector<Entry>& list() const;
+  /// The entries of a table or a list; none of any other value.
+  [[nodiscard]] const std::vector<Entry>& children() const;
+  [[nodiscard]] const std::string& string() const;
+  [[nodiscard]] Index integer() const;
+  /// From a number or a string.
+  [[nodiscard]] Expr expression() const;
+
+  /// Refuses other keys. `later` are those of the format that this version does not implement.
+  void allow_keys(const Names& known, const Names& later = {}) const;
+
+  /// "case.toml:12: grid.x: " and the message.
+  [[nodiscard]] std::string located(const std::string& message) const;
+  [[noreturn]] void fail(const std::string& message) const;
+  [[noreturn]] void fail_at(Span span, const std::string& message) const;
+
+  /// Runs `action`, and places any mistake that it finds in this entry's text.
+  template <class Action>
+  decltype(auto) locating(const Action& action) const {
+    try {
+      return action();
+    } catch (const ExpressionError& error) {
+      fail_at(error.span(), error.what());
+    } catch (const TooLarge& error) {
+      fail(error.what());
+    }
+  }
+
+ private:
+  [[noreturn]] void expected(std::string_view what) const;
+  [[nodiscard]] std::string located_at(std::size_t line, const std::string& message) const;
+
+  std::string path_;
+  std::string key_;
+  Origin origin_;
+  std::shared_ptr<const Value> value_ = std::make_shared<Value>();
+};
+
+struct Document {
+  Entry root;
+  /// The file's text, or the TOML that the overrides made of it.
+  std::string text;
+  /// The keys that overrides added.
+  Names added_keys;
+};
+
+Document parse_document(const CaseSource& source);
+
+}  // namespace halocline

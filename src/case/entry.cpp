@@ -1,0 +1,91 @@
+#include <fmt/core.h>
+
+#include "case/document.hpp"
+#include "case/excerpt.hpp"
+#include "core/error.hpp"
+
+namespace halocline {
+
+Entry::Entry(std::string path, std::string key, Origin origin, Value value)
+    : path_(std::move(path)), key_(std::move(key)), origin_(std::move(origin)), value_(std::make_shared<Value>(std::move(value))) {}
+
+Entry Entry::operator[](std::string_view key) const {
+  const auto found = std::ranges::find(entries(), key, &Entry::key);
+  if (found != entries().end()) return *found;
+  return {path_.empty() ? std::string(key) : fmt::format("{}.{}", path_, key), std::string(key), origin_, Absent{}};
+}
+
+const std::vector<Entry>& Entry::children() const {
+  static const std::vector<Entry> none;
+  if (const auto* table = std::get_if<Table>(value_.get())) return table->entries;
+  const auto* list = std::get_if<List>(value_.get());
+  return list != nullptr ? list->entries : none;
+}
+
+const std::vector<Entry>& Entry::entries() const {
+  if (*this && !is_table()) expected("a table");
+  return children();
+}
+
+const std::vector<Entry>& Entry::list() const {
+  if (!std::holds_alternative<List>(*value_)) expected("a list");
+  return children();
+}
+
+const std::string& Entry::string() const {
+  if (!is_string()) expected("text in quotes");
+  return std::get<std::string>(*value_);
+}
+
+Index Entry::integer() const {
+  if (!std::holds_alternative<Index>(*value_)) expected("a whole number");
+  return std::get<Index>(*value_);
+}
+
+Expr Entry::expression() const {
+  if (const auto* whole = std::get_if<Index>(value_.get())) return {.number = static_cast<double>(*whole)};
+  if (const auto* real = std::get_if<double>(value_.get())) return {.number = *real};
+  if (!is_string()) expected("a number, or an expression in quotes");
+  return locating([&] { return parse_expression(string()); });
+}
+
+void Entry::allow_keys(const Names& known, const Names& later) const {
+  for (const Entry& entry : entries()) {
+    if (contains(later, entry.key())) entry.fail("this is not available in this version");
+    if (contains(known, entry.key())) continue;
+    std::string advice = suggestion(entry.key(), known);
+    if (!path_.empty() && contains({"precision", "seed"}, entry.key())) advice = "; it belongs above the first [section]";
+    entry.fail(fmt::format("unknown key '{}'{}", entry.key(), advice));
+  }
+}
+
+void Entry::expected(std::string_view what) const {
+  constexpr std::array kinds{"it is missing", "found a boolean or a date", "found a whole number", "found a real number",
+                             "found text",    "found a table",             "found a list"};
+  fail(fmt::format("expected {}, but {}", what, kinds[value_->index()]));
+}
+
+std::string Entry::located_at(std::size_t line, const std::string& message) const {
+  std::string place = origin_.source->file;
+  if (!origin_.flag.empty()) {
+    place += " with " + origin_.flag;
+  } else if (line > 0) {
+    place += fmt::format(":{}", line);
+  }
+  return fmt::format("{}: {}{}{}", place, path_, path_.empty() ? "" : ": ", message);
+}
+
+std::string Entry::located(const std::string& message) const { return located_at(origin_.key_line, message); }
+
+void Entry::fail(const std::string& message) const { throw InputError(located(message)); }
+
+void Entry::fail_at(Span span, const std::string& message) const {
+  if (!is_string()) fail(message);
+  if (!origin_.flag.empty()) fail(message + excerpt(string(), span));
+  const std::string& text = origin_.source->text;
+  const std::size_t quote = offset_of(text, origin_.line, origin_.column);
+  const Span written{offset_in_string(text, quote, span.begin), offset_in_string(text, quote, span.end)};
+  throw InputError(located_at(line_of(text, written.begin), message + excerpt(text, written)));
+}
+
+}  // namespace halocline

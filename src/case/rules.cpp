@@ -1,0 +1,138 @@
+#include "case/rules.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+
+namespace halocline {
+namespace {
+
+const Names& plain_rules() {
+  static const Names names{"periodic", "wrap", "reflect", "mirror", "nearest", "fixed"};
+  return names;
+}
+
+const Names& valued_rules() {
+  static const Names names{"constant", "dirichlet", "neumann", "robin"};
+  return names;
+}
+
+RuleKind kind_of(const Entry& rule) {
+  static const std::map<std::string, RuleKind> kinds{
+      {"periodic", RuleKind::Periodic}, {"wrap", RuleKind::Periodic},       {"reflect", RuleKind::Reflect},
+      {"mirror", RuleKind::Mirror},     {"nearest", RuleKind::Nearest},     {"fixed", RuleKind::Fixed},
+      {"constant", RuleKind::Constant}, {"dirichlet", RuleKind::Dirichlet}, {"neumann", RuleKind::Neumann},
+      {"robin", RuleKind::Robin}};
+  if (rule.is_string()) {
+    const std::string& name = rule.string();
+    if (contains(plain_rules(), name)) return kinds.at(name);
+    Names all = plain_rules();
+    all.insert(all.end(), valued_rules().begin(), valued_rules().end());
+    const std::string nearest = nearest_name(name, all).value_or("");
+    if (contains(plain_rules(), nearest)) rule.fail(fmt::format("unknown rule '{}'{}", name, suggestion(name, all)));
+    rule.fail(fmt::format("'{}' is not a whole rule; did you mean {{ {} = {} }}?", name, nearest,
+                          nearest == "robin" ? "{ a = 1, b = 1, c = 0 }" : "0"));
+  }
+  if (!rule.is_table()) rule.fail("expected a rule, such as \"reflect\" or { dirichlet = 0 }");
+  rule.allow_keys(valued_rules());
+  if (rule.entries().size() != 1) rule.fail(fmt::format("a rule has exactly one of the keys {}", joined(valued_rules())));
+  if (rule["robin"]) rule["robin"].allow_keys({"a", "b", "c"});
+  return kinds.at(rule.entries()[0].key());
+}
+
+/// As opposed to a table of rules by face.
+bool is_one_rule(const Entry& boundary) {
+  if (!boundary.is_table()) return static_cast<bool>(boundary);
+  return std::ranges::any_of(boundary.entries(), [](const Entry& entry) { return contains(valued_rules(), entry.key()); });
+}
+
+void check_boundary(const Entry& boundary, int dims) {
+  Names faces{"default"};
+  for (const Side side : sides(dims)) faces.insert(faces.end(), {std::string(axis_names[side.axis]), name_of(side)});
+  if (!is_one_rule(boundary)) {
+    for (const Entry& entry : boundary.entries()) {
+      for (const Side side : sides(max_axes)) {
+        if (side.axis >= dims && (entry.key() == axis_names[side.axis] || entry.key() == name_of(side))) {
+          entry.fail(fmt::format("the grid has no axis '{}'", axis_names[side.axis]));
+        }
+      }
+    }
+    faces.insert(faces.end(), valued_rules().begin(), valued_rules().end());
+    boundary.allow_keys(faces);
+    for (const Entry& rule : boundary.entries()) kind_of(rule);
+    return;
+  }
+  if (boundary.is_table() && std::ranges::any_of(faces, [&](const std::string& face) { return static_cast<bool>(boundary[face]); })) {
+    boundary.fail("this mixes a rule with rules by face; put the rule for the other faces under 'default'");
+  }
+  kind_of(boundary);
+}
+
+Entry named_rule(const Entry& boundary, Side side) {
+  if (is_one_rule(boundary)) return {};
+  const Entry face = boundary[name_of(side)];
+  return face ? face : boundary[axis_names[side.axis]];
+}
+
+bool is_periodic(const Entry& rule) { return rule && kind_of(rule) == RuleKind::Periodic; }
+
+Rule read_rule(ProgramBuilder& builder, const Entry& entry, Side side) {
+  Rule rule{.kind = kind_of(entry)};
+  if (entry.is_string()) return rule;
+  const Entry& given = entry.entries()[0];
+  const auto value = [&](const Entry& part) { return part.locating([&] { return builder.boundary_value(part.expression(), side); }); };
+  if (rule.kind != RuleKind::Robin) {
+    rule.values[0] = value(given);
+    return rule;
+  }
+  rule.values = {value(given["a"]), value(given["b"]), value(given["c"])};
+  const Graph& graph = builder.so_far().graph;
+  if (graph.constant_value(rule.values[0]) == 0.0 && graph.constant_value(rule.values[1]) == 0.0) {
+    given.fail("with a and b both 0, the rule says nothing about the field");
+  }
+  return rule;
+}
+
+}  // namespace
+
+BoundaryRules::BoundaryRules(const Entry& root, int dims) : grid_rules_(root["grid"]["boundary"]), dims_(dims) {
+  check_boundary(grid_rules_, dims);
+  const Entry fields = root["fields"];
+  for (const Entry& field : fields.entries()) check_boundary(field["boundary"], dims);
+  for (const Side side : sides(dims)) {
+    Entry wrapping = named_rule(grid_rules_, side);
+    for (const Entry& field : fields.entries()) {
+      if (!is_periodic(wrapping)) wrapping = choose(field, side).rule;
+    }
+    if (!is_periodic(wrapping)) continue;
+    periodic_[side.axis] = true;
+    for (const Entry& field : fields.entries()) {
+      for (const bool high : {false, true}) {
+        const auto [rule, is_explicit] = choose(field, {side.axis, high});
+        if (!is_explicit || is_periodic(rule)) continue;
+        rule.fail(fmt::format("{} makes {} periodic, which holds for both faces and all fields, but this is another rule "
+                              "for {}; a rule for the remaining faces goes under 'default'",
+                              wrapping.path(), axis_names[side.axis], name_of({side.axis, high})));
+      }
+    }
+  }
+}
+
+BoundaryRules::Choice BoundaryRules::choose(const Entry& field, Side side) const {
+  const Entry own = field["boundary"];
+  if (is_one_rule(own)) return {own, true};
+  if (const Entry rule = named_rule(own, side)) return {rule, true};
+  if (own["default"]) return {own["default"], false};
+  if (const Entry rule = named_rule(grid_rules_, side)) return {rule, true};
+  return {is_one_rule(grid_rules_) ? grid_rules_ : grid_rules_["default"], false};
+}
+
+void BoundaryRules::apply(ProgramBuilder& builder, int field, const Entry& entry) const {
+  for (const Side side : sides(dims_)) {
+    const Entry rule = choose(entry, side).rule;
+    if (!rule || periodic_[side.axis]) continue;
+    rule.locating([&] { builder.set_rule(field, side, read_rule(builder, rule, side)); });
+  }
+}
+
+}  // namespace halocline

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <variant>
+
+#include "cli/commands.hpp"
+
+namespace halocline::cli {
+
+/// The answer to `--help` or `--version`.
+struct PrintCommand {
+  std::string text;
+};
+
+using Command = std::variant<PrintCommand, RunCommand, CheckCommand, InfoCommand, DiffCommand, BenchCommand>;
+
+/// `arguments` are those after the program's name. Throws `InputError`.
+Command parse_arguments(const Names& arguments);
+
+}  // namespace halocline::cli

@@ -1,0 +1,100 @@
+#include <fmt/core.h>
+
+#include "cli/commands.hpp"
+#include "solver/simulation.hpp"
+
+namespace halocline::cli {
+namespace {
+
+/// What the plan is for. A GPU need not be present, since cases are often checked on a login node.
+struct Assumption {
+  Target target;
+  std::string device;
+  /// For one rank, on this machine; infinite if that is not the one assumed.
+  double memory = infinity();
+};
+
+Assumption assume_machine(const CheckCommand& command, const Console& console, int ranks) {
+  SolverOptions options = command.flags.solver;
+  options.transport = TransportKind::Mpi;
+  if (command.emit == "cuda") options.backend = BackendKind::Cuda;
+  if (command.emit == "cpp") options.backend = BackendKind::Cpu;
+  if (options.backend == BackendKind::Cuda && count_gpus().count == 0) {
+    const GpuLimits limits;
+    return {{.backend = BackendKind::Cuda, .compiler = cuda_compiler(limits.architecture)},
+            fmt::format("an H100 is assumed, since {}", count_gpus().reason)};
+  }
+  const Machine machine = open_machine(Communicator::self(), options);
+  Assumption assumed{machine.target, machine.device->name(), memory_per_rank(machine)};
+  if (command.emit == "cpp") {
+    assumed.target.backend = BackendKind::Cpu;
+  } else {
+    for (const std::string& warning : machine.warnings) console.warn(warning);
+  }
+  if (machine.device->is_host() && options.threads == 0 && ranks > 1) {
+    assumed.target.threads = std::max(1, assumed.target.threads / ranks);
+    assumed.device = open_host(assumed.target.threads)->name();
+  }
+  return assumed;
+}
+
+void print_case(const Case& problem, const Console& console) {
+  const Program& program = problem.program;
+  Names axes;
+  for (int axis = 0; axis < program.grid.dims; ++axis) {
+    const Axis& line = program.grid.axes[axis];
+    axes.push_back(fmt::format("{}: {} on [{:g}, {:g}]{}", axis_names[axis], counted(program.grid.domain.size[axis], line.points ? "point" : "cell"),
+                               line.faces[0], line.faces[1], program.grid.domain.periodic[axis] ? ", periodic" : ""));
+  }
+  Names fields;
+  for (const Field& field : program.fields) fields.push_back(field.name + (field.assigned ? "" : " (coefficient)"));
+  console.item("case", problem.name + " is valid");
+  console.item("grid", joined(axes, "; "));
+  console.item("fields", fmt::format("{}, in {}", joined(fields), name_of(program.precision)));
+  console.item("time", fmt::format("{} of {:g}, to {:g}", counted(problem.steps, "step"), problem.dt, problem.time(problem.steps)));
+}
+
+void print_plan(const Program& program, const Plan& plan, Backend& backend, const Assumption& assumed, const Console& console) {
+  const int dims = program.grid.dims;
+  const Partition& partition = plan.partition;
+  const std::string idle = partition.idle_ranks() > 0 ? fmt::format("; {} idle", partition.idle_ranks()) : "";
+  console.item("split", fmt::format("{} over {}{}", format_axes(partition.parts, dims), counted(partition.ranks(), "rank"), idle));
+  console.item("block", format_axes(partition.largest_block(), dims));
+  console.item("halo", format_axes(plan.halo, dims));
+  console.item("memory", fmt::format("{} per rank, in {}", format_bytes(plan.bytes_per_rank), counted(plan.buffers, "array")));
+  console.item("back end", fmt::format("{} ({})", backend.name(), assumed.device));
+  console.item("depth", fmt::format("{} a pass", counted(plan.depth, "step")));
+  for (const Pass& pass : plan.stepping.back().passes) {
+    console.item("kernel", fmt::format("{}, {} in, {} out: {}", counted(std::ssize(pass.tasks), "stage"), counted(std::ssize(pass.inputs), "array"),
+                                       pass.outputs.size(), backend.estimate(pass).value_or(Estimate{}).summary));
+  }
+  if (plan.bytes_per_rank > assumed.memory) {
+    console.warn(fmt::format("a rank needs {} of memory, but this machine has {} available", format_bytes(plan.bytes_per_rank), format_bytes(assumed.memory)));
+  }
+}
+
+}  // namespace
+
+ExitStatus execute(const CheckCommand& command, const Console& console) {
+  const Case problem = open_case(console.communicator, command.path, command.flags.overrides);
+  const Program& program = problem.program;
+  for (const std::string& warning : problem.warnings) console.warn(warning);
+  console.communicator.on_root([&] {
+    if (command.emit == "ir" && !command.compile) return console.print(to_text(program));
+    const SolverOptions& options = command.flags.solver;
+    const int ranks = command.ranks > 0 ? command.ranks : console.communicator.size();
+    const Partition partition = partition_for(program, ranks, options.split);
+    const Assumption assumed = assume_machine(command, console, ranks);
+    const auto backend = make_backend(program, assumed.target, partition.largest_block(), options.tile,
+                                      shared_builder(Communicator::self(), assumed.target.compiler), nullptr);
+    const Plan plan = make_plan(problem, partition, *backend, options.depth, assumed.memory);
+    if (command.compile) backend->fill_cache(plan.rounds());
+    if (!command.emit.empty()) return console.print(command.emit == "ir" ? to_text(program) : backend->source(plan.rounds()));
+    print_case(problem, console);
+    print_plan(program, plan, *backend, assumed, console);
+    if (command.compile && assumed.target.compiler) console.item("compiled", "into " + KernelCache().directory().string());
+  });
+  return ExitStatus::Done;
+}
+
+}  // namespace halocline::cli

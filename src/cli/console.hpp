@@ -1,0 +1,24 @@
+#pragma once
+
+#include "decomposition/communicator.hpp"
+
+namespace halocline::cli {
+
+/// Prints from the root alone, so that a message appears once however many ranks there are.
+struct Console {
+  Communicator communicator;
+
+  void print(std::string_view text) const;
+  void line(const std::string& text) const { print(text + "\n"); }
+  /// "label      text", in two columns.
+  void item(std::string_view label, std::string_view text) const;
+  void warn(const std::string& message) const;
+};
+
+/// From whichever rank calls it.
+void print_error(std::string_view kind, std::string_view message);
+
+/// Whether a person is watching standard output, through `mpirun` too.
+bool output_is_terminal();
+
+}  // namespace halocline::cli

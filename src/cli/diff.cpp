@@ -1,0 +1,100 @@
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "cli/commands.hpp"
+#include "io/array_file.hpp"
+#include "io/snapshot.hpp"
+
+namespace halocline::cli {
+namespace {
+
+struct Operand {
+  std::string path;
+  ArrayFile file;
+  std::map<std::string, ArrayInfo> arrays;
+};
+
+/// A run's directory stands for its last snapshot.
+Operand open_operand(const std::string& path) {
+  Operand operand{path, ArrayFile(fs::is_directory(path) ? fs::path(path) / "final.h5" : fs::path(path))};
+  for (const ArrayInfo& array : operand.file.arrays()) {
+    if (!array.is_numeric) continue;
+    if (array.shape.size() > max_axes) {
+      throw InputError(fmt::format("{} in {} has shape {}, and at most 3 axes can be compared", array.name, path, format_shape(array.shape)));
+    }
+    operand.arrays[array.name] = array;
+  }
+  if (operand.arrays.empty()) throw InputError(path + " has no numeric array");
+  return operand;
+}
+
+struct Differences {
+  Index count = 0;
+  /// The pair that is furthest apart, and its place in C order.
+  double gap = -1;
+  double first = 0;
+  double second = 0;
+  Index position = 0;
+
+  void add(double a, double b, Index at, double tolerance) {
+    if (to_bits(a) == to_bits(b) || (std::isnan(a) && std::isnan(b))) return;
+    const double apart = std::isnan(a - b) ? infinity() : std::abs(a - b);
+    if (apart <= tolerance) return;
+    ++count;
+    if (apart > gap) *this = {count, apart, a, b, at};
+  }
+};
+
+Differences compare_values(const Operand& a, const Operand& b, const ArrayInfo& array, double tolerance) {
+  Differences found;
+  Index done = 0;
+  for (const Box& piece : slabs(array.box(), io_piece_bytes / bytes_of(Precision::F64))) {
+    std::vector<double> left(piece.cells());
+    std::vector<double> right(piece.cells());
+    a.file.read(array.name, piece, Precision::F64, left.data());
+    b.file.read(array.name, piece, Precision::F64, right.data());
+    for (std::size_t k = 0; k < left.size(); ++k) found.add(left[k], right[k], done++, tolerance);
+  }
+  return found;
+}
+
+/// How the array of this name differs; empty if it does not.
+std::string compare(const Operand& a, const Operand& b, const std::string& name, double tolerance) {
+  if (!a.arrays.contains(name) || !b.arrays.contains(name)) return "only in " + (a.arrays.contains(name) ? a.path : b.path);
+  const ArrayInfo& left = a.arrays.at(name);
+  const ArrayInfo& right = b.arrays.at(name);
+  if (left.shape != right.shape) return fmt::format("shape {} against {}", format_shape(left.shape), format_shape(right.shape));
+  const Differences found = compare_values(a, b, left, tolerance);
+  Names ways;
+  if (left.type != right.type && tolerance < 0) ways.push_back(fmt::format("{} against {}", left.type, right.type));
+  if (found.count > 0) {
+    const Offset size = left.box().size();
+    const Offset cell{found.position % size[0], found.position / size[0] % size[1], found.position / size[0] / size[1]};
+    ways.push_back(fmt::format("{} of {} values differ, by up to {:.3g} at {} ({} against {})", found.count, left.box().cells(), found.gap,
+                               format_axes(cell, std::max(1, static_cast<int>(left.shape.size()))), found.first, found.second));
+  }
+  return joined(ways, "; ");
+}
+
+}  // namespace
+
+ExitStatus execute(const DiffCommand& command, const Console& console) {
+  bool differ = false;
+  console.communicator.on_root([&] {
+    const Operand a = open_operand(command.first);
+    const Operand b = open_operand(command.second);
+    std::map<std::string, ArrayInfo> all = a.arrays;
+    all.insert(b.arrays.begin(), b.arrays.end());
+    for (const auto& [name, array] : all) {
+      const std::string how = compare(a, b, name, command.tolerance);
+      if (!how.empty()) console.item(name, how);
+      differ = differ || !how.empty();
+    }
+    if (differ) return;
+    console.line(fmt::format("{} in {}", command.tolerance < 0 ? "identical" : fmt::format("within {}", command.tolerance), counted(std::ssize(all), "array")));
+  });
+  return console.communicator.any(differ) ? ExitStatus::Failed : ExitStatus::Done;
+}
+
+}  // namespace halocline::cli

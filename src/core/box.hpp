@@ -1,0 +1,102 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <compare>
+#include <string_view>
+#include <vector>
+
+#include "core/portable.hpp"
+
+namespace halocline {
+
+inline constexpr int max_axes = 3;
+inline constexpr std::array<std::string_view, max_axes> axis_names{"x", "y", "z"};
+
+/// A position, shift or size, in the order x, y, z.
+struct Offset : std::array<Index, max_axes> {
+  constexpr Offset(Index x = 0, Index y = 0, Index z = 0) : array{x, y, z} {}
+
+  friend constexpr Offset operator+(Offset a, Offset b) { return {a[0] + b[0], a[1] + b[1], a[2] + b[2]}; }
+  friend constexpr Offset operator-(Offset a, Offset b) { return {a[0] - b[0], a[1] - b[1], a[2] - b[2]}; }
+  friend auto operator<=>(const Offset&, const Offset&) = default;
+};
+
+constexpr Offset along(int axis, Index distance) {
+  Offset offset;
+  offset[axis] = distance;
+  return offset;
+}
+
+/// The larger of the two on each axis.
+constexpr Offset widest(Offset a, Offset b) {
+  return {std::max(a[0], b[0]), std::max(a[1], b[1]), std::max(a[2], b[2])};
+}
+
+constexpr Offset magnitude(Offset a) { return widest(a, Offset{} - a); }
+
+/// In floating point, for estimates of sizes that may be absurd.
+constexpr double volume(Offset size) {
+  return static_cast<double>(size[0]) * static_cast<double>(size[1]) * static_cast<double>(size[2]);
+}
+
+constexpr Index floor_div(Index a, Index b) { return a / b - (a % b < 0 ? 1 : 0); }
+constexpr Index floor_mod(Index a, Index b) { return a - floor_div(a, b) * b; }
+constexpr Index ceil_div(Index a, Index b) { return -floor_div(-a, b); }
+constexpr Index round_up(Index a, Index multiple) { return ceil_div(a, multiple) * multiple; }
+
+/// The cells from `lo` up to, but not including, `hi`.
+struct Box {
+  Offset lo;
+  Offset hi;
+
+  [[nodiscard]] constexpr Offset size() const { return widest(hi - lo, {}); }
+  [[nodiscard]] constexpr Index cells() const { return size()[0] * size()[1] * size()[2]; }
+  [[nodiscard]] constexpr bool empty() const { return hi[0] <= lo[0] || hi[1] <= lo[1] || hi[2] <= lo[2]; }
+  friend auto operator<=>(const Box&, const Box&) = default;
+};
+
+constexpr Box shifted(const Box& box, Offset by) { return {box.lo + by, box.hi + by}; }
+constexpr Box grown(const Box& box, Offset by) { return box.empty() ? box : Box{box.lo - by, box.hi + by}; }
+
+constexpr Box intersection(const Box& a, const Box& b) {
+  return {widest(a.lo, b.lo),
+          {std::min(a.hi[0], b.hi[0]), std::min(a.hi[1], b.hi[1]), std::min(a.hi[2], b.hi[2])}};
+}
+
+/// `box` with its extent on one axis replaced.
+constexpr Box with_range(Box box, int axis, Index lo, Index hi) {
+  box.lo[axis] = lo;
+  box.hi[axis] = hi;
+  return box;
+}
+
+/// Disjoint boxes that cover `outer` less `inner`, which lies inside it.
+std::vector<Box> difference(const Box& outer, const Box& inner);
+
+/// `box` cut into pieces of `size`, with smaller ones at the high ends; x varies fastest.
+std::vector<Box> tiles(const Box& box, Offset size);
+
+/// `box` cut into pieces of at most `most_cells` that follow each other in C order.
+std::vector<Box> slabs(const Box& box, Index most_cells);
+
+/// The size of a grid, and which of its axes wrap.
+struct Domain {
+  Offset size{1, 1, 1};
+  std::array<bool, max_axes> periodic{};
+
+  [[nodiscard]] constexpr Box box() const { return {{}, size}; }
+
+  /// The cells that hold values in `box` grown by `halo`: none lie beyond a face that does not wrap.
+  [[nodiscard]] constexpr Box with_halo(const Box& box, Offset halo) const {
+    Box result = grown(box, halo);
+    for (int axis = 0; axis < max_axes; ++axis) {
+      if (periodic[axis]) continue;
+      result.lo[axis] = std::max<Index>(result.lo[axis], 0);
+      result.hi[axis] = std::min(result.hi[axis], size[axis]);
+    }
+    return result;
+  }
+};
+
+}  // namespace halocline

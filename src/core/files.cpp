@@ -1,0 +1,115 @@
+#include "core/files.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <random>
+
+#include "core/error.hpp"
+
+namespace halocline {
+namespace {
+
+/// Reports `errno`, and takes away what a failed write left.
+[[noreturn]] void fail_writing(const fs::path& path, const fs::path& leftover = {}) {
+  const std::string cause = system_message();
+  std::error_code ignored;
+  fs::remove(leftover, ignored);
+  throw RunError(fmt::format("cannot write {}: {}", path.string(), cause));
+}
+
+}  // namespace
+
+Descriptor::~Descriptor() {
+  const int cause = errno;
+  if (number_ >= 0) close(number_);
+  errno = cause;
+}
+
+bool Descriptor::write_all(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t written = write(number_, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
+  }
+  return true;
+}
+
+std::optional<std::string> Descriptor::read_all(std::size_t most) const {
+  std::string bytes;
+  std::array<char, 65536> block{};
+  while (bytes.size() <= most) {
+    const ssize_t count = read(number_, block.data(), block.size());
+    if (count == 0) break;
+    if (count < 0 && errno != EINTR) return std::nullopt;
+    if (count > 0) bytes.append(block.data(), static_cast<std::size_t>(count));
+  }
+  return bytes;
+}
+
+std::optional<std::string> read_file(const fs::path& path, std::size_t most) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  return file.get() < 0 ? std::nullopt : file.read_all(most);
+}
+
+fs::path partial_name(const fs::path& path) {
+  // Random, since processes on different hosts may be writing the same file.
+  std::random_device entropy;
+  return path.parent_path() / fmt::format(".{}.{:08x}.partial", path.filename().string(), entropy());
+}
+
+bool is_partial_name(const fs::path& path) {
+  return path.extension() == ".partial" && path.filename().string().starts_with('.');
+}
+
+void publish_file(const fs::path& partial, const fs::path& path) {
+  const Descriptor file(open(partial.c_str(), O_RDONLY | O_CLOEXEC));
+  if (file.get() < 0 || (fsync(file.get()) != 0 && errno != EINVAL)) fail_writing(path, partial);
+  if (rename(partial.c_str(), path.c_str()) != 0) fail_writing(path, partial);
+}
+
+void write_file(const fs::path& path, std::string_view bytes) {
+  const fs::path partial = partial_name(path);
+  const Descriptor file(open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (file.get() < 0) fail_writing(path);
+  if (!file.write_all(bytes)) fail_writing(path, partial);
+  publish_file(partial, path);
+}
+
+void append_file(const fs::path& path, std::string_view bytes) {
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+  if (file.get() < 0) fail_writing(path);
+  const off_t before = lseek(file.get(), 0, SEEK_END);
+  if (file.write_all(bytes)) return;
+  const int cause = errno;
+  if (ftruncate(file.get(), before) == 0) errno = cause;
+  fail_writing(path);
+}
+
+std::optional<std::string> environment(const char* name) {
+  const char* value = std::getenv(name);
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return value;
+}
+
+std::string system_message() { return std::generic_category().message(errno); }
+
+TemporaryDirectory::TemporaryDirectory() {
+  const std::string parent = environment("TMPDIR").value_or("/tmp");
+  std::string pattern = parent + "/halocline-XXXXXX";
+  if (mkdtemp(pattern.data()) == nullptr) {
+    throw RunError(fmt::format("cannot make a temporary directory in {}: {}", parent, system_message()));
+  }
+  path_ = pattern;
+}
+
+TemporaryDirectory::~TemporaryDirectory() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+}  // namespace halocline

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+
+#include "core/box.hpp"
+
+namespace halocline {
+
+/// Where the cells of a box lie in a buffer: in C order, with x fastest.
+struct Layout {
+  Box stored;
+  Index cell_bytes = 8;
+
+  [[nodiscard]] Index row_pitch() const { return stored.size()[0]; }
+  [[nodiscard]] Index plane_pitch() const { return stored.size()[0] * stored.size()[1]; }
+  [[nodiscard]] Index bytes() const { return stored.cells() * cell_bytes; }
+  [[nodiscard]] Index position(Offset cell) const {
+    const Offset local = cell - stored.lo;
+    return local[0] + local[1] * row_pitch() + local[2] * plane_pitch();
+  }
+};
+
+/// Pads `needed` along x so that rows, and the first cell of `owned` in them, suit vector loads.
+Layout aligned_layout(const Box& owned, const Box& needed, Index cell_bytes);
+
+/// An array in host or device memory, addressed by global cell.
+struct ArrayView {
+  std::byte* data = nullptr;
+  Layout layout;
+
+  [[nodiscard]] std::byte* at(Offset cell) const { return data + layout.position(cell) * layout.cell_bytes; }
+};
+
+/// Copies the cells of `box` in `to` from the cells `shift` further on in `from`.
+struct BoxCopy {
+  ArrayView from;
+  ArrayView to;
+  Box box;
+  Offset shift;
+};
+
+void copy_on_host(const BoxCopy& copy);
+
+}  // namespace halocline

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "core/portable.hpp"
+
+namespace halocline {
+
+enum class Precision : std::uint8_t { F32, F64 };
+
+constexpr Index bytes_of(Precision precision) { return precision == Precision::F32 ? 4 : 8; }
+constexpr std::string_view name_of(Precision precision) { return precision == Precision::F32 ? "f32" : "f64"; }
+
+/// Calls `action` with a zero of the matching C++ type.
+template <class Action>
+decltype(auto) with_type(Precision precision, const Action& action) {
+  if (precision == Precision::F32) return action(float{});
+  return action(double{});
+}
+
+}  // namespace halocline

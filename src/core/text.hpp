@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/box.hpp"
+
+namespace halocline {
+
+using Names = std::vector<std::string>;
+
+/// The candidate that the fewest edits turn `name` into; the first of them if there are several.
+std::optional<std::string> nearest_name(std::string_view name, const Names& candidates);
+
+/// "; did you mean 'steps'?", or nothing when there are no candidates.
+std::string suggestion(std::string_view name, const Names& candidates);
+
+std::string joined(const Names& names, std::string_view separator = ", ");
+std::vector<std::string> split(std::string_view text, char separator);
+bool contains(const Names& names, std::string_view name);
+
+/// A letter or underscore, then letters, digits and underscores.
+bool is_identifier(std::string_view text);
+
+/// The whole of `text` as an integer.
+std::optional<Index> parse_integer(std::string_view text);
+
+/// "1 rank", "2 ranks".
+std::string counted(Index count, std::string_view noun);
+std::string format_bytes(double bytes);
+std::string format_duration(double seconds);
+
+/// "x=64, y=32" for the first `axes` axes.
+std::string format_axes(Offset values, int axes);
+
+/// "(32, 64)", as NumPy prints a shape.
+std::string format_shape(const std::vector<Index>& shape);
+
+}  // namespace halocline

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "core/box.hpp"
+
+namespace halocline {
+
+/// Work is queued on one of two lanes. Each keeps its order, and `Halo` has the higher priority.
+enum class Lane : std::uint8_t { Main, Halo };
+
+using Memory = std::unique_ptr<std::byte, void (*)(void*)>;
+inline Memory no_memory() { return {nullptr, nullptr}; }
+
+/// Where arrays live and kernels run. On the host, work is done by the time it has been queued.
+class Device {
+ public:
+  Device() = default;
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  virtual ~Device() = default;
+
+  [[nodiscard]] virtual std::string name() const = 0;
+  [[nodiscard]] virtual bool is_host() const = 0;
+  /// The bytes that can still be allocated.
+  [[nodiscard]] virtual double free_memory() const = 0;
+
+  /// Zeroed.
+  virtual Memory allocate(Index bytes) = 0;
+  /// Host memory that `copy` reaches at full speed.
+  virtual Memory allocate_staging(Index bytes) = 0;
+
+  /// Either side may be host memory.
+  virtual void copy(void* to, const void* from, Index bytes, Lane lane) = 0;
+  virtual void clear(void* memory, Index bytes, Lane lane) = 0;
+
+  /// Later work on `lane` waits for the work now on the other one.
+  virtual void await_other(Lane lane) = 0;
+  /// The host waits.
+  virtual void finish(Lane lane) = 0;
+};
+
+std::unique_ptr<Device> open_host(int threads);
+
+/// Memory that this host can give without swapping, within the limits of the process's control groups.
+double free_host_memory();
+
+/// What `ulimit -v` leaves this process; infinite without a limit.
+double free_address_space();
+
+/// The cores that this process may run on.
+std::vector<int> allowed_cores();
+
+/// The value of the first line of /proc/cpuinfo with this key.
+std::string processor_property(std::string_view key);
+
+}  // namespace halocline

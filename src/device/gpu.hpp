@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+
+#include "device/device.hpp"
+
+namespace halocline {
+
+/// What kernel plans depend on. The defaults are an H100's, for planning where there is no GPU.
+struct GpuLimits {
+  int architecture = 90;
+  int multiprocessors = 132;
+  Index shared_bytes = 232448;
+  /// f64 instructions that a multiprocessor can issue, as a share of f32 ones.
+  double f64_rate = 0.5;
+};
+
+struct LaunchShape {
+  Index blocks = 1;
+  int threads = 32;
+};
+
+/// A loaded kernel. It keeps its module alive.
+struct GpuFunction {
+  /// How many blocks fit on a multiprocessor at once.
+  int resident_blocks = 1;
+  /// The span holds a pointer to each argument.
+  std::function<void(LaunchShape, std::span<void*>, Lane)> launch;
+};
+
+struct GpuEntryPoint {
+  std::string name;
+  int threads = 32;
+  Index shared_bytes = 0;
+};
+
+class Gpu : public Device {
+ public:
+  [[nodiscard]] bool is_host() const final { return false; }
+  [[nodiscard]] virtual GpuLimits limits() const = 0;
+  /// The same for all processes that use this GPU.
+  [[nodiscard]] virtual std::string identity() const = 0;
+  virtual std::vector<GpuFunction> load(const std::string& binary, const std::vector<GpuEntryPoint>& entry_points) = 0;
+  /// The lane's `cudaStream_t`.
+  [[nodiscard]] virtual void* stream(Lane lane) const = 0;
+};
+
+struct GpuCensus {
+  int count = 0;
+  /// Why there is none.
+  std::string reason;
+};
+
+GpuCensus count_gpus();
+std::unique_ptr<Gpu> open_gpu(int index);
+
+/// The CUDA runtime's version; nothing in a build without CUDA.
+std::optional<std::string> cuda_version();
+
+}  // namespace halocline

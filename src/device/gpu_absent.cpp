@@ -1,0 +1,11 @@
+// Takes the place of gpu_cuda.cpp in a build without CUDA.
+#include "core/error.hpp"
+#include "device/gpu.hpp"
+
+namespace halocline {
+
+GpuCensus count_gpus() { return {0, "this build has no CUDA support"}; }
+std::unique_ptr<Gpu> open_gpu(int /*index*/) { throw InputError(count_gpus().reason); }
+std::optional<std::string> cuda_version() { return std::nullopt; }
+
+}  // namespace halocline

@@ -1,0 +1,171 @@
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "device/gpu.hpp"
+
+namespace halocline {
+namespace {
+
+void check(cudaError_t status, std::string_view action) {
+  if (status != cudaSuccess) throw RunError(fmt::format("CUDA could not {}: {}", action, cudaGetErrorString(status)));
+}
+
+/// The few driver calls that load and launch a cubin. They are looked up when first needed, because
+/// linking libcuda would keep the program from starting on a host with no driver.
+class Driver {
+  void* library_ = dlopen("libcuda.so.1", RTLD_NOW);
+
+  template <class Function>
+  Function* find(const char* name) const {
+    void* symbol = library_ != nullptr ? dlsym(library_, name) : nullptr;
+    if (symbol == nullptr) throw RunError(fmt::format("the NVIDIA driver has no {}", name));
+    return reinterpret_cast<Function*>(symbol);
+  }
+
+ public:
+#define HC_DRIVER_CALL(member, name) decltype(name)* member = find<decltype(name)>(#name)
+  HC_DRIVER_CALL(error_text, cuGetErrorString);
+  HC_DRIVER_CALL(load_module, cuModuleLoadData);
+  HC_DRIVER_CALL(unload_module, cuModuleUnload);
+  HC_DRIVER_CALL(get_function, cuModuleGetFunction);
+  HC_DRIVER_CALL(set_attribute, cuFuncSetAttribute);
+  HC_DRIVER_CALL(occupancy, cuOccupancyMaxActiveBlocksPerMultiprocessor);
+  HC_DRIVER_CALL(launch, cuLaunchKernel);
+#undef HC_DRIVER_CALL
+};
+
+const Driver& driver() {
+  static const Driver calls;
+  return calls;
+}
+
+void check(CUresult status, std::string_view action) {
+  if (status == CUDA_SUCCESS) return;
+  const char* text = nullptr;
+  driver().error_text(status, &text);
+  throw RunError(fmt::format("CUDA could not {}: {}", action, text != nullptr ? text : "unknown error"));
+}
+
+class CudaGpu final : public Gpu {
+ public:
+  explicit CudaGpu(int index) : index_(index) {
+    check(cudaSetDevice(index), "select the GPU");
+    check(cudaFree(nullptr), "start on the GPU");
+    check(cudaGetDeviceProperties(&properties_, index), "describe the GPU");
+    int lowest = 0;
+    int highest = 0;
+    check(cudaDeviceGetStreamPriorityRange(&lowest, &highest), "find stream priorities");
+    for (const Lane lane : {Lane::Main, Lane::Halo}) {
+      cudaStream_t stream = nullptr;
+      check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, lane == Lane::Halo ? highest : lowest), "create a stream");
+      streams_[static_cast<int>(lane)].reset(stream, cudaStreamDestroy);
+    }
+    cudaEvent_t event = nullptr;
+    check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
+    event_.reset(event, cudaEventDestroy);
+  }
+
+  [[nodiscard]] std::string name() const override { return properties_.name; }
+
+  [[nodiscard]] std::string identity() const override {
+    std::string text;
+    for (const char byte : properties_.uuid.bytes) text += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+    return text;
+  }
+
+  [[nodiscard]] GpuLimits limits() const override {
+    int ratio = 2;
+    check(cudaDeviceGetAttribute(&ratio, cudaDevAttrSingleToDoublePrecisionPerfRatio, index_), "describe the GPU");
+    return {.architecture = 10 * properties_.major + properties_.minor,
+            .multiprocessors = properties_.multiProcessorCount,
+            .shared_bytes = static_cast<Index>(properties_.sharedMemPerBlockOptin),
+            .f64_rate = 1.0 / ratio};
+  }
+
+  [[nodiscard]] double free_memory() const override {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check(cudaMemGetInfo(&free, &total), "measure free memory");
+    return static_cast<double>(free);
+  }
+
+  Memory allocate(Index bytes) override {
+    void* pointer = nullptr;
+    check(cudaMalloc(&pointer, std::max<Index>(bytes, 1)), "allocate " + format_bytes(static_cast<double>(bytes)));
+    Memory memory(static_cast<std::byte*>(pointer), [](void* block) { cudaFree(block); });
+    clear(pointer, bytes, Lane::Main);
+    finish(Lane::Main);
+    return memory;
+  }
+
+  Memory allocate_staging(Index bytes) override {
+    void* pointer = nullptr;
+    check(cudaMallocHost(&pointer, std::max<Index>(bytes, 1)), "pin " + format_bytes(static_cast<double>(bytes)));
+    return {static_cast<std::byte*>(pointer), [](void* block) { cudaFreeHost(block); }};
+  }
+
+  void copy(void* to, const void* from, Index bytes, Lane lane) override {
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, queue(lane)), "copy");
+  }
+
+  void clear(void* memory, Index bytes, Lane lane) override { check(cudaMemsetAsync(memory, 0, bytes, queue(lane)), "clear memory"); }
+
+  void await_other(Lane lane) override {
+    check(cudaEventRecord(event_.get(), queue(lane == Lane::Main ? Lane::Halo : Lane::Main)), "record an event");
+    check(cudaStreamWaitEvent(queue(lane), event_.get(), 0), "order its streams");
+  }
+
+  void finish(Lane lane) override { check(cudaStreamSynchronize(queue(lane)), "finish its work"); }
+
+  [[nodiscard]] void* stream(Lane lane) const override { return queue(lane); }
+
+  std::vector<GpuFunction> load(const std::string& binary, const std::vector<GpuEntryPoint>& entry_points) override {
+    CUmodule loaded = nullptr;
+    check(driver().load_module(&loaded, binary.data()), "load the generated kernels");
+    const std::shared_ptr<CUmod_st> module(loaded, driver().unload_module);
+    std::vector<GpuFunction> functions;
+    for (const GpuEntryPoint& entry : entry_points) {
+      CUfunction kernel = nullptr;
+      const auto shared = static_cast<int>(entry.shared_bytes);
+      GpuFunction& function = functions.emplace_back();
+      check(driver().get_function(&kernel, loaded, entry.name.c_str()), "find a generated kernel");
+      check(driver().set_attribute(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared), "reserve shared memory");
+      check(driver().occupancy(&function.resident_blocks, kernel, entry.threads, shared), "find a kernel's occupancy");
+      function.launch = [this, module, kernel, shared](LaunchShape shape, std::span<void*> arguments, Lane lane) {
+        check(driver().launch(kernel, static_cast<unsigned>(shape.blocks), 1, 1, shape.threads, 1, 1, shared, queue(lane),
+                              arguments.data(), nullptr),
+              "launch a kernel");
+      };
+    }
+    return functions;
+  }
+
+ private:
+  [[nodiscard]] cudaStream_t queue(Lane lane) const { return streams_[static_cast<int>(lane)].get(); }
+
+  int index_;
+  cudaDeviceProp properties_{};
+  std::array<std::shared_ptr<CUstream_st>, 2> streams_;
+  std::shared_ptr<CUevent_st> event_;
+};
+
+}  // namespace
+
+GpuCensus count_gpus() {
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status == cudaSuccess && count > 0) return {count, ""};
+  int driver_version = 0;
+  cudaDriverGetVersion(&driver_version);
+  return {0, driver_version == 0 ? "this host has no NVIDIA driver" : cudaGetErrorString(status)};
+}
+
+std::unique_ptr<Gpu> open_gpu(int index) { return std::make_unique<CudaGpu>(index); }
+
+std::optional<std::string> cuda_version() { return fmt::format("{}.{}", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10); }
+
+}  // namespace halocline

@@ -1,0 +1,98 @@
+#include "lang/boundary.hpp"
+
+namespace halocline {
+namespace {
+
+Index outermost(const Domain& domain, Side side) { return side.high ? domain.size[side.axis] - 1 : 0; }
+
+Fold fold_of(const Grid& grid, Side side, RuleKind kind) {
+  const Index edge = outermost(grid.domain, side);
+  const Fold clamp{.mirrors = false, .pivot = edge};
+  if (kind == RuleKind::Nearest || kind == RuleKind::Fixed || kind == RuleKind::Constant) return clamp;
+  const bool about_face = kind == RuleKind::Reflect || (kind != RuleKind::Mirror && !grid.axes[side.axis].points);
+  if (about_face) return {.mirrors = true, .pivot = 2 * edge + (side.high ? 1 : -1)};
+  return grid.domain.size[side.axis] == 1 ? clamp : Fold{.mirrors = true, .pivot = 2 * edge};
+}
+
+/// Solves a (ghost + image) / 2 + b (ghost - image) / distance = c.
+NodeId robin_ghost(Graph& graph, const Rule& rule, NodeId image, NodeId distance) {
+  const auto [a, b, c] = rule.values;
+  const NodeId mean_part = graph.apply(Op::Mul, a, graph.constant(0.5));
+  const NodeId slope_part = graph.apply(Op::Div, b, distance);
+  const NodeId sum = graph.apply(Op::Add, slope_part, mean_part);
+  const NodeId factor = graph.apply(Op::Div, graph.apply(Op::Sub, slope_part, mean_part), sum);
+  return graph.apply(Op::Fma, factor, image, graph.apply(Op::Div, c, sum));
+}
+
+}  // namespace
+
+std::string name_of(Side side) { return std::string(axis_names[side.axis]) + (side.high ? "_max" : "_min"); }
+
+std::optional<Side> side_beyond(const Domain& domain, int axis, Index index) {
+  if (domain.periodic[axis] || (index >= 0 && index < domain.size[axis])) return std::nullopt;
+  return Side{axis, index >= 0};
+}
+
+std::vector<Side> sides(int dims) {
+  std::vector<Side> all;
+  for (int axis = 0; axis < dims; ++axis) all.insert(all.end(), {{axis, false}, {axis, true}});
+  return all;
+}
+
+Face make_face(Graph& graph, const Grid& grid, Precision precision, Side side, const Rule& rule) {
+  if (rule.kind == RuleKind::Periodic) return {};
+  const Axis& axis = grid.axes[side.axis];
+  const NodeId image = graph.insert({.op = Op::Image, .type = precision});
+  const NodeId cells_apart = graph.insert({.op = Op::Distance});
+  const NodeId distance = graph.apply(Op::Mul, cells_apart, graph.constant(axis.spacing));
+  const auto [first, second, third] = rule.values;
+
+  Face face{.fold = fold_of(grid, side, rule.kind), .ghost = image, .keeps = rule.kind == RuleKind::Fixed};
+  if (rule.kind == RuleKind::Constant) face.ghost = graph.convert(first, precision);
+  if (rule.kind == RuleKind::Neumann && graph.constant_value(first) != 0.0) {
+    face.ghost = graph.apply(Op::Add, image, graph.apply(Op::Mul, first, distance));
+  }
+  if (rule.kind == RuleKind::Dirichlet) {
+    face.ghost = graph.apply(Op::Sub, graph.apply(Op::Mul, first, graph.constant(2)), image);
+    face.pin = first;
+    face.pin_condition = graph.constant(1);
+  }
+  if (rule.kind == RuleKind::Robin) {
+    face.ghost = robin_ghost(graph, rule, image, distance);
+    face.pin = graph.apply(Op::Div, third, first);
+    face.pin_condition = graph.apply(Op::Equal, second, graph.constant(0));
+  }
+  if (!axis.points) face.pin = no_node;
+  return face;
+}
+
+NodeId with_pins(Graph& graph, const Grid& grid, const Boundary& boundary, NodeId value, NodeId kept, double time) {
+  for (const Side side : sides(grid.dims)) {
+    const Face& face = boundary[side];
+    if (!face.keeps && face.pin == no_node) continue;
+    const NodeId on_layer = graph.insert({.op = side.high ? Op::From : Op::UpTo,
+                                          .id = side.axis,
+                                          .value = static_cast<double>(outermost(grid.domain, side))});
+    NodeId pinned = kept;
+    if (!face.keeps) {
+      const NodeId condition = graph.delay(face.pin_condition, time);
+      pinned = graph.apply(Op::Where, condition, graph.delay(face.pin, time), value);
+    }
+    value = graph.apply(Op::Where, on_layer, pinned, value);
+  }
+  return value;
+}
+
+std::optional<Side> unruled_side(const Domain& domain, const Boundary& boundary, Offset offset) {
+  for (int axis = 0; axis < max_axes; ++axis) {
+    // The read from the outermost cell goes furthest, and so folds most often.
+    Index index = outermost(domain, {axis, offset[axis] > 0}) + offset[axis];
+    while (const auto side = side_beyond(domain, axis, index)) {
+      if (boundary[*side].ghost == no_node) return side;
+      index = boundary[*side].fold.image(index);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace halocline

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "lang/grid.hpp"
+
+namespace halocline {
+
+/// Central differences of any expression, accurate to the even `order`. Cells at the same distance are
+/// combined first, so a mirrored field gives an exactly mirrored result.
+struct Differences {
+  Graph& graph;
+  const Grid& grid;
+  int order = 2;
+
+  [[nodiscard]] NodeId first(NodeId value, int axis) const;
+
+  /// The first derivative half a cell above or below.
+  [[nodiscard]] NodeId staggered(NodeId value, int axis, bool above) const;
+
+  /// The sum of the second derivatives along `axes`.
+  [[nodiscard]] NodeId second(NodeId value, const std::vector<int>& axes) const;
+};
+
+}  // namespace halocline

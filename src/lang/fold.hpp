@@ -1,0 +1,19 @@
+#ifndef HALOCLINE_LANG_FOLD_HPP
+#define HALOCLINE_LANG_FOLD_HPP
+
+#include "core/portable.hpp"
+
+namespace halocline {
+
+/// Maps an index beyond a face to its image, which on a short axis may lie beyond the other face.
+struct Fold {
+  bool mirrors = false;
+  /// The index plus its image if the face mirrors; otherwise the image itself.
+  Index pivot = 0;
+
+  [[nodiscard]] HC_INLINE constexpr Index image(Index index) const { return mirrors ? pivot - index : pivot; }
+};
+
+}  // namespace halocline
+
+#endif

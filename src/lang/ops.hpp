@@ -1,0 +1,75 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "core/precision.hpp"
+
+namespace halocline {
+
+enum class Op : std::uint8_t {
+  // Leaves. The comments give the meaning of a Node's `id`, `offset` and `value`.
+  Constant,  // value
+  Load,      // version `id`, `offset` from the cell
+  Position,  // the cell's global index on axis `id`, plus `offset`
+  Step,      // the step number plus `value`
+  Scalar,    // the result of reduction `id`
+  UpTo,      // whether the index on axis `id` is at most `value`; 0 away from the grid's faces
+  From,      // whether it is at least `value`; likewise
+  Image,     // in a boundary rule: the value of the mirrored cell
+  Distance,  // in a boundary rule: how many cells away that is
+  // Operations that need more than their operands' values.
+  Random,   // key `id`; the operands are the cell's indices
+  Convert,  // to the node's type
+  // Functions of lang/arithmetic.hpp and lang/elementary.hpp.
+  Neg,
+  Abs,
+  Sqrt,
+  Floor,
+  Exp,
+  Log,
+  Sin,
+  Cos,
+  Tan,
+  Tanh,
+  Erf,
+  Add,
+  Sub,
+  Mul,
+  Div,
+  Mod,
+  Pow,
+  Atan2,
+  Min,
+  Max,
+  Less,
+  AtMost,
+  Equal,
+  Unequal,
+  Both,
+  Either,
+  Fma,
+  Where,
+};
+
+constexpr bool is_leaf(Op op) { return op < Op::Random; }
+constexpr bool is_function(Op op) { return op >= Op::Neg; }
+
+/// One row of values for each operand, f32 values among them held as doubles.
+using OperandRows = std::array<const double*, 3>;
+using RowFunction = void (*)(Precision, OperandRows, std::span<double> result);
+
+struct Function {
+  Op op;
+  /// Its name in `halocline::math`.
+  std::string_view name;
+  /// Roughly the instructions it takes, for the cost models.
+  int cost;
+  RowFunction evaluate;
+};
+
+const Function& function_of(Op op);
+
+}  // namespace halocline

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+
+#include "core/layout.hpp"
+#include "lang/program.hpp"
+
+namespace halocline {
+
+// The reference evaluator: what a program means, with no regard for speed. Every other back end must give
+// the same bits.
+
+/// The value of an expression of scalars and the step.
+double evaluate_scalar(const Graph& graph, NodeId node, double step, std::span<const double> scalars);
+
+struct StageData {
+  /// For each source; they hold the box grown by the stage's reach.
+  std::vector<ArrayView> reads;
+  /// For each result, one or the other.
+  std::vector<ArrayView> writes;
+  std::span<Tally> tallies;
+  double step = 0;
+  std::span<const double> scalars;
+};
+
+void evaluate_stage(const Program& program, const Stage& stage, const Box& box, const StageData& data);
+
+}  // namespace halocline

@@ -1,0 +1,178 @@
+#include "lang/schedule.hpp"
+
+#include <set>
+
+namespace halocline {
+namespace {
+
+/// Stages written out step after step, with dead ones dropped. Tasks hold slots here, not values.
+struct Unrolled {
+  std::vector<Task> tasks;
+  std::vector<Value> slots;
+  /// For each slot, the last task that reads it: -1 for none, past the end if it outlives the round.
+  std::vector<std::ptrdiff_t> last_read;
+  Round round;
+};
+
+void drop_dead_tasks(Unrolled& unrolled) {
+  std::set<Slot> live;
+  for (const auto& [version, slot] : unrolled.round.exit) live.insert(slot);
+  std::vector<Task> kept;
+  for (auto task = unrolled.tasks.rbegin(); task != unrolled.tasks.rend(); ++task) {
+    if (!task->stage->reduces() && std::ranges::none_of(task->writes, [&](Slot slot) { return live.contains(slot); })) continue;
+    live.insert(task->reads.begin(), task->reads.end());
+    kept.push_back(*task);
+  }
+  unrolled.tasks.assign(kept.rbegin(), kept.rend());
+  std::erase_if(unrolled.round.entry, [&](const auto& item) { return !live.contains(item.second); });
+
+  unrolled.last_read.assign(unrolled.slots.size(), -1);
+  for (std::ptrdiff_t index = 0; index < std::ssize(unrolled.tasks); ++index) {
+    for (const Slot slot : unrolled.tasks[index].reads) unrolled.last_read[slot] = index;
+  }
+  for (const auto& [version, slot] : unrolled.round.exit) unrolled.last_read[slot] = std::ssize(unrolled.tasks);
+}
+
+Unrolled unroll(const Program& program, const std::vector<Stage>& stages, const std::vector<Carry>& carries, int steps) {
+  Unrolled unrolled{.round = {.steps = steps}};
+  std::map<VersionId, Slot> held;
+  const auto write = [&](VersionId version, int step) {
+    const auto slot = static_cast<Slot>(unrolled.slots.size());
+    const auto [field, time] = program.versions[version];
+    unrolled.slots.push_back({.slot = slot, .field = field, .time = step + time});
+    return held[version] = slot;
+  };
+  const auto read = [&](VersionId version) {
+    if (!held.contains(version)) unrolled.round.entry[version] = write(version, 0);
+    return held[version];
+  };
+  for (int step = 0; step < steps; ++step) {
+    for (const Stage& stage : stages) {
+      Task task{.stage = &stage, .step = step};
+      for (const Source& source : stage.sources) task.reads.push_back(read(source.version));
+      for (const Result& result : stage.results) {
+        if (!result.reduction) task.writes.push_back(write(result.target, step));
+      }
+      unrolled.tasks.push_back(std::move(task));
+    }
+    std::map<VersionId, Slot> carried;
+    for (const auto& [to, from] : carries) carried[to] = read(from);
+    held = std::move(carried);
+  }
+  unrolled.round.exit = held;
+  drop_dead_tasks(unrolled);
+  return unrolled;
+}
+
+/// Sums reach backwards along the dependencies.
+void find_halos(Pass& pass) {
+  for (auto task = pass.tasks.rbegin(); task != pass.tasks.rend(); ++task) {
+    for (const int value : task->writes) task->halo = widest(task->halo, pass.values[value].halo);
+    for (std::size_t k = 0; k < task->reads.size(); ++k) {
+      Value& value = pass.values[task->reads[k]];
+      const Offset reach = task->stage->sources[k].reach;
+      value.halo = widest(value.halo, task->halo + reach);
+      value.reach = widest(value.reach, reach);
+    }
+  }
+}
+
+Pass make_pass(const Unrolled& unrolled, std::ptrdiff_t first, std::ptrdiff_t end) {
+  Pass pass{.tasks = {unrolled.tasks.begin() + first, unrolled.tasks.begin() + end}};
+  std::map<Slot, int> values;
+  const auto add_value = [&](Slot slot) {
+    pass.values.push_back(unrolled.slots[slot]);
+    return values[slot] = static_cast<int>(pass.values.size()) - 1;
+  };
+  for (Task& task : pass.tasks) {
+    for (int& read : task.reads) {
+      if (!values.contains(read)) {
+        pass.inputs.push_back(add_value(read));
+        if (unrolled.last_read[read] < end) pass.last_reads.push_back(read);
+      }
+      read = values[read];
+    }
+    for (int& write : task.writes) {
+      const bool needed_later = unrolled.last_read[write] >= end;
+      write = add_value(write);
+      if (needed_later) pass.outputs.push_back(write);
+    }
+  }
+  int array = 0;
+  for (const auto* list : {&pass.inputs, &pass.outputs}) {
+    for (const int value : *list) pass.values[value].array = array++;
+  }
+  find_halos(pass);
+  return pass;
+}
+
+Round cut(Unrolled unrolled, const JoinTest& should_join) {
+  std::vector<Pass>& passes = unrolled.round.passes;
+  for (std::ptrdiff_t next = 0; next < std::ssize(unrolled.tasks); ++next) {
+    Pass single = make_pass(unrolled, next, next + 1);
+    if (should_join && !passes.empty()) {
+      Pass joined = make_pass(unrolled, next - std::ssize(passes.back().tasks), next + 1);
+      if (should_join(passes.back(), single, joined)) {
+        passes.back() = std::move(joined);
+        continue;
+      }
+    }
+    passes.push_back(std::move(single));
+  }
+  return std::move(unrolled.round);
+}
+
+/// Whether a carry serves only diagnostics.
+bool model_ignores(const Program& program, const Carry& carry) {
+  return carry.to == program.field_of(carry.to).previous && std::ranges::none_of(program.step, [&](const Stage& stage) {
+           return stage.source_index(carry.to) < std::ssize(stage.sources);
+         });
+}
+
+}  // namespace
+
+Offset Pass::halo() const {
+  Offset halo;
+  for (const int input : inputs) halo = widest(halo, values[input].halo);
+  return halo;
+}
+
+Index Round::buffers() const {
+  Index in_use = std::ssize(entry);
+  Index most = in_use;
+  for (const Pass& pass : passes) {
+    in_use += std::ssize(pass.outputs);
+    most = std::max(most, in_use);
+    in_use -= std::ssize(pass.last_reads);
+  }
+  return most;
+}
+
+Round setup_round(const Program& program) {
+  std::vector<Carry> state;
+  state.reserve(program.carries.size());
+  for (const Carry& carry : program.carries) state.push_back({carry.to, carry.to});
+  return cut(unroll(program, program.setup, state, 1), nullptr);
+}
+
+Round reducing_round(const Program& program, const std::vector<Stage>& stages) {
+  return cut(unroll(program, stages, {}, 1), nullptr);
+}
+
+Round single_step(const Program& program, const JoinTest& should_join) {
+  return cut(unroll(program, program.step, program.carries, 1), should_join);
+}
+
+Round fused_steps(const Program& program, int steps) {
+  std::vector<Carry> carries = program.carries;
+  std::erase_if(carries, [&](const Carry& carry) { return model_ignores(program, carry); });
+  Unrolled unrolled = unroll(program, program.step, carries, steps);
+  unrolled.round.passes.push_back(make_pass(unrolled, 0, std::ssize(unrolled.tasks)));
+  return std::move(unrolled.round);
+}
+
+bool diagnostics_need_single_step(const Program& program) {
+  return std::ranges::any_of(program.carries, [&](const Carry& carry) { return model_ignores(program, carry); });
+}
+
+}  // namespace halocline

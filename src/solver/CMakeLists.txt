@@ -1,0 +1,4 @@
+halocline_layer(solver
+  SOURCES benchmark.cpp executor.cpp halo_exchange.cpp machine.cpp plan.cpp report.cpp run.cpp simulation.cpp
+  USES case kernels decomposition io
+  ALONE nlohmann_json::nlohmann_json)

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "solver/halo_exchange.hpp"
+#include "solver/plan.hpp"
+
+namespace halocline {
+
+/// This rank's arrays, and the rounds that run on them. Only `box_in` and `box_out` are not collective.
+class Executor {
+ public:
+  Executor(const Program& program, const Plan& plan, Machine& machine, Backend& backend);
+
+  /// Compiles and loads a round's kernels, which `run` would otherwise do on first use.
+  void prepare(const Round& round);
+
+  /// Queues a round that stores. Afterwards only the versions that it leaves are held.
+  void run(const Round& round, Index step);
+
+  /// Runs a round that reduces, and returns all the program's scalars.
+  const std::vector<double>& reduce(const Round& round, Index step);
+
+  /// Gives `version` a buffer, for `box_in` to fill.
+  void hold(VersionId version);
+  /// `fill` packs the box's cells into the host memory that it is given. At most `io_piece_bytes`.
+  void box_in(VersionId version, const Box& box, const std::function<void(std::byte*)>& fill);
+  /// The box's cells, packed in host memory, until the next call. At most `io_piece_bytes`.
+  std::byte* box_out(VersionId version, const Box& box);
+
+  /// All that is allocated on the device.
+  [[nodiscard]] Index bytes() const;
+
+ private:
+  struct Buffer {
+    Memory memory = no_memory();
+    /// How much of the halo is up to date.
+    Offset halo;
+  };
+
+  struct LoadedPass {
+    Kernel kernel;
+    Offset rim;
+  };
+
+  using Slots = std::map<Slot, Buffer*>;
+
+  Buffer* acquire();
+  [[nodiscard]] Slots enter(const Round& round) const;
+  void run_pass(const Pass& pass, const LoadedPass& loaded, const Slots& slots, Index step);
+  [[nodiscard]] ArrayView view(const Buffer& buffer) const { return {buffer.memory.get(), layout_}; }
+  ArrayView piece_on_device(const Box& box);
+
+  Machine& machine_;
+  Device& device_;
+  Backend& backend_;
+  Layout layout_;
+  HaloExchange exchange_;
+  std::vector<Buffer> buffers_;
+  std::vector<Buffer*> free_;
+  std::map<VersionId, Buffer*> held_;
+  std::map<const Round*, std::vector<LoadedPass>> loaded_;
+  std::vector<double> scalars_;
+  Memory device_scalars_ = no_memory();
+  Memory device_tallies_ = no_memory();
+  Index piece_bytes_ = 0;
+  Memory device_piece_ = no_memory();
+  Memory host_piece_ = no_memory();
+};
+
+}  // namespace halocline

@@ -1,0 +1,112 @@
+#include "solver/machine.hpp"
+
+#include <fmt/core.h>
+
+namespace halocline {
+namespace {
+
+/// Whether all ranks go on GPUs.
+bool choose_gpus(const Communicator& communicator, const SolverOptions& options, Names& warnings) {
+  const bool on_host = options.backend == BackendKind::Cpu || options.backend == BackendKind::Reference;
+  const bool required = options.backend == BackendKind::Cuda || options.transport == TransportKind::Nccl;
+  if (on_host && required) throw SharedError(InputError("--transport nccl needs the cuda back end"));
+  if (on_host) return false;
+  const GpuCensus census = count_gpus();
+  communicator.agree([&] {
+    if (census.count > 0 || !required) return;
+    throw InputError(fmt::format("{} needs a GPU, but {}", options.backend == BackendKind::Cuda ? "--backend cuda" : "--transport nccl", census.reason));
+  });
+  const bool all = !communicator.any(census.count == 0);
+  if (!all && communicator.any(census.count > 0)) warnings.emplace_back("only some ranks see a GPU, so all run on the CPU");
+  return all;
+}
+
+void open_gpus(Machine& machine, const SolverOptions& options) {
+  const Communicator& communicator = machine.communicator;
+  const Communicator node = communicator.node();
+  GpuLimits& limits = machine.target.limits;
+  communicator.agree([&] {
+    machine.device = open_gpu(node.rank() % count_gpus().count);
+    limits = machine.gpu()->limits();
+    machine.target.compiler = cuda_compiler(limits.architecture);
+  });
+  machine.target.backend = BackendKind::Cuda;
+  limits.multiprocessors = static_cast<int>(communicator.minimum(limits.multiprocessors));
+  limits.shared_bytes = static_cast<Index>(communicator.minimum(static_cast<double>(limits.shared_bytes)));
+  limits.f64_rate = communicator.minimum(limits.f64_rate);
+  const std::string identity = machine.gpu()->identity();
+  machine.sharers = static_cast<int>(std::ranges::count(node.gather(identity), identity));
+
+  const bool forced = options.transport == TransportKind::Nccl;
+  const bool suits = options.transport == TransportKind::Auto && communicator.size() > 1 && !communicator.any(machine.sharers > 1);
+  if (forced || (suits && nccl_version())) machine.transport = make_nccl_transport(communicator, *machine.gpu(), forced);
+}
+
+void open_cpus(Machine& machine, const SolverOptions& options) {
+  machine.device = open_host(machine.target.threads);
+  machine.sharers = machine.communicator.node().size();
+  if (options.backend == BackendKind::Reference) return;
+  const std::optional<Compiler> compiler = host_compiler();
+  if (!machine.communicator.any(!compiler)) {
+    machine.target.backend = BackendKind::Cpu;
+    machine.target.compiler = compiler;
+    return;
+  }
+  machine.warnings.emplace_back(
+      "no C++ compiler was found, so the much slower reference evaluator runs; install g++, or name a compiler in HALOCLINE_CXX");
+}
+
+}  // namespace
+
+int default_threads(const Communicator& communicator) {
+  const std::vector<int> cores = allowed_cores();
+  std::string mask(cores.back() + 1, '0');
+  for (const int core : cores) mask[core] = '1';
+  const auto overlaps = [&](const std::string& other) {
+    return std::ranges::any_of(cores, [&](int core) { return core < std::ssize(other) && other[core] == '1'; });
+  };
+  const Index fair = std::ssize(cores) / std::ranges::count_if(communicator.node().gather(mask), overlaps);
+  const Index asked = parse_integer(split(environment("OMP_NUM_THREADS").value_or(""), ',')[0]).value_or(fair);
+  return static_cast<int>(communicator.minimum(static_cast<double>(std::clamp<Index>(asked, 1, 1024))));
+}
+
+Machine open_machine(const Communicator& communicator, const SolverOptions& options) {
+  Machine machine{.communicator = communicator};
+  machine.target.threads = options.threads > 0 ? options.threads : default_threads(communicator);
+  if (choose_gpus(communicator, options, machine.warnings)) {
+    open_gpus(machine, options);
+  } else {
+    open_cpus(machine, options);
+  }
+  if (!machine.transport) machine.transport = make_mpi_transport(communicator, *machine.device);
+  return machine;
+}
+
+double memory_per_rank(const Machine& machine) {
+  machine.communicator.barrier();
+  const double share = machine.device->free_memory() / machine.sharers;
+  return machine.communicator.minimum(machine.device->is_host() ? std::min(share, free_address_space()) : share);
+}
+
+Builder shared_builder(const Communicator& communicator, const std::optional<Compiler>& compiler) {
+  if (!compiler) return [](const std::string& /*source*/) -> std::string { throw InputError("there is no compiler for this back end"); };
+  const std::string key = KernelCache::key(*compiler, "");
+  const Names keys = communicator.gather(key);
+  const Communicator alike = communicator.split(static_cast<int>(std::ranges::find(keys, key) - keys.begin()));
+  return [communicator, alike, compiler = *compiler](const std::string& source) {
+    std::string binary;
+    communicator.agree([&] {
+      if (alike.is_root()) binary = KernelCache().build(compiler, source);
+    });
+    alike.broadcast(binary);
+    return binary;
+  };
+}
+
+std::unique_ptr<Backend> make_backend(const Program& program, const Target& target, Offset block, const TileRequest& tile, Builder build, Gpu* gpu) {
+  if (target.backend == BackendKind::Cuda) return make_cuda_backend(program, {block, target.limits, tile}, std::move(build), gpu);
+  if (target.backend == BackendKind::Cpu) return make_cpu_backend(program, block, target.threads, std::move(build));
+  return make_reference_backend(program, block, target.threads);
+}
+
+}  // namespace halocline

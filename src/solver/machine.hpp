@@ -1,0 +1,44 @@
+#pragma once
+
+#include "decomposition/transport.hpp"
+#include "solver/options.hpp"
+
+namespace halocline {
+
+/// What kernels are planned and compiled for. It is the same on all ranks, but for the compiler's target.
+struct Target {
+  BackendKind backend = BackendKind::Reference;
+  GpuLimits limits;
+  /// None for the reference evaluator.
+  std::optional<Compiler> compiler;
+  int threads = 1;
+};
+
+/// What this rank computes on, and how it reaches the others.
+struct Machine {
+  Communicator communicator;
+  Target target;
+  std::unique_ptr<Device> device;
+  std::unique_ptr<Transport> transport;
+  /// The ranks whose arrays are in the same memory as this one's, itself included.
+  int sharers = 1;
+  Names warnings;
+
+  [[nodiscard]] Gpu* gpu() const { return dynamic_cast<Gpu*>(device.get()); }
+};
+
+/// Collective. Each rank takes the GPU of its place on its host. Throws `SharedError`.
+Machine open_machine(const Communicator& communicator, const SolverOptions& options);
+
+/// Collective: the bytes that every rank can count on for its arrays.
+double memory_per_rank(const Machine& machine);
+
+/// Collective: the cores that this rank may use, shared with the other ranks that may use them.
+int default_threads(const Communicator& communicator);
+
+/// Collective: one rank compiles for all that have the same target, by way of the cache.
+Builder shared_builder(const Communicator& communicator, const std::optional<Compiler>& compiler);
+
+std::unique_ptr<Backend> make_backend(const Program& program, const Target& target, Offset block, const TileRequest& tile, Builder build, Gpu* gpu);
+
+}  // namespace halocline

@@ -1,0 +1,62 @@
+#include "solver/report.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "decomposition/transport.hpp"
+#include "io/array_file.hpp"
+
+namespace halocline {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json by_axis(Offset values, int dims) {
+  Json object = Json::object();
+  for (int axis = 0; axis < dims; ++axis) object[std::string(axis_names[axis])] = values[axis];
+  return object;
+}
+
+}  // namespace
+
+double RunReport::gcells_per_second() const {
+  return seconds.stepping > 0 ? volume(grid.domain.size) * static_cast<double>(steps) / seconds.stepping / 1e9 : 0;
+}
+
+std::vector<std::pair<std::string, std::string>> versions() {
+  std::vector<std::pair<std::string, std::string>> all{{"halocline", HALOCLINE_VERSION}, {"mpi", mpi_version()}, {"hdf5", hdf5_version()}};
+  if (const auto cuda = cuda_version()) all.emplace_back("cuda", *cuda);
+  if (const auto nccl = nccl_version()) all.emplace_back("nccl", *nccl);
+  return all;
+}
+
+std::string to_json(const RunReport& report) {
+  const PhaseSeconds& seconds = report.seconds;
+  Json json{{"case", report.name},
+            {"grid", by_axis(report.grid.domain.size, report.grid.dims)},
+            {"precision", name_of(report.precision)},
+            {"steps", report.steps},
+            {"dt", report.dt},
+            {"time", static_cast<double>(report.steps) * report.dt},
+            {"stopped_by", report.stopped_by},
+            {"ranks", report.devices.size()},
+            {"split", by_axis(report.split, report.grid.dims)},
+            {"threads", report.threads},
+            {"backend", report.backend},
+            {"transport", report.transport},
+            {"depth", report.depth},
+            {"bytes_per_rank", static_cast<Index>(report.bytes_per_rank)},
+            {"gcells_per_second", report.gcells_per_second()},
+            {"seconds",
+             {{"startup", seconds.startup},
+              {"compiling", seconds.compiling},
+              {"stepping", seconds.stepping},
+              {"diagnostics", seconds.diagnostics},
+              {"output", seconds.output},
+              {"total", seconds.total()}}},
+            {"devices", report.devices}};
+  for (const auto& [name, version] : versions()) json["versions"][name] = version;
+  if (!report.compiler.empty()) json["versions"]["kernel_compiler"] = report.compiler;
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace halocline

@@ -1,0 +1,113 @@
+#include "solver/simulation.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "core/stopwatch.hpp"
+#include "io/array_file.hpp"
+#include "io/snapshot.hpp"
+#include "lang/reference.hpp"
+
+namespace halocline {
+namespace {
+
+Partition agreed_partition(const Case& problem, const Communicator& communicator, Offset wanted) {
+  Partition partition;
+  communicator.agree([&] { partition = partition_for(problem.program, communicator.size(), wanted); });
+  return partition;
+}
+
+Plan plan_that_fits(const Case& problem, const Partition& partition, const Machine& machine, Backend& backend, int most_depth) {
+  const double memory = memory_per_rank(machine);
+  Plan plan = make_plan(problem, partition, backend, most_depth, memory);
+  if (plan.bytes_per_rank <= memory) return plan;
+  const Program& program = problem.program;
+  const bool on_host = machine.device->is_host();
+  throw SharedError(InputError(fmt::format(
+      "the grid ({}) does not fit in memory: it needs {} a rank for {} and halos, but {} of {} memory is available to each; use more {}{}, or fewer cells",
+      format_axes(program.grid.domain.size, program.grid.dims), format_bytes(plan.bytes_per_rank), counted(plan.buffers, "array"),
+      format_bytes(memory), on_host ? "host" : "GPU", on_host ? "hosts" : "GPUs", program.precision == Precision::F64 ? ", precision = \"f32\"" : "")));
+}
+
+}  // namespace
+
+Case open_case(const Communicator& communicator, const fs::path& path, const Names& overrides) {
+  CaseSource source{.path = path, .overrides = overrides};
+  communicator.on_root([&] { source.text = read_case_file(path); });
+  communicator.broadcast(source.text);
+  return open_case(communicator, source);
+}
+
+Case open_case(const Communicator& communicator, const CaseSource& source) {
+  Case problem;
+  communicator.agree([&] {
+    problem = load_case(source, [](const fs::path& file, const std::string& dataset) {
+      const ArrayInfo array = ArrayFile(file).find(dataset);
+      return ArrayShape{array.name, array.shape};
+    });
+  });
+  return problem;
+}
+
+Simulation::Simulation(const Case& problem, Machine& machine, const SolverOptions& options)
+    : Simulation(problem, machine, options, agreed_partition(problem, machine.communicator, options.split)) {}
+
+Simulation::Simulation(const Case& problem, Machine& machine, const SolverOptions& options, const Partition& partition)
+    : problem_(problem),
+      machine_(machine),
+      backend_(make_backend(problem.program, machine.target, partition.largest_block(), options.tile,
+                            shared_builder(machine.communicator, machine.target.compiler), machine.gpu())),
+      plan_(plan_that_fits(problem, partition, machine, *backend_, options.depth)),
+      executor_(problem.program, plan_, machine, *backend_) {
+  const Stopwatch compiling;
+  for (const Round* round : plan_.rounds()) executor_.prepare(*round);
+  seconds_compiling_ = compiling.seconds();
+  load_inputs();
+  executor_.run(plan_.setup, 0);
+  machine_.device->finish(Lane::Main);
+}
+
+void Simulation::load_inputs() {
+  const Precision precision = problem_.program.precision;
+  for (const InputArray& input : problem_.inputs) {
+    if (!plan_.setup.entry.contains(input.version)) continue;
+    executor_.hold(input.version);
+    machine_.communicator.agree([&] {
+      const ArrayFile file(input.file);
+      for (const Box& piece : slabs(block(), io_piece_bytes / bytes_of(precision))) {
+        executor_.box_in(input.version, piece, [&](std::byte* cells) { file.read(input.dataset, piece, precision, cells); });
+      }
+    });
+  }
+}
+
+void Simulation::advance(Index steps, bool will_measure) {
+  const bool ends_singly = will_measure && diagnostics_need_single_step(problem_.program);
+  for (const Index end = step_ + steps; step_ < end;) {
+    const int length = next_round_steps(end - step_, plan_.depth, ends_singly);
+    executor_.run(plan_.stepping[length - 1], step_);
+    step_ += length;
+  }
+  machine_.device->finish(Lane::Main);
+}
+
+Measurement Simulation::measure() {
+  const Program& program = problem_.program;
+  const std::vector<double>& scalars = executor_.reduce(plan_.measure, step_);
+  const auto value_of = [&](NodeId node) { return evaluate_scalar(program.graph, node, static_cast<double>(step_), scalars); };
+  Measurement result{.stop_holds = program.stop != no_node && std::abs(value_of(program.stop)) > 0};
+  for (const Diagnostic& diagnostic : program.diagnostics) result.diagnostics.push_back(value_of(diagnostic.node));
+  return result;
+}
+
+Names Simulation::non_finite_fields() {
+  const std::vector<double>& largest = executor_.reduce(plan_.guard, step_);
+  Names names;
+  for (std::size_t field = 0; field < problem_.program.fields.size(); ++field) {
+    if (!std::isfinite(largest[field])) names.push_back(problem_.program.fields[field].name);
+  }
+  return names;
+}
+
+}  // namespace halocline
