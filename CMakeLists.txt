@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 3.25)
 project(Halocline VERSION 0.1.0 LANGUAGES C CXX)
 
 set(HALOCLINE_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")

@@ -35,8 +35,7 @@ class BodyWriter {
         continue;
       }
       names_[id] = fmt::format("v{}", count++);
-      const bool is_test = node.op == Op::UpTo || node.op == Op::From;
-      text += fmt::format("  const {} {} = {};\n", is_test ? "bool" : type_name(node.type), names_[id], expression(node));
+      text += fmt::format("  const {} {} = {};\n", node.op == Op::Near ? "bool" : type_name(node.type), names_[id], expression(node));
     }
     return text;
   }
@@ -49,14 +48,13 @@ class BodyWriter {
     for (const NodeId operand : node.operands) {
       if (operand != no_node) operands.push_back(name(operand));
     }
-    const auto axis = [&] { return axis_names[kernel_axis(static_cast<int>(node.id), dims_)]; };
+    const auto axis = [&] { return kernel_axis(static_cast<int>(node.id), dims_); };
     switch (node.op) {
       case Op::Constant: return fmt::format("{}({})", type_name(node.type), literal(node));
-      case Op::Position: return fmt::format("double(site.{} + {})", axis(), node.offset[node.id]);
+      case Op::Position: return fmt::format("double(site.{} + {})", axis_names[axis()], node.offset[node.id]);
       case Op::Step: return fmt::format("site.step + {:a}", node.value);
       case Op::Scalar: return fmt::format("site.scalars[{}]", node.id);
-      case Op::UpTo: return fmt::format("site.{} <= {:.0f}", axis(), node.value);
-      case Op::From: return fmt::format("site.{} >= {:.0f}", axis(), node.value);
+      case Op::Near: return fmt::format("site.template within<{}, {}, {}>()", axis(), node.offset[0], node.offset[1]);
       case Op::Image: return "image";
       case Op::Distance: return "distance";
       case Op::Random:
@@ -109,20 +107,20 @@ std::string cell_function(const Graph& graph, const Stage& stage, int dims, cons
     const Tap tap{stage.source_index(load.id), upright(load.offset, dims)};
     return fmt::format("a{}", std::ranges::lower_bound(taps, tap) - taps.begin());
   });
-  Names parameters{"const Site<Number>& site"};
+  Names parameters{"const Place& site"};
   for (std::size_t k = 0; k < taps.size(); ++k) parameters.push_back(fmt::format("Real a{}", k));
   for (std::size_t k = 0; k < stage.results.size(); ++k) {
     parameters.push_back(fmt::format("{}& r{}", stage.reduces() ? "double" : "Real", k));
     body += fmt::format("  r{} = {};\n", k, writer.name(stage.results[k].node));
   }
-  return fmt::format("template <class Number>\nHC_INLINE void {}({}) {{\n{}}}\n\n", name, joined(parameters), body);
+  return fmt::format("template <class Place>\nHC_INLINE void {}({}) {{\n{}}}\n\n", name, joined(parameters), body);
 }
 
 std::string ghost_function(const Program& program, const Face& face, const std::string& name) {
   BodyWriter writer(program.graph, program.grid.dims);
   const std::string body = writer.write({face.ghost}, nullptr);
   return fmt::format(
-      "template <class Number>\nHC_INLINE Real {}(const Site<Number>& site, double distance, Real image) {{\n{}  return {};\n}}\n\n",
+      "template <class Place>\nHC_INLINE Real {}(const Place& site, double distance, Real image) {{\n{}  return {};\n}}\n\n",
       name, body, writer.name(face.ghost));
 }
 

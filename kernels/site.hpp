@@ -15,6 +15,14 @@ struct Site {
   Number z;
   double step;
   const double* scalars;
+
+  /// Whether the index on an axis, which is inside the grid, lies in [Lo, Hi]; one of them is the grid's end.
+  template <int Axis, Index Lo, Index Hi>
+  [[nodiscard]] HC_INLINE bool within() const {
+    const Number across = Axis == 1 ? y : z;
+    const Number index = Axis == 0 ? x : across;
+    return Lo == 0 ? index <= static_cast<Number>(Hi) : index >= static_cast<Number>(Lo);
+  }
 };
 
 }  // namespace halocline

@@ -1,0 +1,42 @@
+find_package(Catch2 REQUIRED)
+
+add_executable(halocline_tests
+  support/cases.cpp support/emulated_gpu.cpp support/main.cpp support/random_case.cpp
+  case/case_test.cpp core/tally_test.cpp decomposition/halo_test.cpp kernels/kernels_test.cpp
+  lang/math_test.cpp lang/meaning_test.cpp
+  solver/analytic_test.cpp solver/plan_test.cpp solver/same_bits_test.cpp)
+target_link_libraries(halocline_tests PRIVATE halocline_solver Catch2::Catch2 fmt::fmt)
+target_compile_definitions(halocline_tests PRIVATE HALOCLINE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+# The emulated GPU switches stacks, which a shadow stack would forbid.
+set_source_files_properties(support/emulated_gpu.cpp PROPERTIES COMPILE_OPTIONS -fcf-protection=none)
+
+set(test_environment
+  HALOCLINE=$<TARGET_FILE:halocline> HALOCLINE_CACHE=${PROJECT_BINARY_DIR}/kernel-cache
+  OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_mpi_yield_when_idle=1)
+
+function(halocline_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment}" SKIP_RETURN_CODE 77 TIMEOUT 7200)
+endfunction()
+
+halocline_test(unit halocline_tests)
+foreach(tag threads emulated nvrtc gpu gpu-analytic gpu-huge)
+  halocline_test(${tag} halocline_tests [${tag}])
+endforeach()
+foreach(tag ranks emulated-ranks gpu-ranks nccl)
+  halocline_test(${tag} ${MPIEXEC_EXECUTABLE} --oversubscribe -np 9 $<TARGET_FILE:halocline_tests> [${tag}])
+endforeach()
+
+# Debian's Python modules belong to its own interpreter, which need not be the first on the PATH.
+function(halocline_has_test_modules result python)
+  execute_process(COMMAND ${python} -c "import h5py, pytest, scipy" RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
+  if(NOT status EQUAL 0)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+find_program(HALOCLINE_PYTHON python3 HINTS /usr/bin VALIDATOR halocline_has_test_modules)
+if(HALOCLINE_PYTHON)
+  halocline_test(cli ${HALOCLINE_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/cli)
+else()
+  halocline_test(cli sh -c "echo 'skipped: no python3 has pytest, h5py and scipy' && exit 77")
+endif()

@@ -25,8 +25,8 @@ struct Geometry {
   Triple stored_hi;
   Index row_pitch;
   Index plane_pitch;
-  /// Where the first tile's own cells begin along x: at `lo`, or a little before for alignment.
-  Index first_x;
+  /// Where the first tile's own cells begin: at `lo`, or a little before for alignment.
+  Triple first;
   /// The tiles along x and y, and the chunks along z.
   Triple tiles;
   /// The planes of a chunk.

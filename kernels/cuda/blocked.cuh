@@ -24,6 +24,22 @@ struct Held {
   static constexpr int shared_at = SharedAt;
 };
 
+/// The faces that a turn may meet. Each kind of turn is its own code, so most have no test for any.
+enum class Faces : unsigned char { None, Sides, All };
+
+/// A cell of a patch, whose indices along x and y are known modulo a period. That decides most tests for
+/// being near a face when the kernel is compiled.
+template <Faces Near, int PhaseX, int PeriodX, int PhaseY, int PeriodY>
+struct PatchSite : Site<int> {
+  template <int Axis, Index Lo, Index Hi>
+  [[nodiscard]] HC_INLINE bool within() const {
+    constexpr int period = Axis == 0 ? PeriodX : PeriodY;
+    constexpr Index first_possible = Lo + (((Axis == 0 ? PhaseX : PhaseY) - Lo) % period + period) % period;
+    constexpr bool possible = Axis == 2 ? Near == Faces::All : first_possible <= Hi;
+    return possible && Site<int>::within<Axis, Lo, Hi>();
+  }
+};
+
 /// `Plan` is generated: the tile's shape, and `advance`, which does one turn with the public calls here.
 template <class Plan>
 class BlockedTile {
@@ -44,16 +60,19 @@ class BlockedTile {
   HC_INLINE void run() {
     const bool plain = place();
     const int end = z_end_ + Plan::longest_lag;
-    // Turns from `plain_begin` up to `plain_end` start groups in which no stage meets a face.
-    int plain_begin = z_;
-    int plain_end = plain ? end : z_;
-    if constexpr (Space::Z::has_faces) {
-      plain_begin = Plan::longest_lag + Plan::margin_z;
-      plain_end = lesser(plain_end, static_cast<int>(Space::Z::size) - Plan::margin_z - Plan::unroll + 1);
-    }
+    // No stage meets a face along z in a group of turns that starts from `clear_begin` up to `clear_end`.
+    constexpr int clear_begin = Plan::longest_lag + Plan::margin_z;
+    constexpr int last_clear = static_cast<int>(Space::Z::size) - Plan::margin_z - Plan::unroll;
+    const int clear_end = Space::Z::has_faces ? lesser(end, last_clear + 1) : end;
     while (z_ < end) {
-      while (z_ < end && (z_ < plain_begin || z_ >= plain_end)) group<true>();
-      while (z_ < plain_end) group<false>();
+      if constexpr (Space::Z::has_faces) {
+        while (z_ < end && (z_ < clear_begin || z_ >= clear_end)) turns<Faces::All, 1>();
+      }
+      if (plain) {
+        while (z_ < clear_end) turns<Faces::None, Plan::unroll>();
+      } else {
+        while (z_ < clear_end) turns<Faces::Sides, Plan::unroll>();
+      }
     }
   }
 
@@ -69,7 +88,7 @@ class BlockedTile {
   HC_INLINE void share() {
     HC_UNROLL
     for (int row = 0; row < rows; ++row) {
-      if (row < Value::reach || row >= rows - Value::reach) shared_row<Value>(0, warp(), row)[lane()] = planes_[Value::first + Value::shared_age][row];
+      if (row < Value::reach || row >= rows - Value::reach) shared<Value>(0, warp(), row, lane()) = planes_[Value::first + Value::shared_age][row];
     }
   }
 
@@ -83,10 +102,11 @@ class BlockedTile {
     constexpr int warps = (Y < 0 ? Y - rows + 1 : Y) / rows;
     constexpr int column = X - lanes * cells;
     if constexpr (warps != 0) {
-      const Pack* row = shared_row<Value>(age - Value::shared_age, clamped(warp() + warps, 0, Plan::warps - 1), Y - warps * rows);
-      if constexpr (lanes != 0) return row[(lane() + lanes) & (warp_size - 1)].cell[column];
-      const Pack pack = row[lane()];
-      return pack.cell[column];
+      const Pack& pack = shared<Value>(age - Value::shared_age, clamped(warp() + warps, 0, Plan::warps - 1), Y - warps * rows,
+                                       (lane() + lanes) & (warp_size - 1));
+      if constexpr (lanes != 0) return pack.cell[column];
+      const Pack whole = pack;  // one vector load serves the whole row
+      return whole.cell[column];
     } else {
       const Real own = planes_[Value::first + age][Y].cell[column];
       if constexpr (lanes < 0) return __shfl_up_sync(whole_warp, own, -lanes);
@@ -100,11 +120,12 @@ class BlockedTile {
     return planes_[Value::first][y].cell[x];
   }
 
-  [[nodiscard]] HC_INLINE Site<int> site(int x, int y, int lag, int step) const {
-    return {x_ + x, y_ + y, z_ - lag, geometry_.step + step, geometry_.scalars};
+  template <Faces Near, int X, int Y>
+  [[nodiscard]] HC_INLINE PatchSite<Near, X, cells, Y - Plan::halo_y, Plan::period_y> site(int lag, int step) const {
+    return {{x_ + X, y_ + Y, z_ - lag, geometry_.step + step, geometry_.scalars}};
   }
 
-  template <class Value, int Array, bool Edge>
+  template <class Value, int Array, Faces Near>
   HC_INLINE void store() const {
     const int z = z_ - Value::lag;
     const bool own_plane = z >= z_begin_ && z < z_end_;
@@ -113,8 +134,8 @@ class BlockedTile {
     for (int row = 0; row < rows; ++row) {
       const Pack& pack = planes_[Value::first][row];
       const bool own_row = own_plane && (own_rows_ >> row & 1U) != 0;
-      if (own_row && (!Edge || own_cells_ == all_cells)) *reinterpret_cast<Pack*>(plane + offsets_[row]) = pack;
-      if (Edge && own_row && own_cells_ != all_cells) {
+      if (own_row && (Near == Faces::None || own_cells_ == all_cells)) *reinterpret_cast<Pack*>(plane + offsets_[row]) = pack;
+      if (Near != Faces::None && own_row && own_cells_ != all_cells) {
         HC_UNROLL
         for (int cell = 0; cell < cells; ++cell) {
           if ((own_cells_ >> cell & 1U) != 0) (plane + offsets_[row])[cell] = pack.cell[cell];
@@ -137,11 +158,12 @@ class BlockedTile {
     const Geometry& g = geometry_;
     const auto narrow = [](Index value) { return static_cast<int>(value); };
     const int block = static_cast<int>(blockIdx.x);
-    const int left = narrow(g.first_x) + block % narrow(g.tiles.x) * own_width;
-    const int top = narrow(g.lo.y) + block / narrow(g.tiles.x) % narrow(g.tiles.y) * own_height;
+    const int left = narrow(g.first.x) + block % narrow(g.tiles.x) * own_width;
+    const int top = narrow(g.first.y) + block / narrow(g.tiles.x) % narrow(g.tiles.y) * own_height;
     const int own_left = greater(left, narrow(g.lo.x));
     const int own_right = lesser(left + own_width, narrow(g.hi.x));
-    const int own_bottom = lesser(top + own_height, narrow(g.hi.y));
+    const int own_top = greater(top, narrow(g.lo.y));
+ const int own_bottom = lesser(top + own_height, narrow(g.hi.y));
     x_ = left - Plan::halo_x + lane() * cells;
     y_ = top - Plan::halo_y + warp() * rows;
     z_begin_ = narrow(g.lo.z) + block / narrow(g.tiles.x * g.tiles.y) * narrow(g.chunk);
@@ -155,31 +177,29 @@ class BlockedTile {
     const int column = clamped(x_ - narrow(g.stored_lo.x), 0, narrow(g.row_pitch) - cells);
     HC_UNROLL
     for (int row = 0; row < rows; ++row) {
-      own_rows_ |= own_cells_ != 0 && y_ + row >= top && y_ + row < own_bottom ? 1U << row : 0;
+      own_rows_ |= own_cells_ != 0 && y_ + row >= own_top && y_ + row < own_bottom ? 1U << row : 0;
       const int line = clamped(y_ + row, narrow(g.stored_lo.y), narrow(g.stored_hi.y) - 1) - narrow(g.stored_lo.y);
       offsets_[row] = static_cast<unsigned>(line * narrow(g.row_pitch) + column);
     }
-    // Only the outermost cells of a tile can lie within a stage's reach of a face that the tile is inside
-    // of, and those hold rubbish anyway. The margin covers pinned layers.
+    // Cells that matter read only cells of the tile, so a margin of one, for pinned layers, is enough.
     return own_left == left && (own_right - left) % cells == 0 && Space::X::holds(left - Plan::halo_x, left - Plan::halo_x + width, 1) &&
            Space::Y::holds(top - Plan::halo_y, top - Plan::halo_y + height, 1);
   }
 
   /// Several turns, unrolled so that ageing the planes only renames registers.
-  template <bool Edge>
-  HC_INLINE void group() {
+  template <Faces Near, int Count>
+  HC_INLINE void turns() {
     HC_UNROLL
-    for (int turn = 0; turn < Plan::unroll; ++turn) {
+    for (int turn = 0; turn < Count; ++turn) {
       HC_UNROLL
       for (int plane = Plan::planes - 1; plane > 0; --plane) {
         HC_UNROLL
         for (int row = 0; row < rows; ++row) planes_[plane][row] = planes_[plane - 1][row];
       }
-      turn_ = groups_ * Plan::unroll + turn;
-      Plan::template advance<Edge>(*this);
+      Plan::template advance<Near>(*this);
       ++z_;
+      ++turn_;
     }
-    ++groups_;
   }
 
   template <int Array>
@@ -187,13 +207,16 @@ class BlockedTile {
     return static_cast<Real*>(arrays_.at[Array]) + static_cast<Index>(z - static_cast<int>(geometry_.stored_lo.z)) * static_cast<int>(geometry_.plane_pitch);
   }
 
-  /// A row of a warp's patch, as it was shared some turns ago.
+  /// A row of a thread's patch, as it was shared some turns ago.
   template <class Value>
-  [[nodiscard]] HC_INLINE Pack* shared_row(int turns_ago, int of_warp, int row) const {
+  [[nodiscard]] HC_INLINE Pack& shared(int turns_ago, int of_warp, int row, int of_lane) const {
     constexpr int shared_rows = lesser(rows, 2 * Value::reach);
-    const int slot = static_cast<int>((turn_ + Value::slots - turns_ago) % Value::slots);
+    const int slot = static_cast<int>((turn_ + (Value::slots - turns_ago)) % Value::slots);
     const int place = row < Value::reach ? row : row - (rows - shared_rows);
-    return reinterpret_cast<Pack*>(shared_memory + Value::shared_at) + ((slot * Plan::warps + of_warp) * shared_rows + place) * warp_size;
+    constexpr int row_bytes = static_cast<int>(sizeof(Pack)) * warp_size * Plan::warps;
+    const int thread_bytes = (of_warp * warp_size + of_lane) * static_cast<int>(sizeof(Pack));
+    const int varying = thread_bytes + slot * shared_rows * row_bytes;
+    return *reinterpret_cast<Pack*>(shared_memory + varying + (Value::shared_at + place * row_bytes));
   }
 
   const Geometry& geometry_;
@@ -211,7 +234,6 @@ class BlockedTile {
   int z_end_ = 0;
   int load_begin_ = 0;
   int load_end_ = 0;
-  unsigned groups_ = 0;
   unsigned turn_ = 0;
 };
 

@@ -20,7 +20,7 @@ std::string patch_body(const Stage& stage, const Stage& form, int dims, const Ti
                         read.offset[2]);
   }
   for (const Box& cell : tiles({{}, {shape.cells, shape.rows, 1}}, {1, 1, 1})) {
-    Names arguments{fmt::format("tile.site({}, {}, Lag, Step)", cell.lo[0], cell.lo[1])};
+    Names arguments{fmt::format("tile.template site<Near, {}, {}>(Lag, Step)", cell.lo[0], cell.lo[1])};
     for (const Tap& tap : taps) arguments.push_back(names.at({tap.source, tap.offset + cell.lo}));
     for (std::size_t k = 0; k < stage.results.size(); ++k) {
       arguments.push_back(fmt::format("tile.template result<Out{}>({}, {})", k, cell.lo[0], cell.lo[1]));
@@ -33,11 +33,11 @@ std::string patch_body(const Stage& stage, const Stage& form, int dims, const Ti
 std::string stage_code(const DesignContext& context, const Stage& stage, const TileShape& shape, const std::string& name) {
   const int dims = context.program.grid.dims;
   const auto& [inner, edge] = context.forms.at(&stage);
-  Names parameters{"bool Edge", "int Lag", "int Step"};
+  Names parameters{"Faces Near", "int Lag", "int Step"};
   for (std::size_t k = 0; k < stage.sources.size(); ++k) parameters.push_back(fmt::format("class In{}", k));
   for (std::size_t k = 0; k < stage.results.size(); ++k) parameters.push_back(fmt::format("class Out{}", k));
   return cell_function(context.graph, inner, dims, name + "_inner") + cell_function(context.graph, edge, dims, name + "_edge") +
-         fmt::format("template <{}, class Tile>\nHC_INLINE void {}(Tile& tile) {{\n  if constexpr (Edge) {{\n{}  }} else {{\n{}  }}\n}}\n\n",
+         fmt::format("template <{}, class Tile>\nHC_INLINE void {}(Tile& tile) {{\n  if constexpr (Near != Faces::None) {{\n{}  }} else {{\n{}  }}\n}}\n\n",
                      joined(parameters), name, patch_body(stage, edge, dims, shape, name + "_edge"),
                      patch_body(stage, inner, dims, shape, name + "_inner"));
 }
@@ -58,7 +58,7 @@ std::string turn_code(const DesignContext& context, const Pass& pass, const Bloc
   for (const int input : pass.inputs) text += fmt::format("    tile.template load<V{}, {}>();\n", input, pass.values[input].array);
   for (const int input : pass.inputs) made(input);
   for (const Task& task : pass.tasks) {
-    Names arguments{"Edge", std::to_string(plan.front.lag_of(task)), std::to_string(task.step)};
+    Names arguments{"Near", std::to_string(plan.front.lag_of(task)), std::to_string(task.step)};
     for (int source = 0; source < std::ssize(task.reads); ++source) {
       const int value = task.reads[source];
       arguments.push_back(fmt::format("V{}", value));
@@ -68,7 +68,7 @@ std::string turn_code(const DesignContext& context, const Pass& pass, const Bloc
     text += fmt::format("    {}<{}>(tile);\n", names.at(task.stage), joined(arguments));
     for (const int value : task.writes) {
       made(value);
-      if (pass.values[value].array >= 0) text += fmt::format("    tile.template store<V{}, {}, Edge>();\n", value, pass.values[value].array);
+      if (pass.values[value].array >= 0) text += fmt::format("    tile.template store<V{}, {}, Near>();\n", value, pass.values[value].array);
     }
   }
   if (plan.shared_bytes > 0) barrier();
@@ -95,15 +95,15 @@ std::string blocked_code(const DesignContext& context, const Pass& pass, const B
   }
   return text + fmt::format(R"(struct Plan : Types {{
   static constexpr int cells = {}, rows = {}, warps = {}, unroll = {};
-  static constexpr int halo_x = {}, halo_y = {}, halo_z = {}, margin_z = {};
+  static constexpr int halo_x = {}, halo_y = {}, halo_z = {}, margin_z = {}, period_y = {};
   static constexpr int arrays = {}, planes = {}, longest_lag = {};
 {}
-  template <bool Edge, class Tile>
+  template <Faces Near, class Tile>
   static HC_INLINE void advance(Tile& tile) {{
 {}  }}
 }};
 )",
-                            shape.cells, shape.rows, shape.warps, shape.unroll, plan.halo[0], plan.halo[1], plan.halo[2], margin_z,
+                            shape.cells, shape.rows, shape.warps, shape.unroll, plan.halo[0], plan.halo[1], plan.halo[2], margin_z, plan.period[1],
                             pass.arrays(), plan.planes, plan.front.longest_lag, values, turn_code(context, pass, plan, names));
 }
 

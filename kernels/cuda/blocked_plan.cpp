@@ -3,6 +3,8 @@
 
 #include <fmt/core.h>
 
+#include <numeric>
+
 #include "core/text.hpp"
 #include "kernels/cuda/arguments.hpp"
 #include "lang/edges.hpp"
@@ -113,6 +115,7 @@ std::optional<BlockedPlan> plan_with(const DesignContext& context, const Pass& p
   plan.halo[0] = round_up(plan.halo[0], shape.cells);
   plan.own = {Index{cuda::warp_size} * shape.cells - 2 * plan.halo[0], Index{shape.warps} * shape.rows - 2 * plan.halo[1], 1};
   if (plan.own[0] <= 0 || plan.own[1] <= 0) return std::nullopt;
+  plan.period = {shape.cells, std::gcd<Index>(plan.own[1], shape.rows), 1};
   place_values(context, pass, plan);
   assess(context, pass, plan);
   const int threads = cuda::warp_size * shape.warps;
@@ -165,14 +168,14 @@ std::optional<KernelDesign> design_blocked(DesignContext& context, const Pass& p
     summary = fmt::format("blocked kernel, tiles of {} x {} cells on {} warps, {} shared", cuda::warp_size * shape.cells, shape.warps * shape.rows,
                           shape.warps, format_bytes(static_cast<double>(plan.shared_bytes)));
   }
-  return KernelDesign{.estimate = {.cost = plan.cost, .rim = widest(pass.halo(), upright(plan.own, dims)), .summary = summary},
+  return KernelDesign{.estimate = {.cost = plan.cost, .rim = widest(pass.halo(), upright(plan.own - plan.period + Offset{1, 1, 1}, dims)), .summary = summary},
                       .skeleton = "kernels/cuda/blocked.cuh",
                       .runner = "BlockedTile",
                       .threads = cuda::warp_size * shape.warps,
                       .least_blocks = shape.blocks,
                       .shared_bytes = plan.shared_bytes,
                       .tile = plan.own,
-                      .alignment = shape.cells,
+                      .alignment = plan.period,
                       .extra_turns = plan.halo[2] + plan.front.longest_lag,
                       .code = [&context, &pass, plan] { return blocked_code(context, pass, plan); }};
 }

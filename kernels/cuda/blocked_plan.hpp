@@ -22,6 +22,8 @@ struct BlockedPlan {
   Offset halo;
   /// The cells that a tile stores.
   Offset own;
+  /// Every patch begins at the same global index modulo this.
+  Offset period;
   std::vector<HeldValue> held;
   int planes = 0;
   Index shared_bytes = 0;

@@ -135,8 +135,12 @@ extern "C" __global__ void __launch_bounds__({2}, {3})
     const int dims = context_.program.grid.dims;
     const Box box = upright(launch.box, dims);
     const Layout layout = upright(launch.layout, dims);
-    const Index first_x = box.lo[0] - (box.lo[0] - layout.stored.lo[0]) % one.alignment;
-    Offset count{ceil_div(box.hi[0] - first_x, one.tile[0]), ceil_div(box.size()[1], one.tile[1]), box.size()[2]};
+    Offset first;
+    Offset count;
+    for (int axis = 0; axis < max_axes; ++axis) {
+      first[axis] = round_down(box.lo[axis], one.alignment[axis]);
+      count[axis] = ceil_div(box.hi[axis] - first[axis], one.tile[axis]);
+    }
 
     // Short chunks waste their extra turns, and long ones leave multiprocessors idle at the end. The sum of
     // the two losses is least at this length.
@@ -153,7 +157,7 @@ extern "C" __global__ void __launch_bounds__({2}, {3})
                             .stored_hi = triple(layout.stored.hi),
                             .row_pitch = layout.row_pitch(),
                             .plane_pitch = layout.plane_pitch(),
-                            .first_x = first_x,
+                            .first = triple(first),
                             .tiles = triple(count),
                             .chunk = chunk,
                             .step = static_cast<double>(launch.step),

@@ -19,8 +19,8 @@ struct KernelDesign {
   Index shared_bytes = 0;
   /// The cells that a block stores along x and y.
   Offset tile;
-  /// Tiles begin at multiples of this many cells in a row.
-  Index alignment = 1;
+  /// Their first cells' global indices are multiples of this.
+  Offset alignment{1, 1, 1};
   /// The turns that a block spends on a chunk besides one for each plane.
   Index extra_turns = 1;
   /// Writes `struct Plan` and the functions that it calls.

@@ -41,8 +41,8 @@ constexpr double volume(Offset size) {
 }
 
 constexpr Index floor_div(Index a, Index b) { return a / b - (a % b < 0 ? 1 : 0); }
-constexpr Index floor_mod(Index a, Index b) { return a - floor_div(a, b) * b; }
 constexpr Index ceil_div(Index a, Index b) { return -floor_div(-a, b); }
+constexpr Index round_down(Index a, Index multiple) { return floor_div(a, multiple) * multiple; }
 constexpr Index round_up(Index a, Index multiple) { return ceil_div(a, multiple) * multiple; }
 
 /// The cells from `lo` up to, but not including, `hi`.

@@ -20,8 +20,8 @@ struct Layout {
   }
 };
 
-/// Pads `needed` along x so that rows, and the first cell of `owned` in them, suit vector loads.
-Layout aligned_layout(const Box& owned, const Box& needed, Index cell_bytes);
+/// Pads `needed` along x, so that cells whose global index is a multiple of a vector's length are aligned.
+Layout aligned_layout(const Box& needed, Index cell_bytes);
 
 /// An array in host or device memory, addressed by global cell.
 struct ArrayView {

@@ -39,6 +39,11 @@ std::vector<Side> sides(int dims) {
   return all;
 }
 
+NodeId near_face(Graph& graph, const Domain& domain, Side side, Index layers) {
+  const Index first = side.high ? domain.size[side.axis] - layers : 0;
+  return graph.insert({.op = Op::Near, .id = side.axis, .offset = {first, first + layers - 1}});
+}
+
 Face make_face(Graph& graph, const Grid& grid, Precision precision, Side side, const Rule& rule) {
   if (rule.kind == RuleKind::Periodic) return {};
   const Axis& axis = grid.axes[side.axis];
@@ -70,15 +75,12 @@ NodeId with_pins(Graph& graph, const Grid& grid, const Boundary& boundary, NodeI
   for (const Side side : sides(grid.dims)) {
     const Face& face = boundary[side];
     if (!face.keeps && face.pin == no_node) continue;
-    const NodeId on_layer = graph.insert({.op = side.high ? Op::From : Op::UpTo,
-                                          .id = side.axis,
-                                          .value = static_cast<double>(outermost(grid.domain, side))});
     NodeId pinned = kept;
     if (!face.keeps) {
       const NodeId condition = graph.delay(face.pin_condition, time);
       pinned = graph.apply(Op::Where, condition, graph.delay(face.pin, time), value);
     }
-    value = graph.apply(Op::Where, on_layer, pinned, value);
+    value = graph.apply(Op::Where, near_face(graph, grid.domain, side, 1), pinned, value);
   }
   return value;
 }

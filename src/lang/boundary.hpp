@@ -50,6 +50,9 @@ struct Boundary {
 /// The faces of a grid with `dims` axes, in the order in which they are extended.
 std::vector<Side> sides(int dims);
 
+/// Whether the cell is on one of the outermost `layers` at a face.
+NodeId near_face(Graph& graph, const Domain& domain, Side side, Index layers);
+
 Face make_face(Graph& graph, const Grid& grid, Precision precision, Side side, const Rule& rule);
 
 /// `value`, except on pinned layers: those get their rule's value `time` steps on, or stay as `kept`.

@@ -30,8 +30,7 @@ class RuleInliner {
       const Index cell = distance > 0 ? length - 1 - layer : layer;
       const NodeId choice = seen_from(cell, load, axis);
       if (choice == last_choice) continue;
-      const NodeId test = graph_.insert({.op = distance > 0 ? Op::From : Op::UpTo, .id = axis, .value = static_cast<double>(cell)});
-      result = graph_.apply(Op::Where, test, choice, result);
+      result = graph_.apply(Op::Where, near_face(graph_, domain, {axis, distance > 0}, layer + 1), choice, result);
       last_choice = choice;
     }
     return result;
@@ -62,7 +61,7 @@ class RuleInliner {
 
 Stage away_from_edges(Graph& graph, const Stage& stage) {
   return rewritten(graph, stage, [&](const Node& leaf) {
-    return leaf.op == Op::UpTo || leaf.op == Op::From ? graph.constant(0) : graph.insert(leaf);
+    return leaf.op == Op::Near ? graph.constant(0) : graph.insert(leaf);
   });
 }
 

@@ -16,8 +16,7 @@ enum class Op : std::uint8_t {
   Position,  // the cell's global index on axis `id`, plus `offset`
   Step,      // the step number plus `value`
   Scalar,    // the result of reduction `id`
-  UpTo,      // whether the index on axis `id` is at most `value`; 0 away from the grid's faces
-  From,      // whether it is at least `value`; likewise
+  Near,      // whether the index on axis `id` is from offset[0] to offset[1], layers that end at a face
   Image,     // in a boundary rule: the value of the mirrored cell
   Distance,  // in a boundary rule: how many cells away that is
   // Operations that need more than their operands' values.

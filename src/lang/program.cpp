@@ -42,7 +42,7 @@ Stage make_stage(const Graph& graph, std::vector<Result> results) {
 
 bool has_pins(const Graph& graph, const Stage& stage) {
   return std::ranges::any_of(graph.reachable(stage.roots()),
-                             [&](NodeId id) { return graph[id].op == Op::UpTo || graph[id].op == Op::From; });
+                             [&](NodeId id) { return graph[id].op == Op::Near; });
 }
 
 std::optional<int> Program::find_field(std::string_view name) const {

@@ -22,8 +22,7 @@ std::string node_text(const Program& program, const Node& node) {
     case Op::Position: return fmt::format("i{} {:+}", axis_names[node.id], node.offset[node.id]);
     case Op::Step: return fmt::format("step {:+}", node.value);
     case Op::Scalar: return fmt::format("scalar {}", node.id);
-    case Op::UpTo: return fmt::format("i{} <= {}", axis_names[node.id], node.value);
-    case Op::From: return fmt::format("i{} >= {}", axis_names[node.id], node.value);
+    case Op::Near: return fmt::format("{} <= i{} <= {}", node.offset[0], axis_names[node.id], node.offset[1]);
     case Op::Image: return "image";
     case Op::Distance: return "distance";
     case Op::Random: return fmt::format("random({:#x}, {})", static_cast<Bits>(node.id), joined(operands));

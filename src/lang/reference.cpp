@@ -48,14 +48,13 @@ class RowEvaluator {
 
  private:
   static double special(const Node& node, OperandRows in, const Site& site, Index i) {
-    const auto index = [&] { return static_cast<double>((site.cell + Offset{i} + node.offset)[node.id]); };
+    const auto index = [&] { return (site.cell + Offset{i})[node.id]; };
     switch (node.op) {
       case Op::Constant: return node.value;
-      case Op::Position: return index();
+      case Op::Position: return static_cast<double>(index() + node.offset[node.id]);
       case Op::Step: return site.step + node.value;
       case Op::Scalar: return site.scalars[node.id];
-      case Op::UpTo: return index() <= node.value ? 1 : 0;
-      case Op::From: return index() >= node.value ? 1 : 0;
+      case Op::Near: return index() >= node.offset[0] && index() <= node.offset[1] ? 1 : 0;
       case Op::Image: return site.image;
       case Op::Distance: return site.distance;
       default:

@@ -100,9 +100,9 @@ class Planner {
       }
     }
     Offset stored = widest_box(plan.halo);
-    const Box row{{}, {partition_.largest_block()[0], 1, 1}};
-    const Index margin = std::min(stored[0] - row.hi[0], plan.halo[0]);
-    stored[0] = aligned_layout(row, with_range(row, 0, -margin, stored[0] - margin), bytes_of(program_.precision)).row_pitch();
+    // A row that does not begin at the grid's first cell may be padded at both ends.
+    const Index first = partition_.parts[0] > 1 || partition_.domain.periodic[0] ? -1 : 0;
+    stored[0] = aligned_layout({{first}, {stored[0], 1, 1}}, bytes_of(program_.precision)).row_pitch();
     const double array_bytes = volume(stored) * cell_bytes;
     plan.bytes_per_rank = static_cast<double>(plan.buffers) * array_bytes + working + std::min<double>(array_bytes, io_piece_bytes);
   }
@@ -126,7 +126,7 @@ std::vector<const Round*> Plan::rounds() const {
 
 Layout Plan::layout(int rank, Precision precision) const {
   const Box block = partition.block(rank);
-  return aligned_layout(block, partition.domain.with_halo(block, halo), bytes_of(precision));
+  return aligned_layout(partition.domain.with_halo(block, halo), bytes_of(precision));
 }
 
 Partition partition_for(const Program& program, int ranks, Offset wanted) {

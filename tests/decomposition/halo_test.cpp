@@ -1,0 +1,90 @@
+#include "decomposition/halo_plan.hpp"
+#include "tests/support/cases.hpp"
+#include "tests/support/catch.hpp"
+
+namespace halocline::test {
+namespace {
+
+Offset split_of(Offset size, int dims, int ranks, Offset reach = {1, 1, 1}, Offset wanted = {}) {
+  return choose_partition({size}, dims, ranks, reach, wanted).parts;
+}
+
+Partition random_partition(Dice& dice) {
+  Partition partition;
+  for (int axis = 0; axis < max_axes; ++axis) {
+    partition.domain.size[axis] = dice.between(1, 7);
+    partition.domain.periodic[axis] = dice.one_in(2);
+    partition.parts[axis] = dice.between(1, 3);
+  }
+  return partition;
+}
+
+bool holds(const Box& outer, const Box& inner) { return intersection(outer, inner) == inner; }
+
+/// Whether the pieces come from their owners' blocks by whole periods, and cover the halo exactly once.
+bool fills_halo(const Partition& partition, int rank, Offset halo, const std::vector<HaloPiece>& pieces) {
+  const Layout layout{partition.domain.with_halo(partition.block(rank), halo)};
+  std::vector<int> covered(layout.stored.cells());
+  const auto cover = [&](const Box& box) {
+    for (const Box& cell : tiles(box, {1, 1, 1})) ++covered[layout.position(cell.lo)];
+  };
+  cover(partition.block(rank));
+  for (const auto& [peer, box, shift] : pieces) {
+    if (!holds(layout.stored, box) || !holds(partition.block(peer), shifted(box, shift))) return false;
+    const Offset size = partition.domain.size;
+    if (shift[0] % size[0] != 0 || shift[1] % size[1] != 0 || shift[2] % size[2] != 0) return false;
+    cover(box);
+  }
+  return std::ranges::count(covered, 1) == std::ssize(covered);
+}
+
+}  // namespace
+
+TEST_CASE("the split is the cheapest, and cuts x last") {
+  CHECK(split_of({256, 256, 1}, 2, 2) == Offset{1, 2, 1});
+  CHECK(split_of({256, 256, 1}, 2, 4) == Offset{2, 2, 1});
+  CHECK(split_of({4096, 16, 1}, 2, 4) == Offset{4, 1, 1});
+  CHECK(split_of({256, 256, 256}, 3, 4) == Offset{1, 2, 2});
+  CHECK(split_of({256, 256, 256}, 3, 7) == Offset{1, 1, 7});
+  CHECK(split_of({256, 256, 256}, 3, 4096) == Offset{16, 16, 16});
+  CHECK(split_of({256, 256, 1}, 2, 4, {0, 1, 0}) == Offset{4, 1, 1});
+  CHECK(split_of({100, 2, 1}, 2, 4, {1, 0, 0}) == Offset{2, 2, 1});
+  CHECK(split_of({256, 256, 1}, 2, 6, {1, 1, 0}, {6, 0, 0}) == Offset{6, 1, 1});
+  CHECK_THROWS_AS(split_of({256, 256, 1}, 2, 6, {1, 1, 0}, {2, 2, 0}), InputError);
+  CHECK_THROWS_AS(split_of({256, 256, 1}, 2, 2, {1, 1, 0}, {0, 0, 2}), InputError);
+}
+
+TEST_CASE("every halo cell comes once from its owner, which knows to send it") {
+  Dice dice(5);
+  for (int trial = 0; trial < 200; ++trial) {
+    const Partition partition = random_partition(dice);
+    const Offset halo{dice.between(0, 5), dice.between(0, 3), dice.between(0, 2)};
+    std::map<std::pair<int, int>, std::vector<std::pair<Box, Offset>>> sent;
+    auto received = sent;
+    Index cells = 0;
+    for (int rank = 0; rank < partition.ranks(); ++rank) {
+      const HaloPlan plan = plan_halo(partition, rank, halo);
+      REQUIRE(fills_halo(partition, rank, halo, plan.receives));
+      for (const auto& [peer, box, shift] : plan.sends) sent[{rank, peer}].emplace_back(box, shift);
+      for (const auto& [peer, box, shift] : plan.receives) received[{peer, rank}].emplace_back(box, shift);
+      cells += partition.block(rank).cells();
+    }
+    REQUIRE(sent == received);
+    REQUIRE(cells == partition.domain.box().cells());
+  }
+}
+
+TEST_CASE("an error on one rank is thrown on all", "[.][ranks]") {
+  const Communicator world = Communicator::world();
+  std::string message;
+  try {
+    world.agree([&] {
+      if (world.rank() == world.size() - 1) throw InputError("only here");
+    });
+  } catch (const SharedError& error) {
+    if (error.status() == ExitStatus::BadInput) message = error.what();
+  }
+  CHECK(!world.any(!message.ends_with("only here")));
+}
+
+}  // namespace halocline::test

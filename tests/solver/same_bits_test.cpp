@@ -1,0 +1,179 @@
+// The promise: every back end, rank count and depth gives the reference evaluator's bits.
+#include <fmt/core.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "tests/support/cases.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/emulated_gpu.hpp"
+
+namespace halocline::test {
+namespace {
+
+using OpenMachine = std::function<Machine(const Communicator&)>;
+
+OpenMachine real(BackendKind backend, TransportKind transport = TransportKind::Mpi, int threads = 1) {
+  return [=](const Communicator& communicator) { return open_machine(communicator, {.backend = backend, .transport = transport, .threads = threads}); };
+}
+
+/// Runs cases on the first few of the launched ranks, and compares them with the reference evaluator.
+class Trials {
+ public:
+  explicit Trials(OpenMachine open) : open_(std::move(open)) {}
+
+  /// The rank counts up to 8 that the launch allows.
+  [[nodiscard]] std::vector<int> rank_counts() const {
+    std::vector<int> counts(std::min(8, world_.size()));
+    std::iota(counts.begin(), counts.end(), 1);
+    return counts;
+  }
+
+  const Outcome& set_case(const std::string& text) {
+    problem_ = load(text);
+    if (world_.is_root()) expected_ = run_reference(problem_);
+    return expected_;
+  }
+
+  /// Returns the depth that ran; 0 if there are too few ranks.
+  int check(int ranks, const SolverOptions& options) {
+    if (ranks > world_.size()) return 0;
+    const bool takes_part = world_.rank() < ranks;
+    if (!machines_.contains(ranks)) {
+      const Communicator group = world_.split(takes_part ? 0 : 1);
+      machines_[ranks] = takes_part ? std::make_unique<Machine>(open_(group)) : nullptr;
+    }
+    const Outcome outcome = takes_part ? run(problem_, *machines_[ranks], options) : Outcome{};
+    const std::string difference = world_.is_root() ? first_difference(outcome, expected_) : "";
+    INFO(fmt::format("{} ranks, depth {}, of\n{}", ranks, options.depth, problem_.text));
+    CHECK(difference == "");  // NOLINT(readability-container-size-empty): this way it is printed
+    return static_cast<int>(world_.maximum(outcome.depth));
+  }
+
+  /// Up to `most`, or to the deepest that the back end takes.
+  void check_every_depth(int ranks, int most, SolverOptions options = {}) {
+    for (options.depth = 1; options.depth <= most && check(ranks, options) == options.depth;) ++options.depth;
+  }
+
+ private:
+  OpenMachine open_;
+  Communicator world_ = Communicator::world();
+  std::map<int, std::unique_ptr<Machine>> machines_;
+  Case problem_;
+  Outcome expected_;
+};
+
+void check_random_cases(Trials& trials, const std::vector<unsigned>& chosen, const std::vector<int>& rank_counts, int most_depth) {
+  for (const unsigned seed : chosen) {
+    INFO("seed " << seed);
+    const Outcome& expected = trials.set_case(random_case(seed));
+    CHECK(std::ranges::all_of(expected.diagnostics, [](double value) { return std::isfinite(value); }));
+    for (const int ranks : rank_counts) trials.check_every_depth(ranks, most_depth);
+  }
+}
+
+std::string one_field(const std::string& grid, const std::string& initial, const std::string& update, int steps) {
+  return fmt::format("[grid]\n{}\n[fields.u]\ninitial = \"{}\"\n[model]\nupdate = \"u = {}\"\n[time]\nsteps = {}\n[diagnostics]\ntotal = \"sum(u)\"\n",
+                     grid, initial, update, steps);
+}
+
+void check_awkward_cases(Trials& trials, int most_depth) {
+  const std::string star = "0.3 * u + 0.1 * u[x-1] + 0.2 * u[x+1] + 0.15 * u[y-1] + 0.25 * u[y+1]";
+  INFO("two ranks that are each other's neighbour on both sides; 7 steps, which no depth divides");
+  trials.set_case(one_field("x = 13\ny = 11\nboundary = \"periodic\"", "random()", star, 7));
+  trials.check_every_depth(2, most_depth, {.split = {2, 1}});
+  trials.check_every_depth(2, most_depth, {.split = {1, 2}});
+
+  INFO("an impulse that leaves the corner of one block for the block diagonally across, and wraps");
+  const Outcome& moved = trials.set_case(one_field("x = 8\ny = 8\nboundary = \"periodic\"", "ix == 3 and iy == 3", "u[x-1, y-1]", 7));
+  if (Communicator::world().is_root()) {
+    CHECK(moved.fields[0][2 * 8 + 2] == 1);
+    CHECK(moved.diagnostics.back() == 1);
+  }
+  trials.check_every_depth(4, most_depth, {.split = {2, 2}});
+
+  INFO("a reach longer than the blocks");
+  for (const char* rule : {"\"periodic\"", "\"reflect\"", "{ dirichlet = \"x - y + t\" }"}) {
+    trials.set_case(one_field(fmt::format("x = 10\ny = 10\nboundary = {}", rule), "random()",
+                              "0.3 * u[x-4] + 0.2 * u[y+4] + 0.25 * u[x+4, y-4] + 0.25 * u[x-3, y+1]", 5));
+    trials.check_every_depth(9, std::min(most_depth, 3), {.split = {3, 3}});
+  }
+
+  INFO("more ranks than cells");
+  trials.set_case(one_field("x = 2\ny = 3\nboundary = { x = \"periodic\", y = \"mirror\" }", "random()", star, 7));
+  trials.check_every_depth(8, most_depth);
+  trials.set_case(one_field("x = 3\nboundary = \"reflect\"", "random()", "0.5 * u[x-5] + 0.5 * u[x+2]", 7));
+  trials.check_every_depth(7, most_depth);
+
+  INFO("blocks that have an interior, which runs while their halos travel");
+  trials.set_case(one_field("x = 701\ny = 47\nboundary = { x = \"periodic\", y = { neumann = 1 } }", "random()", star, 7));
+  trials.check_every_depth(4, std::min(most_depth, 3), {.split = {2, 2}});
+  trials.set_case(one_field("x = 67\ny = 151\nz = 19\nboundary = { z = \"periodic\", default = \"mirror\" }", "random()",
+                            "u + 0.1 * laplace(u) + 0.01 * u[x+1, y-1, z+1]", 3));
+  trials.check_every_depth(4, 2, {.split = {1, 2, 2}});
+}
+
+void check_tile_shapes(Trials& trials, const std::vector<unsigned>& chosen) {
+  const Names shapes{"general", "cells=1,rows=1,warps=24,chunk=3", "cells=2,rows=3,warps=8,prefetch=2,unroll=3", "cells=4,rows=2,warps=10,unroll=1,chunk=1"};
+  for (const unsigned seed : chosen) {
+    trials.set_case(random_case(seed));
+    for (const std::string& shape : shapes) {
+      INFO("seed " << seed << ", tiles " << shape);
+      trials.check(1, {.depth = 2, .tile = parse_tile_request(shape)});
+    }
+  }
+}
+
+}  // namespace
+
+TEST_CASE("the reference evaluator gives the same bits on any ranks and depth", "[.][ranks]") {
+  Trials trials(real(BackendKind::Reference));
+  check_random_cases(trials, seeds(5, 20), {1, 3, 8}, 3);
+  check_awkward_cases(trials, 3);
+}
+
+TEST_CASE("CPU code gives the same bits on any ranks and depth", "[.][ranks]") {
+  Trials trials(real(BackendKind::Cpu));
+  check_random_cases(trials, seeds(10, 60), trials.rank_counts(), is_full_run() ? 13 : 4);
+  check_awkward_cases(trials, 7);
+}
+
+TEST_CASE("CPU code gives the same bits on any threads and tiles", "[.][threads]") {
+  Trials trials(real(BackendKind::Cpu, TransportKind::Mpi, 3));
+  check_random_cases(trials, seeds(20, 300), {1}, 13);
+  for (const char* grid : {"x = 20011", "x = 2503\ny = 67", "x = 601\ny = 101\nz = 37"}) {
+    trials.set_case(one_field(fmt::format("{}\nboundary = {{ dirichlet = \"x + t\" }}", grid), "random()", "u + 0.1 * laplace(u)", 5));
+    trials.check_every_depth(1, 3);
+  }
+}
+
+TEST_CASE("CUDA code gives the same bits on the emulated GPU", "[.][emulated]") {
+  Trials trials(emulated_machine);
+  check_random_cases(trials, seeds(6, 60), {1}, 3);
+  check_tile_shapes(trials, seeds(2, 20));
+}
+
+TEST_CASE("CUDA code gives the same bits on ranks with emulated GPUs", "[.][emulated-ranks]") {
+  Trials trials(emulated_machine);
+  check_awkward_cases(trials, 2);
+}
+
+TEST_CASE("the GPU gives the same bits at any depth and tile", "[.][gpu]") {
+  Trials trials(real(BackendKind::Cuda));
+  check_random_cases(trials, seeds(10, 100), {1}, 13);
+  check_tile_shapes(trials, seeds(4, 40));
+}
+
+TEST_CASE("ranks that share a GPU give the same bits through MPI", "[.][gpu-ranks]") {
+  Trials trials(real(BackendKind::Cuda));
+  check_random_cases(trials, seeds(4, 20), trials.rank_counts(), 13);
+  check_awkward_cases(trials, 7);
+}
+
+TEST_CASE("ranks give the same bits through NCCL", "[.][nccl]") {
+  Trials trials(real(BackendKind::Cuda, TransportKind::Nccl));
+  check_random_cases(trials, seeds(3, 10), trials.rank_counts(), 13);
+  check_awkward_cases(trials, 7);
+}
+
+}  // namespace halocline::test

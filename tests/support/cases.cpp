@@ -1,0 +1,77 @@
+#include "tests/support/cases.hpp"
+
+#include <fmt/core.h>
+
+#include <cstring>
+#include <numeric>
+
+namespace halocline::test {
+namespace {
+
+std::vector<double> whole_field(Simulation& simulation, const Communicator& communicator, const Program& program, int field) {
+  const Index cell_bytes = bytes_of(program.precision);
+  const Box own = simulation.block();
+  std::string mine;
+  if (!own.empty()) mine.assign(reinterpret_cast<const char*>(simulation.read(field, own)), own.cells() * cell_bytes);
+  Names blocks = communicator.gather(mine);
+
+  const Layout layout{program.grid.domain.box(), cell_bytes};
+  return with_type(program.precision, [&]<class T>(T) {
+    std::vector<T> cells(layout.stored.cells());
+    for (int rank = 0; rank < communicator.size(); ++rank) {
+      const Box block = simulation.plan().partition.block(rank);
+      copy_on_host({{reinterpret_cast<std::byte*>(blocks[rank].data()), {block, cell_bytes}}, {reinterpret_cast<std::byte*>(cells.data()), layout}, block});
+    }
+    return std::vector<double>(cells.begin(), cells.end());
+  });
+}
+
+std::string first_difference(const std::string& what, const std::vector<double>& a, const std::vector<double>& b) {
+  const auto same = [](double x, double y) { return to_bits(x) == to_bits(y) || (x != x && y != y); };
+  const auto [left, right] = std::ranges::mismatch(a, b, same);
+  if (left == a.end() && right == b.end()) return "";
+  if (a.size() != b.size()) return what + " differs in size";
+  return fmt::format("{}, value {}: {} against {}", what, left - a.begin(), *left, *right);
+}
+
+}  // namespace
+
+bool is_full_run() { return environment("HALOCLINE_TEST_FULL").has_value(); }
+
+std::vector<unsigned> seeds(unsigned quick, unsigned full) {
+  const Names chosen = split(environment("HALOCLINE_TEST_SEEDS").value_or(""), ',');
+  std::vector<unsigned> all(parse_integer(chosen.back()).value_or(is_full_run() ? full : quick));
+  std::iota(all.begin(), all.end(), parse_integer(chosen.front()).value_or(1));
+  return all;
+}
+
+Case load(const std::string& text, const Names& overrides) {
+  return load_case({"case.toml", text, overrides}, [](const fs::path& /*file*/, const std::string& /*dataset*/) { return ArrayShape{"/data", {3, 4}}; });
+}
+
+Outcome run(const Case& problem, Machine& machine, const SolverOptions& options) {
+  Simulation simulation(problem, machine, options);
+  Outcome outcome{.diagnostics = simulation.measure().diagnostics, .depth = simulation.plan().depth};
+  simulation.advance(problem.steps);
+  for (const double value : simulation.measure().diagnostics) outcome.diagnostics.push_back(value);
+  for (int field = 0; field < std::ssize(problem.program.fields); ++field) {
+    outcome.fields.push_back(whole_field(simulation, machine.communicator, problem.program, field));
+  }
+  return outcome;
+}
+
+Outcome run_reference(const Case& problem) {
+  const SolverOptions options{.backend = BackendKind::Reference, .depth = 1, .threads = 1};
+  Machine machine = open_machine(Communicator::self(), options);
+  return run(problem, machine, options);
+}
+
+std::string first_difference(const Outcome& a, const Outcome& b) {
+  for (std::size_t field = 0; field < a.fields.size(); ++field) {
+    std::string difference = first_difference(fmt::format("field {}", field), a.fields[field], b.fields[field]);
+    if (!difference.empty()) return difference;
+  }
+  return first_difference("diagnostics", a.diagnostics, b.diagnostics);
+}
+
+}  // namespace halocline::test

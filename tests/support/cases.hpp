@@ -1,0 +1,57 @@
+#pragma once
+
+#include <random>
+
+#include "solver/simulation.hpp"
+
+namespace halocline::test {
+
+/// Whether `scripts/test --full` is running.
+bool is_full_run();
+
+/// `quick` seeds, or `full` of them in a full run. HALOCLINE_TEST_SEEDS=FIRST,COUNT chooses others.
+std::vector<unsigned> seeds(unsigned quick, unsigned full);
+
+/// The same on every standard library, which the distributions are not.
+class Dice {
+ public:
+  explicit Dice(unsigned seed) : engine_(seed) {}
+
+  int between(int lo, int hi) { return lo + static_cast<int>(engine_() % static_cast<unsigned>(hi - lo + 1)); }
+  bool one_in(int count) { return between(1, count) == 1; }
+  double fraction() { return static_cast<double>(engine_() >> 11U) * 0x1p-53; }
+  Bits bits() { return engine_(); }
+  template <class T>
+  T pick(const std::vector<T>& choices) {
+    return choices[between(0, static_cast<int>(choices.size()) - 1)];
+  }
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+/// Every input array has the shape (3, 4).
+Case load(const std::string& text, const Names& overrides = {});
+
+/// A case with a random grid, boundary rules and program, whose values stay finite.
+std::string random_case(unsigned seed);
+
+/// Where a run ends.
+struct Outcome {
+  /// Each whole field, in C order.
+  std::vector<std::vector<double>> fields;
+  /// Those at the start and at the end.
+  std::vector<double> diagnostics;
+  int depth = 0;
+};
+
+/// Collective; every rank gets the whole outcome.
+Outcome run(const Case& problem, Machine& machine, const SolverOptions& options = {});
+
+/// On this rank alone, one step at a time.
+Outcome run_reference(const Case& problem);
+
+/// The first place where the bits differ; empty if there is none.
+std::string first_difference(const Outcome& a, const Outcome& b);
+
+}  // namespace halocline::test

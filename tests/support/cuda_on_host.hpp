@@ -1,0 +1,52 @@
+// The CUDA names that the skeletons use, for a host compiler. With this in front of it, generated CUDA runs
+// on the emulated GPU, and the skeletons can be linted.
+#ifndef HALOCLINE_TESTS_SUPPORT_CUDA_ON_HOST_HPP
+#define HALOCLINE_TESTS_SUPPORT_CUDA_ON_HOST_HPP
+
+#include "emulated_thread.hpp"
+
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the names are CUDA's
+
+extern "C" EmulatedThread emulated;
+
+#define __global__
+#define __shared__
+#define __grid_constant__
+#define __launch_bounds__(...)
+#define __align__(bytes) __attribute__((aligned(bytes)))
+#define threadIdx emulated.thread
+#define blockIdx emulated.block
+#define gridDim emulated.grid
+
+inline void __syncthreads() { emulated.barrier(); }
+
+template <class T>
+T __shfl_down_sync(unsigned /*mask*/, T value, long distance) {
+  unsigned long long bits = 0;
+  __builtin_memcpy(&bits, &value, sizeof value);
+  bits = emulated.shuffle(bits, static_cast<int>(distance));
+  __builtin_memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+template <class T>
+T __shfl_up_sync(unsigned mask, T value, long distance) {
+  return __shfl_down_sync(mask, value, -distance);
+}
+
+inline void atomicAdd(unsigned long long* word, unsigned long long amount) { *word += amount; }
+inline void atomicMax(unsigned long long* word, unsigned long long value) { *word = *word < value ? value : *word; }
+
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+
+template <class A>
+void call_kernel(void (*kernel)(A), void** arguments) {
+  kernel(*static_cast<A*>(arguments[0]));
+}
+
+template <class A, class B>
+void call_kernel(void (*kernel)(A, B), void** arguments) {
+  kernel(*static_cast<A*>(arguments[0]), *static_cast<B*>(arguments[1]));
+}
+
+#endif
