@@ -17,9 +17,11 @@ constexpr int poison = 0xFF;
 /// Far quicker than swapcontext, which makes a system call.
 using Jump = std::array<void*, 5>;
 [[gnu::noinline, noreturn]] void jump_to(Jump& target) { __builtin_longjmp(target.data(), 1); }
-[[gnu::noinline]] void switch_to(Jump& from, Jump& target) {
+void save_and_jump(Jump& from, Jump& target) {
   if (__builtin_setjmp(from.data()) == 0) jump_to(target);
 }
+/// Volatile, or the compiler would see that the call itself spares most registers and memory.
+void (*const volatile switch_to)(Jump&, Jump&) = save_and_jump;
 
 /// Runs one block at a time.
 class Fibers {
