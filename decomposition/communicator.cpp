@@ -53,7 +53,9 @@ Communicator::Communicator(std::shared_ptr<const int> handle) : handle_(std::mov
   MPI_Comm_size(native(*this), &size_);
 }
 
-Communicator Communicator::world() { return Communicator(std::make_shared<int>(MPI_Comm_c2f(MPI_COMM_WORLD))); }
+Communicator Communicator::world() {
+  return Communicator(std::make_shared<int>(MPI_Comm_c2f(MPI_COMM_WORLD)));
+}
 Communicator Communicator::self() { return Communicator(std::make_shared<int>(MPI_Comm_c2f(MPI_COMM_SELF))); }
 
 Communicator Communicator::split(int colour) const {
@@ -84,7 +86,8 @@ Names Communicator::gather(const std::string& text) const {
   std::vector<int> starts(size_ + 1);
   std::partial_sum(lengths.begin(), lengths.end(), starts.begin() + 1);
   std::string all(starts.back(), '\0');
-  MPI_Allgatherv(text.data(), length, MPI_BYTE, all.data(), lengths.data(), starts.data(), MPI_BYTE, native(*this));
+  MPI_Allgatherv(text.data(), length, MPI_BYTE, all.data(), lengths.data(), starts.data(), MPI_BYTE,
+                 native(*this));
   Names texts;
   for (int rank = 0; rank < size_; ++rank) texts.push_back(all.substr(starts[rank], lengths[rank]));
   return texts;
@@ -99,7 +102,8 @@ void Communicator::merge(std::span<Tally> tallies) const {
   MPI_Type_contiguous(tally::words, MPI_LONG_LONG, &type);
   MPI_Type_commit(&type);
   MPI_Op_create(merge_tallies, 1, &operation);
-  MPI_Allreduce(MPI_IN_PLACE, tallies.data(), static_cast<int>(tallies.size()), type, operation, native(*this));
+  MPI_Allreduce(MPI_IN_PLACE, tallies.data(), static_cast<int>(tallies.size()), type, operation,
+                native(*this));
   MPI_Op_free(&operation);
   MPI_Type_free(&type);
 }

@@ -20,7 +20,8 @@ std::vector<Stretch> stretches(const Partition& partition, int axis, Index mine,
     const Index owner = sending ? mine : other;
     for (Index shift = -turns * length; shift <= turns * length; shift += length) {
       const Index lo = std::max(partition.cut(axis, receiver) - halo, partition.cut(axis, owner) - shift);
-      const Index hi = std::min(partition.cut(axis, receiver + 1) + halo, partition.cut(axis, owner + 1) - shift);
+      const Index hi =
+          std::min(partition.cut(axis, receiver + 1) + halo, partition.cut(axis, owner + 1) - shift);
       if (lo < hi) found.push_back({other, lo, hi, shift});
     }
   }
@@ -29,12 +30,15 @@ std::vector<Stretch> stretches(const Partition& partition, int axis, Index mine,
 
 std::vector<HaloPiece> pieces(const Partition& partition, int rank, Offset halo, bool sending) {
   std::array<std::vector<Stretch>, max_axes> on;
-  for (int axis = 0; axis < max_axes; ++axis) on[axis] = stretches(partition, axis, partition.place(rank)[axis], halo[axis], sending);
+  for (int axis = 0; axis < max_axes; ++axis)
+    on[axis] = stretches(partition, axis, partition.place(rank)[axis], halo[axis], sending);
   std::vector<HaloPiece> found;
   for (const Stretch& z : on[2]) {
     for (const Stretch& y : on[1]) {
       for (const Stretch& x : on[0]) {
-        const HaloPiece piece{partition.rank_at({x.part, y.part, z.part}), {{x.lo, y.lo, z.lo}, {x.hi, y.hi, z.hi}}, {x.shift, y.shift, z.shift}};
+        const HaloPiece piece{partition.rank_at({x.part, y.part, z.part}),
+                              {{x.lo, y.lo, z.lo}, {x.hi, y.hi, z.hi}},
+                              {x.shift, y.shift, z.shift}};
         if (piece.peer != rank || piece.shift != Offset{}) found.push_back(piece);
       }
     }

@@ -7,7 +7,8 @@ namespace {
 
 class MpiTransport final : public Transport {
  public:
-  MpiTransport(const Communicator& communicator, Device& device) : communicator_(communicator.split(0)), device_(device) {}
+  MpiTransport(const Communicator& communicator, Device& device)
+      : communicator_(communicator.split(0)), device_(device) {}
 
   [[nodiscard]] std::string_view name() const override { return "mpi"; }
   [[nodiscard]] bool carries_own_halos() const override { return false; }

@@ -3,7 +3,8 @@
 
 namespace halocline {
 
-std::unique_ptr<Transport> make_nccl_transport(const Communicator& /*communicator*/, Gpu& /*gpu*/, bool /*carries_own_halos*/) {
+std::unique_ptr<Transport> make_nccl_transport(const Communicator& /*communicator*/, Gpu& /*gpu*/,
+                                               bool /*carries_own_halos*/) {
   throw SharedError(InputError("this build has no NCCL support; use --transport mpi"));
 }
 

@@ -13,19 +13,23 @@ void check(ncclResult_t status, std::string_view action) {
   if (status == ncclSuccess) return;
   const std::string_view detail = ncclGetLastError(nullptr);
   const bool shared_gpu = detail.find("Duplicate GPU") != std::string_view::npos;
-  throw RunError(fmt::format("NCCL could not {}: {}{}{}; {}", action, ncclGetErrorString(status), detail.empty() ? "" : ": ", detail,
-                             shared_gpu ? "ranks that share a GPU need --transport mpi" : "NCCL_DEBUG=WARN tells more"));
+  throw RunError(fmt::format(
+      "NCCL could not {}: {}{}{}; {}", action, ncclGetErrorString(status), detail.empty() ? "" : ": ", detail,
+      shared_gpu ? "ranks that share a GPU need --transport mpi" : "NCCL_DEBUG=WARN tells more"));
 }
 
 class NcclTransport final : public Transport {
  public:
-  NcclTransport(const Communicator& communicator, Gpu& gpu, bool carries_own_halos) : gpu_(gpu), carries_own_halos_(carries_own_halos) {
+  NcclTransport(const Communicator& communicator, Gpu& gpu, bool carries_own_halos)
+      : gpu_(gpu), carries_own_halos_(carries_own_halos) {
     ncclUniqueId id{};
     communicator.on_root([&] { check(ncclGetUniqueId(&id), "start"); });
     std::string bytes(id.internal, sizeof id.internal);
     communicator.broadcast(bytes);
     std::memcpy(id.internal, bytes.data(), bytes.size());
-    communicator.agree([&] { check(ncclCommInitRank(&nccl_, communicator.size(), id, communicator.rank()), "connect the ranks"); });
+    communicator.agree([&] {
+      check(ncclCommInitRank(&nccl_, communicator.size(), id, communicator.rank()), "connect the ranks");
+    });
   }
   NcclTransport(const NcclTransport&) = delete;
   NcclTransport& operator=(const NcclTransport&) = delete;
@@ -45,8 +49,10 @@ class NcclTransport final : public Transport {
   void start(const Parcel& outgoing, const Parcel& incoming) override {
     auto* stream = static_cast<cudaStream_t>(gpu_.stream(Lane::Halo));
     check(ncclGroupStart(), "begin an exchange");
-    for (const auto& [peer, offset, bytes] : outgoing.messages) check(ncclSend(outgoing.data + offset, bytes, ncclChar, peer, nccl_, stream), "send");
-    for (const auto& [peer, offset, bytes] : incoming.messages) check(ncclRecv(incoming.data + offset, bytes, ncclChar, peer, nccl_, stream), "receive");
+    for (const auto& [peer, offset, bytes] : outgoing.messages)
+      check(ncclSend(outgoing.data + offset, bytes, ncclChar, peer, nccl_, stream), "send");
+    for (const auto& [peer, offset, bytes] : incoming.messages)
+      check(ncclRecv(incoming.data + offset, bytes, ncclChar, peer, nccl_, stream), "receive");
     check(ncclGroupEnd(), "exchange halos");
   }
 
@@ -60,7 +66,8 @@ class NcclTransport final : public Transport {
 
 }  // namespace
 
-std::unique_ptr<Transport> make_nccl_transport(const Communicator& communicator, Gpu& gpu, bool carries_own_halos) {
+std::unique_ptr<Transport> make_nccl_transport(const Communicator& communicator, Gpu& gpu,
+                                               bool carries_own_halos) {
   return std::make_unique<NcclTransport>(communicator, gpu, carries_own_halos);
 }
 

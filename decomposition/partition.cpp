@@ -18,7 +18,8 @@ double cost_of(const Partition& partition, Offset reach) {
   for (int axis = 0; axis < max_axes; ++axis) {
     const Index parts = std::min(partition.parts[axis], domain.size[axis]);
     const Index seams = parts > 1 && domain.periodic[axis] ? parts : parts - 1;
-    sent += 2 * static_cast<double>(seams * reach[axis]) * (volume(domain.size) / static_cast<double>(domain.size[axis]));
+    sent += 2 * static_cast<double>(seams * reach[axis]) *
+            (volume(domain.size) / static_cast<double>(domain.size[axis]));
   }
   const int working = partition.ranks() - partition.idle_ranks();
   // Idle ranks would shrink the traffic, but they are a last resort and not a saving.
@@ -48,24 +49,30 @@ Box Partition::block(int rank) const {
   return box;
 }
 
-int Partition::idle_ranks() const { return ranks() - static_cast<int>(intersection(domain.box(), {{}, parts}).cells()); }
+int Partition::idle_ranks() const {
+  return ranks() - static_cast<int>(intersection(domain.box(), {{}, parts}).cells());
+}
 
 Partition choose_partition(const Domain& domain, int dims, int ranks, Offset reach, Offset wanted) {
   for (int axis = dims; axis < max_axes; ++axis) {
-    if (wanted[axis] > 1) throw InputError(fmt::format("--split: the grid has no axis '{}'", axis_names[axis]));
+    if (wanted[axis] > 1)
+      throw InputError(fmt::format("--split: the grid has no axis '{}'", axis_names[axis]));
     wanted[axis] = 1;
   }
   std::optional<Partition> best;
   for (const Index x : divisors(ranks)) {
     for (const Index y : divisors(ranks / x)) {
       const Partition candidate{domain, {x, y, ranks / x / y}};
-      const auto allowed = [&](int axis) { return wanted[axis] == 0 || wanted[axis] == candidate.parts[axis]; };
+      const auto allowed = [&](int axis) {
+        return wanted[axis] == 0 || wanted[axis] == candidate.parts[axis];
+      };
       if (!allowed(0) || !allowed(1) || !allowed(2)) continue;
       if (!best || cost_of(candidate, reach) < cost_of(*best, reach) * (1 - 1e-12)) best = candidate;
     }
   }
   if (!best) {
-    throw InputError(fmt::format("--split asks for {:.0f} parts, which does not fit {}", volume(widest(wanted, {1, 1, 1})), counted(ranks, "rank")));
+    throw InputError(fmt::format("--split asks for {:.0f} parts, which does not fit {}",
+                                 volume(widest(wanted, {1, 1, 1})), counted(ranks, "rank")));
   }
   return *best;
 }

@@ -10,8 +10,12 @@ struct Partition {
   Offset parts{1, 1, 1};
 
   [[nodiscard]] int ranks() const { return static_cast<int>(parts[0] * parts[1] * parts[2]); }
-  [[nodiscard]] Offset place(int rank) const { return {rank % parts[0], rank / parts[0] % parts[1], rank / (parts[0] * parts[1])}; }
-  [[nodiscard]] int rank_at(Offset place) const { return static_cast<int>(place[0] + parts[0] * (place[1] + parts[1] * place[2])); }
+  [[nodiscard]] Offset place(int rank) const {
+    return {rank % parts[0], rank / parts[0] % parts[1], rank / (parts[0] * parts[1])};
+  }
+  [[nodiscard]] int rank_at(Offset place) const {
+    return static_cast<int>(place[0] + parts[0] * (place[1] + parts[1] * place[2]));
+  }
 
   /// Where part number `part` begins on `axis`.
   [[nodiscard]] Index cut(int axis, Index part) const;

@@ -17,7 +17,9 @@ struct Parcel {
   std::byte* data = nullptr;
   std::vector<Message> messages;
 
-  [[nodiscard]] Index bytes() const { return messages.empty() ? 0 : messages.back().offset + messages.back().bytes; }
+  [[nodiscard]] Index bytes() const {
+    return messages.empty() ? 0 : messages.back().offset + messages.back().bytes;
+  }
 };
 
 /// Moves packed halos between ranks, in the order of the halo lane.
@@ -42,7 +44,8 @@ class Transport {
 std::unique_ptr<Transport> make_mpi_transport(const Communicator& communicator, Device& device);
 
 /// Collective. Throws `SharedError` if NCCL refuses.
-std::unique_ptr<Transport> make_nccl_transport(const Communicator& communicator, Gpu& gpu, bool carries_own_halos);
+std::unique_ptr<Transport> make_nccl_transport(const Communicator& communicator, Gpu& gpu,
+                                               bool carries_own_halos);
 
 /// Nothing in a build without NCCL.
 std::optional<std::string> nccl_version();

@@ -47,7 +47,8 @@ std::string missing_filter(hid_t dataset) {
   for (int k = 0; k < H5Pget_nfilters(properties); ++k) {
     std::array<char, 128> name{};
     std::size_t no_values = 0;
-    const H5Z_filter_t filter = H5Pget_filter2(properties, k, nullptr, &no_values, nullptr, name.size(), name.data(), nullptr);
+    const H5Z_filter_t filter =
+        H5Pget_filter2(properties, k, nullptr, &no_values, nullptr, name.size(), name.data(), nullptr);
     if (H5Zfilter_avail(filter) <= 0) return fmt::format("'{}' (number {})", name.data(), filter);
   }
   return "";
@@ -59,7 +60,8 @@ std::string why_not_opened(const fs::path& path) {
   if (!start) return system_message();
   if (start->empty()) return "the file is empty";
   if (start->starts_with("CDF")) return "this is netCDF-3, which is not HDF5; 'nccopy -k nc4' converts it";
-  return cause.find("signature") != std::string::npos ? "this is not an HDF5 file" : "the file is damaged: " + cause;
+  return cause.find("signature") != std::string::npos ? "this is not an HDF5 file"
+                                                      : "the file is damaged: " + cause;
 }
 
 }  // namespace
@@ -108,11 +110,15 @@ ArrayInfo ArrayFile::find(const std::string& name) const {
     }
     if (name.empty() && names.size() == 1) return find(names[0]);
     if (names.empty()) throw InputError(fmt::format("{} has no numeric array", state_->path));
-    if (!name.empty()) throw InputError(fmt::format("{} has no dataset '{}'{}", state_->path, name, suggestion(name, names)));
-    throw InputError(fmt::format("{} has several arrays, so name one with 'dataset': {:.1000}", state_->path, joined(names)));
+    if (!name.empty())
+      throw InputError(fmt::format("{} has no dataset '{}'{}", state_->path, name, suggestion(name, names)));
+    throw InputError(fmt::format("{} has several arrays, so name one with 'dataset': {:.1000}", state_->path,
+                                 joined(names)));
   }
   ArrayInfo array = describe(dataset, name);
-  if (!array.is_numeric) throw InputError(fmt::format("{} in {} holds {} values, not real numbers or integers", array.name, state_->path, array.type));
+  if (!array.is_numeric)
+    throw InputError(fmt::format("{} in {} holds {} values, not real numbers or integers", array.name,
+                                 state_->path, array.type));
   return array;
 }
 
@@ -123,7 +129,10 @@ void ArrayFile::read(const std::string& name, const Box& box, Precision precisio
   if (H5Dread(dataset, h5::native_type(precision), memory, part, H5P_DEFAULT, values) >= 0) return;
   std::string cause = h5::last_error();
   if (const std::string filter = missing_filter(dataset); !filter.empty()) {
-    cause = fmt::format("it is compressed with the filter {}; install that plug-in and set HDF5_PLUGIN_PATH, or save it with gzip", filter);
+    cause = fmt::format(
+        "it is compressed with the filter {}; install that plug-in and set HDF5_PLUGIN_PATH, or save it with "
+        "gzip",
+        filter);
   }
   throw InputError(fmt::format("cannot read {} in {}: {}", name, state_->path, cause));
 }
@@ -134,7 +143,8 @@ std::vector<std::pair<std::string, double>> ArrayFile::attributes() const {
     const Handle attribute(H5Aopen(owner, name, H5P_DEFAULT));
     const bool single = H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute))) == 1;
     double value = 0;
-    if (single && is_numeric(Handle(H5Aget_type(attribute))) && H5Aread(attribute, H5T_NATIVE_DOUBLE, &value) >= 0) {
+    if (single && is_numeric(Handle(H5Aget_type(attribute))) &&
+        H5Aread(attribute, H5T_NATIVE_DOUBLE, &value) >= 0) {
       static_cast<decltype(found)*>(list)->emplace_back(name, value);
     }
     return 0;

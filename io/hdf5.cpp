@@ -32,9 +32,13 @@ std::string last_error() {
   return cause.empty() ? "HDF5 gave no cause" : cause;
 }
 
-hid_t native_type(Precision precision) { return precision == Precision::F32 ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE; }
+hid_t native_type(Precision precision) {
+  return precision == Precision::F32 ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE;
+}
 
-Handle space_of(Offset size, int dims) { return Handle(H5Screate_simple(dims, in_array_order(size, dims).data(), nullptr)); }
+Handle space_of(Offset size, int dims) {
+  return Handle(H5Screate_simple(dims, in_array_order(size, dims).data(), nullptr));
+}
 
 Handle selection(hid_t dataset, const Box& box) {
   Handle space(H5Dget_space(dataset));
@@ -42,7 +46,8 @@ Handle selection(hid_t dataset, const Box& box) {
   if (box.empty()) {
     H5Sselect_none(space);
   } else if (dims > 0) {
-    H5Sselect_hyperslab(space, H5S_SELECT_SET, in_array_order(box.lo, dims).data(), nullptr, in_array_order(box.size(), dims).data(), nullptr);
+    H5Sselect_hyperslab(space, H5S_SELECT_SET, in_array_order(box.lo, dims).data(), nullptr,
+                        in_array_order(box.size(), dims).data(), nullptr);
   }
   return space;
 }

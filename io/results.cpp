@@ -14,12 +14,15 @@ constexpr std::string_view diagnostics_name = "diagnostics.csv";
 constexpr std::string_view report_name = "run.json";
 
 bool is_result(const std::string& name) {
-  if (name == final_name || name == index_name || name == diagnostics_name || name == report_name) return true;
+  if (name == final_name || name == index_name || name == diagnostics_name || name == report_name)
+    return true;
   const auto step = parse_integer(fs::path(name.substr(name.find('_') + 1)).stem().string());
   return step && name == snapshot_name(*step);
 }
 
-bool is_unfinished_result(const fs::path& path) { return is_partial_name(path) && is_result(path.stem().stem().string().substr(1)); }
+bool is_unfinished_result(const fs::path& path) {
+  return is_partial_name(path) && is_result(path.stem().stem().string().substr(1));
+}
 
 std::string csv_cell(const std::string& text) {
   if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
@@ -40,7 +43,9 @@ void link_beside(const fs::path& target, const fs::path& link) {
 }  // namespace
 
 void check_output_directory(const fs::path& directory, bool overwrite, const std::vector<fs::path>& inputs) {
-  const auto refuse = [&](const std::string& cause) { throw InputError(fmt::format("cannot write results to {}: {}", directory.string(), cause)); };
+  const auto refuse = [&](const std::string& cause) {
+    throw InputError(fmt::format("cannot write results to {}: {}", directory.string(), cause));
+  };
   std::error_code ignored;
   fs::path existing = fs::absolute(directory);
   while (!fs::exists(existing, ignored) && existing.has_relative_path()) existing = existing.parent_path();
@@ -49,14 +54,20 @@ void check_output_directory(const fs::path& directory, bool overwrite, const std
   for (const fs::directory_entry& entry : fs::directory_iterator(directory, ignored)) {
     const std::string name = entry.path().filename().string();
     if (!is_result(name)) continue;
-    if (!overwrite) refuse(fmt::format("it has results already ({}); choose another with -o, or replace them with --overwrite", name));
-    if (std::ranges::any_of(inputs, [&](const fs::path& input) { return fs::equivalent(input, entry.path(), ignored); })) {
-      refuse(fmt::format("--overwrite would delete {}, which is an input of this case; choose another directory with -o", name));
+    if (!overwrite)
+      refuse(fmt::format(
+          "it has results already ({}); choose another with -o, or replace them with --overwrite", name));
+    if (std::ranges::any_of(
+            inputs, [&](const fs::path& input) { return fs::equivalent(input, entry.path(), ignored); })) {
+      refuse(fmt::format(
+          "--overwrite would delete {}, which is an input of this case; choose another directory with -o",
+          name));
     }
   }
 }
 
-Results::Results(Communicator communicator, fs::path directory, SnapshotFormat format, const Names& diagnostics)
+Results::Results(Communicator communicator, fs::path directory, SnapshotFormat format,
+                 const Names& diagnostics)
     : communicator_(std::move(communicator)), directory_(std::move(directory)), format_(std::move(format)) {
   communicator_.on_root([&] {
     std::error_code failure;
@@ -66,7 +77,8 @@ Results::Results(Communicator communicator, fs::path directory, SnapshotFormat f
     fs::remove(directory_ / final_name);
     fs::remove(directory_ / report_name);
     for (const fs::directory_entry& entry : fs::directory_iterator(directory_)) {
-      if (is_result(entry.path().filename().string()) || is_unfinished_result(entry.path())) fs::remove(entry.path());
+      if (is_result(entry.path().filename().string()) || is_unfinished_result(entry.path()))
+        fs::remove(entry.path());
     }
     std::string header = "step,time";
     for (const std::string& name : diagnostics) header += "," + csv_cell(name);
@@ -100,7 +112,8 @@ void Results::close(const std::string& report, bool finished) {
   communicator_.on_root([&] {
     if (!snapshots_.empty()) write_index();
     write_file(directory_ / report_name, report);
-    if (finished && !snapshots_.empty()) link_beside(directory_ / snapshot_name(snapshots_.back().step), directory_ / final_name);
+    if (finished && !snapshots_.empty())
+      link_beside(directory_ / snapshot_name(snapshots_.back().step), directory_ / final_name);
   });
 }
 

@@ -39,7 +39,8 @@ class SnapshotWriter {
   }
 
   void add_attribute(const char* name, hid_t type, const void* value) {
-    const Handle attribute(note(H5Acreate2(file_, name, type, Handle(H5Screate(H5S_SCALAR)), H5P_DEFAULT, H5P_DEFAULT)));
+    const Handle attribute(
+        note(H5Acreate2(file_, name, type, Handle(H5Screate(H5S_SCALAR)), H5P_DEFAULT, H5P_DEFAULT)));
     note(H5Awrite(attribute, type, value));
   }
 
@@ -115,45 +116,53 @@ Handle add_scale(SnapshotWriter& writer, const SnapshotFormat& format, int axis,
   const Box stretch = writes ? Box{{block.lo[axis]}, {block.hi[axis], 1, 1}} : Box{};
   const std::string name(axis_names[axis]);
   std::vector<double> values;
-  Handle scale = writer.add_array(name, Precision::F64, {format.size[axis]}, 1, stretch, [&](const Box& piece) {
-    values.clear();
-    for (Index index = piece.lo[0]; index < piece.hi[0]; ++index) values.push_back(format.coordinate(axis, index));
-    return values.data();
-  });
+  Handle scale =
+      writer.add_array(name, Precision::F64, {format.size[axis]}, 1, stretch, [&](const Box& piece) {
+        values.clear();
+        for (Index index = piece.lo[0]; index < piece.hi[0]; ++index)
+          values.push_back(format.coordinate(axis, index));
+        return values.data();
+      });
   writer.note(H5DSset_scale(scale, name.c_str()));
   return scale;
 }
 
-void add_arrays(SnapshotWriter& writer, const SnapshotFormat& format, const Box& block, const FetchCells& fetch) {
+void add_arrays(SnapshotWriter& writer, const SnapshotFormat& format, const Box& block,
+                const FetchCells& fetch) {
   std::vector<Handle> scales;
   scales.reserve(format.dims);
   for (int axis = 0; axis < format.dims; ++axis) scales.push_back(add_scale(writer, format, axis, block));
   for (std::size_t field = 0; field < format.fields.size(); ++field) {
-    const Handle dataset = writer.add_array(format.fields[field], format.precision, format.size, format.dims, block, [&](const Box& piece) {
-      std::byte* cells = fetch(field, piece);
-      make_nans_canonical(cells, piece.cells(), format.precision);
-      return cells;
-    });
-    for (int axis = 0; axis < format.dims; ++axis) writer.note(H5DSattach_scale(dataset, scales[axis], format.dims - 1 - axis));
+    const Handle dataset = writer.add_array(format.fields[field], format.precision, format.size, format.dims,
+                                            block, [&](const Box& piece) {
+                                              std::byte* cells = fetch(field, piece);
+                                              make_nans_canonical(cells, piece.cells(), format.precision);
+                                              return cells;
+                                            });
+    for (int axis = 0; axis < format.dims; ++axis)
+      writer.note(H5DSattach_scale(dataset, scales[axis], format.dims - 1 - axis));
   }
 }
 
 /// MPI-IO does not always report a full disk, so it is looked for beforehand.
 void check_room(const fs::path& path, const SnapshotFormat& format) {
   constexpr double metadata = 65536;
-  const double need = volume(format.size) * static_cast<double>(bytes_of(format.precision) * std::ssize(format.fields)) +
-                      static_cast<double>(8 * (format.size[0] + format.size[1] + format.size[2]) + std::ssize(format.case_text)) + metadata;
+  const double need =
+      volume(format.size) * static_cast<double>(bytes_of(format.precision) * std::ssize(format.fields)) +
+      static_cast<double>(8 * (format.size[0] + format.size[1] + format.size[2]) +
+                          std::ssize(format.case_text)) +
+      metadata;
   std::error_code unknown;
   const fs::space_info disk = fs::space(path.parent_path(), unknown);
   if (unknown || disk.capacity == 0 || static_cast<double>(disk.free) >= need) return;
-  throw RunError(fmt::format("cannot write {}: it needs {}, but the disk has {} free", path.string(), format_bytes(need),
-                             format_bytes(static_cast<double>(disk.free))));
+  throw RunError(fmt::format("cannot write {}: it needs {}, but the disk has {} free", path.string(),
+                             format_bytes(need), format_bytes(static_cast<double>(disk.free))));
 }
 
 }  // namespace
 
-void write_snapshot(const Communicator& communicator, const fs::path& path, const SnapshotFormat& format, Moment moment, const Box& block,
-                    const FetchCells& fetch) {
+void write_snapshot(const Communicator& communicator, const fs::path& path, const SnapshotFormat& format,
+                    Moment moment, const Box& block, const FetchCells& fetch) {
   std::string partial;
   communicator.on_root([&] {
     check_room(path, format);

@@ -30,7 +30,7 @@ struct Moment {
 using FetchCells = std::function<std::byte*(std::size_t field, const Box& box)>;
 
 /// Collective: each rank writes its own block. The file appears whole or not at all. Throws `SharedError`.
-void write_snapshot(const Communicator& communicator, const fs::path& path, const SnapshotFormat& format, Moment moment, const Box& block,
-                    const FetchCells& fetch);
+void write_snapshot(const Communicator& communicator, const fs::path& path, const SnapshotFormat& format,
+                    Moment moment, const Box& block, const FetchCells& fetch);
 
 }  // namespace halocline

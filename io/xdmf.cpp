@@ -5,8 +5,11 @@
 namespace halocline {
 namespace {
 
-std::string data_item(const std::string& dimensions, Index bytes, const std::string& file, std::string_view dataset) {
-  return fmt::format(R"(<DataItem Dimensions="{}" NumberType="Float" Precision="{}" Format="HDF">{}:/{}</DataItem>)", dimensions, bytes, file, dataset);
+std::string data_item(const std::string& dimensions, Index bytes, const std::string& file,
+                      std::string_view dataset) {
+  return fmt::format(
+      R"(<DataItem Dimensions="{}" NumberType="Float" Precision="{}" Format="HDF">{}:/{}</DataItem>)",
+      dimensions, bytes, file, dataset);
 }
 
 // Always a 3-D mesh, flat where the grid lacks an axis: readers put a 2-D mesh in the y-z plane. Values are
@@ -21,13 +24,18 @@ std::string grid_element(const SnapshotFormat& format, Moment moment) {
 )",
                                  moment.step, moment.time, shape);
   for (int axis = 0; axis < max_axes; ++axis) {
-    text += fmt::format("          {}\n", axis < format.dims ? data_item(std::to_string(format.size[axis]), 8, file, axis_names[axis])
-                                                            : R"(<DataItem Dimensions="1" NumberType="Float" Precision="8" Format="XML">0</DataItem>)");
+    text += fmt::format(
+        "          {}\n",
+        axis < format.dims
+            ? data_item(std::to_string(format.size[axis]), 8, file, axis_names[axis])
+            : R"(<DataItem Dimensions="1" NumberType="Float" Precision="8" Format="XML">0</DataItem>)");
   }
   text += "        </Geometry>\n";
   for (const std::string& field : format.fields) {
-    text += fmt::format("        <Attribute Name=\"{}\" AttributeType=\"Scalar\" Center=\"Node\">\n          {}\n        </Attribute>\n", field,
-                        data_item(shape, bytes_of(format.precision), file, field));
+    text += fmt::format(
+        "        <Attribute Name=\"{}\" AttributeType=\"Scalar\" Center=\"Node\">\n          {}\n        "
+        "</Attribute>\n",
+        field, data_item(shape, bytes_of(format.precision), file, field));
   }
   return text + "      </Grid>\n";
 }

@@ -8,7 +8,8 @@ namespace halocline {
 
 void parallel_for(Index items, int threads, const std::function<void(Index, int)>& body) {
   std::exception_ptr failure;
-#pragma omp parallel for schedule(dynamic) num_threads(threads) if (items > 1) default(none) shared(items, body, failure)
+#pragma omp parallel for schedule(dynamic) num_threads(threads) if (items > 1) default(none) \
+    shared(items, body, failure)
   for (Index item = 0; item < items; ++item) {
     try {
       body(item, omp_get_thread_num());
@@ -23,8 +24,11 @@ void parallel_for(Index items, int threads, const std::function<void(Index, int)
 void copy_in_parallel(std::span<const BoxCopy> copies, int threads) {
   constexpr Index least_cells_per_thread = 1 << 16;
   for (const BoxCopy& copy : copies) {
-    const std::vector<Box> parts = slabs(copy.box, std::max(least_cells_per_thread, ceil_div(copy.box.cells(), threads)));
-    parallel_for(std::ssize(parts), threads, [&](Index part, int /*thread*/) { copy_on_host({copy.from, copy.to, parts[part], copy.shift}); });
+    const std::vector<Box> parts =
+        slabs(copy.box, std::max(least_cells_per_thread, ceil_div(copy.box.cells(), threads)));
+    parallel_for(std::ssize(parts), threads, [&](Index part, int /*thread*/) {
+      copy_on_host({copy.from, copy.to, parts[part], copy.shift});
+    });
   }
 }
 

@@ -16,7 +16,8 @@ void copy_in_parallel(std::span<const BoxCopy> copies, int threads);
 /// Each thread's own tallies for the results of a stage; none if it stores them.
 class ThreadTallies {
  public:
-  ThreadTallies(const Stage& stage, int threads) : each_(stage.reduces() ? stage.results.size() : 0), tallies_(each_ * threads) {}
+  ThreadTallies(const Stage& stage, int threads)
+      : each_(stage.reduces() ? stage.results.size() : 0), tallies_(each_ * threads) {}
 
   std::span<Tally> of(int thread) { return std::span(tallies_).subspan(thread * each_, each_); }
 

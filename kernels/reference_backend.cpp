@@ -8,7 +8,8 @@ namespace {
 /// Runs a pass one whole stage after the other, each on the box grown by what later stages need.
 class ReferenceBackend final : public Backend {
  public:
-  ReferenceBackend(const Program& program, Offset block, int threads) : program_(program), block_(block), threads_(threads) {}
+  ReferenceBackend(const Program& program, Offset block, int threads)
+      : program_(program), block_(block), threads_(threads) {}
 
   [[nodiscard]] std::string_view name() const override { return "reference"; }
 
@@ -19,7 +20,8 @@ class ReferenceBackend final : public Backend {
     for (const Task& task : pass.tasks) {
       for (const int value : task.writes) {
         if (writes_in_place(pass.values[value], task)) continue;
-        estimate.scratch_bytes += volume(block_ + task.halo + task.halo) * static_cast<double>(bytes_of(program_.precision));
+        estimate.scratch_bytes +=
+            volume(block_ + task.halo + task.halo) * static_cast<double>(bytes_of(program_.precision));
       }
     }
     return estimate;
@@ -31,27 +33,34 @@ class ReferenceBackend final : public Backend {
   std::vector<Kernel> load(const Round& round) override {
     std::vector<Kernel> kernels;
     kernels.reserve(round.passes.size());
-    for (const Pass& pass : round.passes) kernels.emplace_back([this, &pass](const Launch& launch) { run(pass, launch); });
+    for (const Pass& pass : round.passes)
+      kernels.emplace_back([this, &pass](const Launch& launch) { run(pass, launch); });
     return kernels;
   }
 
   void copy(std::span<const BoxCopy> copies, Lane /*lane*/) override { copy_in_parallel(copies, threads_); }
 
  private:
-  static bool writes_in_place(const Value& value, const Task& task) { return value.array >= 0 && task.halo == Offset{}; }
+  static bool writes_in_place(const Value& value, const Task& task) {
+    return value.array >= 0 && task.halo == Offset{};
+  }
 
   void run(const Pass& pass, const Launch& launch) const {
-    const auto array_of = [&](const Value& value) { return ArrayView{launch.arrays[value.array], launch.layout}; };
+    const auto array_of = [&](const Value& value) {
+      return ArrayView{launch.arrays[value.array], launch.layout};
+    };
     std::vector<ArrayView> views(pass.values.size());
     std::vector<std::vector<std::byte>> scratch;
     for (const int input : pass.inputs) views[input] = array_of(pass.values[input]);
     for (const Task& task : pass.tasks) {
       const Layout layout{program_.grid.domain.with_halo(launch.box, task.halo), launch.layout.cell_bytes};
-      StageData data{.step = static_cast<double>(launch.step + task.step), .scalars = {launch.scalars, static_cast<std::size_t>(program_.scalars)}};
+      StageData data{.step = static_cast<double>(launch.step + task.step),
+                     .scalars = {launch.scalars, static_cast<std::size_t>(program_.scalars)}};
       for (const int value : task.reads) data.reads.push_back(views[value]);
       for (const int value : task.writes) {
-        views[value] = writes_in_place(pass.values[value], task) ? array_of(pass.values[value])
-                                                                 : ArrayView{scratch.emplace_back(layout.bytes()).data(), layout};
+        views[value] = writes_in_place(pass.values[value], task)
+                           ? array_of(pass.values[value])
+                           : ArrayView{scratch.emplace_back(layout.bytes()).data(), layout};
         data.writes.push_back(views[value]);
       }
       run_stage(*task.stage, layout.stored, data, launch.tallies);

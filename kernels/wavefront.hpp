@@ -9,9 +9,13 @@ namespace halocline {
 // in memory either way.
 
 constexpr int kernel_axis(int axis, int dims) { return dims == 2 && axis > 0 ? 3 - axis : axis; }
-constexpr Offset upright(Offset offset, int dims) { return {offset[0], offset[kernel_axis(1, dims)], offset[kernel_axis(2, dims)]}; }
+constexpr Offset upright(Offset offset, int dims) {
+  return {offset[0], offset[kernel_axis(1, dims)], offset[kernel_axis(2, dims)]};
+}
 constexpr Box upright(const Box& box, int dims) { return {upright(box.lo, dims), upright(box.hi, dims)}; }
-inline Layout upright(const Layout& layout, int dims) { return {upright(layout.stored, dims), layout.cell_bytes}; }
+inline Layout upright(const Layout& layout, int dims) {
+  return {upright(layout.stored, dims), layout.cell_bytes};
+}
 
 /// Axes that the grid lacks count as periodic, since they have no faces.
 Domain upright_domain(const Grid& grid);
@@ -30,7 +34,9 @@ struct Wavefront {
   std::vector<Window> windows;
   int longest_lag = 0;
 
-  [[nodiscard]] int lag_of(const Task& task) const { return task.writes.empty() ? longest_lag : windows[task.writes[0]].lag; }
+  [[nodiscard]] int lag_of(const Task& task) const {
+    return task.writes.empty() ? longest_lag : windows[task.writes[0]].lag;
+  }
 };
 
 /// Inputs are loaded `prefetch` turns before they are first read.

@@ -48,7 +48,8 @@ Outcome run_program(Names words) {
 
 Names compiler_flags() {
   // Contraction would change results. The two -fno flags do not, and let loops with sqrt and where vectorise.
-  return {"-std=c++17", "-O3", "-fPIC", "-shared", "-w", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math",
+  return {"-std=c++17",         "-O3", "-fPIC", "-shared", "-w", "-ffp-contract=off", "-fno-math-errno",
+          "-fno-trapping-math",
 #ifdef __x86_64__
           "-march=native"
 #else
@@ -67,9 +68,10 @@ std::string compile(const std::string& program, const std::string& source) {
   const Outcome outcome = run_program(words);
   auto binary = read_file(output);
   if (!outcome.succeeded || !binary) {
-    throw RunError(fmt::format("{} could not compile the kernels (HALOCLINE_CXX chooses another compiler, and --backend "
-                               "reference needs none):\n{}",
-                               program, outcome.output.substr(0, 2000)));
+    throw RunError(
+        fmt::format("{} could not compile the kernels (HALOCLINE_CXX chooses another compiler, and --backend "
+                    "reference needs none):\n{}",
+                    program, outcome.output.substr(0, 2000)));
   }
   return std::move(*binary);
 }
@@ -81,8 +83,8 @@ std::optional<Compiler> host_compiler() {
   for (const std::string& program : chosen ? Names{*chosen} : Names{"c++", "g++", "clang++"}) {
     const Outcome version = run_program({program, "--version"});
     if (!version.succeeded) continue;
-    const Names identity{version.output, joined(compiler_flags()), processor_property("model name"), processor_property("flags"),
-                         processor_property("Features")};
+    const Names identity{version.output, joined(compiler_flags()), processor_property("model name"),
+                         processor_property("flags"), processor_property("Features")};
     return Compiler{.name = split(version.output, '\n')[0],
                     .identity = joined(identity),
                     .compile = [program](const std::string& source) { return compile(program, source); }};

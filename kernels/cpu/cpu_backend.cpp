@@ -12,7 +12,9 @@ class CpuBackend final : public Backend {
 
   [[nodiscard]] std::string_view name() const override { return "cpu"; }
 
-  std::optional<Estimate> estimate(const Pass& pass) override { return plan_cpu_tiles(program_, pass, block_, threads_).estimate; }
+  std::optional<Estimate> estimate(const Pass& pass) override {
+    return plan_cpu_tiles(program_, pass, block_, threads_).estimate;
+  }
 
   void fill_cache(std::span<const Round* const> rounds) override { build_(source(rounds)); }
   std::string source(std::span<const Round* const> /*rounds*/) override { return Sweeps::source(program_); }
@@ -21,7 +23,8 @@ class CpuBackend final : public Backend {
     if (!sweeps_) sweeps_ = std::make_unique<Sweeps>(program_, build_(source({})));
     std::vector<Kernel> kernels;
     for (const Pass& pass : round.passes) {
-      const CpuPass planned{pass, *sweeps_, plan_cpu_tiles(program_, pass, block_, threads_), program_.grid.dims};
+      const CpuPass planned{pass, *sweeps_, plan_cpu_tiles(program_, pass, block_, threads_),
+                            program_.grid.dims};
       kernels.emplace_back([this, planned](const Launch& launch) { run(planned, launch); });
     }
     return kernels;
@@ -42,8 +45,9 @@ class CpuBackend final : public Backend {
     launch.layout = upright(launch.layout, planned.dims);
     const std::vector<Box> parts = cut_into_tiles(planned.plan, upright(launch.box, planned.dims), threads_);
     ThreadTallies tallies(*planned.pass.tasks[0].stage, threads_);
-    parallel_for(std::ssize(parts), threads_,
-                 [&](Index part, int thread) { run_tile(planned, launch, parts[part], aligned + thread * each, tallies.of(thread)); });
+    parallel_for(std::ssize(parts), threads_, [&](Index part, int thread) {
+      run_tile(planned, launch, parts[part], aligned + thread * each, tallies.of(thread));
+    });
     tallies.merge_into(launch.tallies);
   }
 

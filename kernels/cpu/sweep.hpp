@@ -36,12 +36,17 @@ class SweepRow {
       planes_[k] = static_cast<const In*>(sweep.planes[k].first) + row * pitches_[k];
     }
 #pragma GCC unroll 256
-    for (int k = 0; k < Results; ++k) results_[k] = static_cast<Out*>(sweep.results[k].first) + row * sweep.results[k].pitch;
+    for (int k = 0; k < Results; ++k)
+      results_[k] = static_cast<Out*>(sweep.results[k].first) + row * sweep.results[k].pitch;
   }
 
-  [[nodiscard]] HC_INLINE Site<double> site(int i) const { return {start_.x + i, start_.y, start_.z, start_.step, start_.scalars}; }
+  [[nodiscard]] HC_INLINE Site<double> site(int i) const {
+    return {start_.x + i, start_.y, start_.z, start_.step, start_.scalars};
+  }
   [[nodiscard]] HC_INLINE double distance() const { return distance_; }
-  [[nodiscard]] HC_INLINE In read(int plane, Index i, int dx, int dy) const { return planes_[plane][dy * pitches_[plane] + dx + i]; }
+  [[nodiscard]] HC_INLINE In read(int plane, Index i, int dx, int dy) const {
+    return planes_[plane][dy * pitches_[plane] + dx + i];
+  }
   [[nodiscard]] HC_INLINE Out& result(int k, int i) const { return results_[k][i]; }
 
  private:

@@ -13,7 +13,8 @@ namespace {
 
 Tap plane_of(const Tap& tap) { return {tap.source, {0, 0, tap.offset[2]}}; }
 
-std::string entry_point(const std::string& name, std::string_view out, std::size_t planes, std::size_t results, const std::string& call) {
+std::string entry_point(const std::string& name, std::string_view out, std::size_t planes,
+                        std::size_t results, const std::string& call) {
   return fmt::format(R"(struct {0}_body {{
   using Row = SweepRow<Real, {1}, {2}, {3}>;
   static HC_INLINE void cell(const Row& row, int i) {{ {4}; }}
@@ -25,26 +26,30 @@ extern "C" void {0}(const Sweep* sweep) {{ run_sweep<{0}_body>(*sweep); }}
 }
 
 /// `form` is `stage`, or `stage` with fewer reads.
-std::string stage_code(const Graph& graph, const Stage& stage, const Stage& form, int dims, const std::string& name) {
+std::string stage_code(const Graph& graph, const Stage& stage, const Stage& form, int dims,
+                       const std::string& name) {
   const std::vector<Tap> planes = planes_of(stage, dims);
   Names arguments{"row.site(i)"};
   for (const Tap& tap : taps_of_form(stage, form, dims)) {
     const auto plane = std::ranges::lower_bound(planes, plane_of(tap)) - planes.begin();
     arguments.push_back(fmt::format("row.read({}, i, {}, {})", plane, tap.offset[0], tap.offset[1]));
   }
-  for (std::size_t k = 0; k < stage.results.size(); ++k) arguments.push_back(fmt::format("row.result({}, i)", k));
+  for (std::size_t k = 0; k < stage.results.size(); ++k)
+    arguments.push_back(fmt::format("row.result({}, i)", k));
   return cell_function(graph, form, dims, name + "_cell") +
          entry_point(name, stage.reduces() ? "double" : "Real", planes.size(), stage.results.size(),
                      fmt::format("{}_cell({})", name, joined(arguments)));
 }
 
 /// Numbers the distinct rules, which many faces share, in the order of their first use.
-std::map<NodeId, std::size_t> number_ghosts(const Program& program, const std::function<void(const Face&, std::size_t)>& on_new) {
+std::map<NodeId, std::size_t> number_ghosts(const Program& program,
+                                            const std::function<void(const Face&, std::size_t)>& on_new) {
   std::map<NodeId, std::size_t> numbers;
   for (const Field& field : program.fields) {
     for (const Side side : sides(program.grid.dims)) {
       const Face& face = field.boundary[side];
-      if (face.ghost != no_node && numbers.emplace(face.ghost, numbers.size()).second && on_new) on_new(face, numbers.size() - 1);
+      if (face.ghost != no_node && numbers.emplace(face.ghost, numbers.size()).second && on_new)
+        on_new(face, numbers.size() - 1);
     }
   }
   return numbers;
@@ -72,7 +77,9 @@ std::string Sweeps::source(const Program& program) {
   number_ghosts(program, [&](const Face& face, std::size_t index) {
     const std::string name = fmt::format("ghost{}", index);
     body += ghost_function(program, face, name + "_cell");
-    body += entry_point(name, "Real", 1, 1, fmt::format("row.result(0, i) = {}_cell(row.site(i), row.distance(), row.read(0, i, 0, 0))", name));
+    body += entry_point(
+        name, "Real", 1, 1,
+        fmt::format("row.result(0, i) = {}_cell(row.site(i), row.distance(), row.read(0, i, 0, 0))", name));
   });
   return kernel_file({"kernels/cpu/sweep.hpp"}, body);
 }
@@ -81,9 +88,10 @@ Sweeps::Sweeps(const Program& program, const std::string& binary) : library_(bin
   const int dims = program.grid.dims;
   for (const Stage* stage : program.all_stages()) {
     const std::string name = fmt::format("stage{}", stages_.size());
-    stages_[stage] = {.planes = planes_of(*stage, dims),
-                      .plain = library_.find<SweepFunction>(name),
-                      .pinned = has_pins(program.graph, *stage) ? library_.find<SweepFunction>(name + "_pinned") : nullptr};
+    stages_[stage] = {
+        .planes = planes_of(*stage, dims),
+        .plain = library_.find<SweepFunction>(name),
+        .pinned = has_pins(program.graph, *stage) ? library_.find<SweepFunction>(name + "_pinned") : nullptr};
   }
   const std::map<NodeId, std::size_t> numbers = number_ghosts(program, nullptr);
   for (const Field& field : program.fields) {

@@ -30,7 +30,9 @@ class Sweeps {
 
   [[nodiscard]] const StageSweeps& of(const Stage* stage) const { return stages_.at(stage); }
   /// `side` is on the kernel's axes.
-  [[nodiscard]] const GhostSweep& of(int field, Side side) const { return ghosts_[field][2 * side.axis + (side.high ? 1 : 0)]; }
+  [[nodiscard]] const GhostSweep& of(int field, Side side) const {
+    return ghosts_[field][2 * side.axis + (side.high ? 1 : 0)];
+  }
 
  private:
   Library library_;

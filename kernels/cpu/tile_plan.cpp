@@ -23,7 +23,8 @@ Offset choose_tile(const Pass& pass, const Wavefront& front, Offset block, Offse
   const Index cells = cache_bytes / cell_bytes / std::max<Index>(planes, 1);
   const Index longest_row = (block[1] > 1 ? 4096 : 8192) / cell_bytes;
   const Index width = even_part(block[0], std::clamp<Index>(cells - 2 * halo[0], 256, longest_row));
-  return {width, even_part(block[1], std::max<Index>(cells / (width + 2 * halo[0]) - 2 * halo[1], 8)), block[2]};
+  return {width, even_part(block[1], std::max<Index>(cells / (width + 2 * halo[0]) - 2 * halo[1], 8)),
+          block[2]};
 }
 
 void lay_out_scratch(CpuTilePlan& plan, const Pass& pass, int dims, Index cell_bytes) {
@@ -33,9 +34,11 @@ void lay_out_scratch(CpuTilePlan& plan, const Pass& pass, int dims, Index cell_b
   for (const Task& task : pass.tasks) {
     for (const int value : task.reads) plan.rings[value].bypassed = false;
     for (const int value : task.writes) {
-      plan.rings[value] = {.extent = upright(task.halo, dims), .bypassed = pass.values[value].array >= 0 && task.halo == Offset{}};
+      plan.rings[value] = {.extent = upright(task.halo, dims),
+                           .bypassed = pass.values[value].array >= 0 && task.halo == Offset{}};
     }
-    const auto off_plane = std::ranges::count_if(planes_of(*task.stage, dims), [](const Tap& plane) { return plane.offset[2] != 0; });
+    const auto off_plane = std::ranges::count_if(planes_of(*task.stage, dims),
+                                                 [](const Tap& plane) { return plane.offset[2] != 0; });
     spares = std::max<Index>(spares, off_plane + (pass.reduces() ? std::ssize(task.stage->results) : 0));
   }
   plan.spare_bytes = round_up(plan.tile[0] * plan.tile[1] * bytes_of(Precision::F64), line_bytes);
@@ -82,7 +85,8 @@ Offset tile_for(const CpuTilePlan& plan, Offset size, int threads) {
   if (across >= Index{8} * threads) return tile;
   // A multiple of the threads, unless the pieces would be too small to pay for waking them.
   constexpr Index least_cells = 8192;
-  const Index pieces = std::min(threads / std::gcd<Index>(across, threads), ceil_div(Index{8} * threads, across));
+  const Index pieces =
+      std::min(threads / std::gcd<Index>(across, threads), ceil_div(Index{8} * threads, across));
   tile[2] = std::min(size[2], std::max(ceil_div(size[2], pieces), least_cells / (tile[0] * tile[1])));
   return tile;
 }
@@ -100,10 +104,13 @@ CpuTilePlan plan_cpu_tiles(const Program& program, const Pass& pass, Offset bloc
   plan.estimate = {.cost = cost_per_cell(plan, pass, dims, tile, cell_bytes),
                    .rim = widest(pass.halo(), {128, 0, 0}),
                    .scratch_bytes = scratch * threads,
-                   .summary = fmt::format("tiles of {}, {} of cache a thread", format_axes(upright(tile, dims), dims), format_bytes(scratch))};
+                   .summary = fmt::format("tiles of {}, {} of cache a thread",
+                                          format_axes(upright(tile, dims), dims), format_bytes(scratch))};
   return plan;
 }
 
-std::vector<Box> cut_into_tiles(const CpuTilePlan& plan, const Box& box, int threads) { return tiles(box, tile_for(plan, box.size(), threads)); }
+std::vector<Box> cut_into_tiles(const CpuTilePlan& plan, const Box& box, int threads) {
+  return tiles(box, tile_for(plan, box.size(), threads));
+}
 
 }  // namespace halocline

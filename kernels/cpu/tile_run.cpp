@@ -13,12 +13,15 @@ struct Plane {
   Index pitch = 0;
   Index cell_bytes = 0;
 
-  [[nodiscard]] std::byte* at(Index x, Index y) const { return data + (x - origin[0] + (y - origin[1]) * pitch) * cell_bytes; }
+  [[nodiscard]] std::byte* at(Index x, Index y) const {
+    return data + (x - origin[0] + (y - origin[1]) * pitch) * cell_bytes;
+  }
   [[nodiscard]] Rows from(Offset corner) const { return {at(corner[0], corner[1]), pitch}; }
 };
 
 void copy_rectangle(const Plane& from, const Plane& to, const Box& box) {
-  for (Index y = box.lo[1]; y < box.hi[1]; ++y) std::memcpy(to.at(box.lo[0], y), from.at(box.lo[0], y), box.size()[0] * to.cell_bytes);
+  for (Index y = box.lo[1]; y < box.hi[1]; ++y)
+    std::memcpy(to.at(box.lo[0], y), from.at(box.lo[0], y), box.size()[0] * to.cell_bytes);
 }
 
 bool has_plane(const Box& box, Index z) { return z >= box.lo[2] && z < box.hi[2]; }
@@ -27,8 +30,15 @@ Box at_plane(const Box& box, Index z) { return with_range(box, 2, z, z + 1); }
 /// Ghost cells are written into the planes, from the values just computed, so no sweep tests for a face.
 class TileRun {
  public:
-  TileRun(const CpuPass& pass, const Launch& launch, const Box& tile, std::byte* scratch, std::span<Tally> tallies)
-      : pass_(pass.pass), sweeps_(pass.sweeps), plan_(pass.plan), launch_(launch), tile_(tile), scratch_(scratch), tallies_(tallies) {
+  TileRun(const CpuPass& pass, const Launch& launch, const Box& tile, std::byte* scratch,
+          std::span<Tally> tallies)
+      : pass_(pass.pass),
+        sweeps_(pass.sweeps),
+        plan_(pass.plan),
+        launch_(launch),
+        tile_(tile),
+        scratch_(scratch),
+        tallies_(tallies) {
     for (std::size_t index = 0; index < pass_.values.size(); ++index) {
       const Value& value = pass_.values[index];
       const Offset halo = upright(value.halo, pass.dims);
@@ -39,7 +49,8 @@ class TileRun {
       areas_.push_back(area);
     }
     for (const Task& task : pass_.tasks) {
-      jobs_.push_back({&task, &sweeps_.of(task.stage), plan_.domain.with_halo(tile, upright(task.halo, pass.dims))});
+      jobs_.push_back(
+          {&task, &sweeps_.of(task.stage), plan_.domain.with_halo(tile, upright(task.halo, pass.dims))});
     }
     first_turn_ = tile.lo[2] - upright(pass_.halo(), pass.dims)[2];
     for (const Job& job : jobs_) first_turn_ = std::min(first_turn_, job.box.lo[2]);
@@ -77,7 +88,8 @@ class TileRun {
   [[nodiscard]] Plane array_plane(int value, Index z) const {
     const Layout& layout = launch_.layout;
     const Offset origin{layout.stored.lo[0], layout.stored.lo[1], z};
-    return {ArrayView{launch_.arrays[pass_.values[value].array], layout}.at(origin), origin, layout.row_pitch(), layout.cell_bytes};
+    return {ArrayView{launch_.arrays[pass_.values[value].array], layout}.at(origin), origin,
+            layout.row_pitch(), layout.cell_bytes};
   }
 
   [[nodiscard]] Plane scratch_plane(int value, Index start) const {
@@ -94,12 +106,14 @@ class TileRun {
 
   [[nodiscard]] Sweep sweep_over(const Box& box, double time) const {
     const auto corner = [&](int axis) { return static_cast<double>(box.lo[axis]); };
-    return {.corner = {corner(0), corner(1), corner(2), static_cast<double>(launch_.step) + time, launch_.scalars},
+    return {.corner = {corner(0), corner(1), corner(2), static_cast<double>(launch_.step) + time,
+                       launch_.scalars},
             .width = static_cast<int>(box.size()[0]),
             .height = static_cast<int>(box.size()[1])};
   }
 
-  void apply_rule(int value, const GhostSweep& rule, const Box& box, Rows image, Rows ghost, Index distance) const {
+  void apply_rule(int value, const GhostSweep& rule, const Box& box, Rows image, Rows ghost,
+                  Index distance) const {
     Sweep sweep = sweep_over(box, pass_.values[value].time);
     sweep.planes = &image;
     sweep.results = &ghost;
@@ -122,7 +136,8 @@ class TileRun {
           const Index index = high ? filled.hi[axis] + layer : filled.lo[axis] - 1 - layer;
           const Index distance = rule.fold.image(index) - index;
           const Box line = with_range(filled, axis, index, index + 1);
-          apply_rule(value, rule, line, cells.from(line.lo + along(axis, distance)), cells.from(line.lo), distance);
+          apply_rule(value, rule, line, cells.from(line.lo + along(axis, distance)), cells.from(line.lo),
+                     distance);
         }
       }
       filled = with_range(filled, axis, area.with_ghosts.lo[axis], area.with_ghosts.hi[axis]);
@@ -169,12 +184,14 @@ class TileRun {
 
     for (std::size_t k = 0; k < tallies_.size(); ++k) {
       const auto* terms = reinterpret_cast<const double*>(planes_[job.sweeps->planes.size() + k].data);
-      tallies_[k].add(task.stage->results[k].reduction.value_or(Reduction::Sum), {terms, static_cast<std::size_t>(box.cells())});
+      tallies_[k].add(task.stage->results[k].reduction.value_or(Reduction::Sum),
+                      {terms, static_cast<std::size_t>(box.cells())});
     }
     for (const int value : task.writes) {
       if (areas_[value].in_array) continue;
       if (has_plane(areas_[value].real, z)) add_ghosts(value, z);
-      if (pass_.values[value].array >= 0 && has_plane(tile_, z)) copy_rectangle(plane(value, z), array_plane(value, z), tile_);
+      if (pass_.values[value].array >= 0 && has_plane(tile_, z))
+        copy_rectangle(plane(value, z), array_plane(value, z), tile_);
     }
   }
 
@@ -182,7 +199,8 @@ class TileRun {
     for (int axis = 0; axis < max_axes; ++axis) {
       if (plan_.domain.periodic[axis]) continue;
       for (const Index layer : {Index{0}, plan_.domain.size[axis] - 1}) {
-        run_sweep_on(job.sweeps->pinned, intersection(box, with_range(box, axis, layer, layer + 1)), *job.task);
+        run_sweep_on(job.sweeps->pinned, intersection(box, with_range(box, axis, layer, layer + 1)),
+                     *job.task);
       }
     }
   }
@@ -204,7 +222,8 @@ class TileRun {
 
 }  // namespace
 
-void run_tile(const CpuPass& pass, const Launch& launch, const Box& tile, std::byte* scratch, std::span<Tally> tallies) {
+void run_tile(const CpuPass& pass, const Launch& launch, const Box& tile, std::byte* scratch,
+              std::span<Tally> tallies) {
   TileRun(pass, launch, tile, scratch, tallies).run();
 }
 

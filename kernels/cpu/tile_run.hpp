@@ -13,6 +13,7 @@ struct CpuPass {
 };
 
 /// Takes one tile through a whole pass. The tile and the launch's layout are on the kernel's axes.
-void run_tile(const CpuPass& pass, const Launch& launch, const Box& tile, std::byte* scratch, std::span<Tally> tallies);
+void run_tile(const CpuPass& pass, const Launch& launch, const Box& tile, std::byte* scratch,
+              std::span<Tally> tallies);
 
 }  // namespace halocline

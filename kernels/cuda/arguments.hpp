@@ -10,6 +10,9 @@ constexpr int warp_size = 32;
 /// Of the general and the copying kernels.
 constexpr int block_threads = 256;
 
+/// How many planes ahead the general kernel fetches into shared memory.
+constexpr int planes_ahead = 2;
+
 struct Triple {
   Index x;
   Index y;

@@ -13,7 +13,8 @@
 namespace halocline::cuda {
 
 /// Where a value lives. Its plane of age a is plane `First + a` of the registers, and lies at z - Lag - a.
-/// At age `SharedAge`, the `Reach` rows at either end of the patch go into a ring of `Slots` in shared memory.
+/// At age `SharedAge`, the `Reach` rows at either end of the patch go into a ring of `Slots` in shared
+/// memory.
 template <int First, int Lag, int Reach = 0, int SharedAge = 0, int Slots = 1, int SharedAt = 0>
 struct Held {
   static constexpr int first = First;
@@ -55,7 +56,8 @@ class BlockedTile {
   };
 
  public:
-  HC_INLINE BlockedTile(const Geometry& geometry, const Arrays<Plan::arrays>& arrays) : geometry_(geometry), arrays_(arrays) {}
+  HC_INLINE BlockedTile(const Geometry& geometry, const Arrays<Plan::arrays>& arrays)
+      : geometry_(geometry), arrays_(arrays) {}
 
   HC_INLINE void run() {
     const bool plain = place();
@@ -81,14 +83,16 @@ class BlockedTile {
     // Clamped addresses need no guard, and what they fetch in place of the missing cells is never used.
     const Real* plane = plane_of<Array>(clamped(z_ - Value::lag, load_begin_, load_end_ - 1));
     HC_UNROLL
-    for (int row = 0; row < rows; ++row) planes_[Value::first][row] = *reinterpret_cast<const Pack*>(plane + offsets_[row]);
+    for (int row = 0; row < rows; ++row)
+      planes_[Value::first][row] = *reinterpret_cast<const Pack*>(plane + offsets_[row]);
   }
 
   template <class Value>
   HC_INLINE void share() {
     HC_UNROLL
     for (int row = 0; row < rows; ++row) {
-      if (row < Value::reach || row >= rows - Value::reach) shared<Value>(0, warp(), row, lane()) = planes_[Value::first + Value::shared_age][row];
+      if (row < Value::reach || row >= rows - Value::reach)
+        shared<Value>(0, warp(), row, lane()) = planes_[Value::first + Value::shared_age][row];
     }
   }
 
@@ -102,8 +106,8 @@ class BlockedTile {
     constexpr int warps = (Y < 0 ? Y - rows + 1 : Y) / rows;
     constexpr int column = X - lanes * cells;
     if constexpr (warps != 0) {
-      const Pack& pack = shared<Value>(age - Value::shared_age, clamped(warp() + warps, 0, Plan::warps - 1), Y - warps * rows,
-                                       (lane() + lanes) & (warp_size - 1));
+      const Pack& pack = shared<Value>(age - Value::shared_age, clamped(warp() + warps, 0, Plan::warps - 1),
+                                       Y - warps * rows, (lane() + lanes) & (warp_size - 1));
       if constexpr (lanes != 0) return pack.cell[column];
       const Pack whole = pack;  // one vector load serves the whole row
       return whole.cell[column];
@@ -121,7 +125,8 @@ class BlockedTile {
   }
 
   template <Faces Near, int X, int Y>
-  [[nodiscard]] HC_INLINE PatchSite<Near, X, cells, Y - Plan::halo_y, Plan::period_y> site(int lag, int step) const {
+  [[nodiscard]] HC_INLINE PatchSite<Near, X, cells, Y - Plan::halo_y, Plan::period_y> site(int lag,
+                                                                                           int step) const {
     return {{x_ + X, y_ + Y, z_ - lag, geometry_.step + step, geometry_.scalars}};
   }
 
@@ -134,7 +139,8 @@ class BlockedTile {
     for (int row = 0; row < rows; ++row) {
       const Pack& pack = planes_[Value::first][row];
       const bool own_row = own_plane && (own_rows_ >> row & 1U) != 0;
-      if (own_row && (Near == Faces::None || own_cells_ == all_cells)) *reinterpret_cast<Pack*>(plane + offsets_[row]) = pack;
+      if (own_row && (Near == Faces::None || own_cells_ == all_cells))
+        *reinterpret_cast<Pack*>(plane + offsets_[row]) = pack;
       if (Near != Faces::None && own_row && own_cells_ != all_cells) {
         HC_UNROLL
         for (int cell = 0; cell < cells; ++cell) {
@@ -148,7 +154,9 @@ class BlockedTile {
   static constexpr unsigned all_cells = (1U << cells) - 1;
 
   [[nodiscard]] static HC_INLINE int lane() { return static_cast<int>(threadIdx.x % warp_size); }
-  [[nodiscard]] static HC_INLINE int warp() { return Plan::warps == 1 ? 0 : static_cast<int>(threadIdx.x / warp_size); }
+  [[nodiscard]] static HC_INLINE int warp() {
+    return Plan::warps == 1 ? 0 : static_cast<int>(threadIdx.x / warp_size);
+  }
 
   /// Finds this thread's cells. Returns whether the tile is clear of the faces along x and y, and stores
   /// only whole packs.
@@ -163,7 +171,7 @@ class BlockedTile {
     const int own_left = greater(left, narrow(g.lo.x));
     const int own_right = lesser(left + own_width, narrow(g.hi.x));
     const int own_top = greater(top, narrow(g.lo.y));
- const int own_bottom = lesser(top + own_height, narrow(g.hi.y));
+    const int own_bottom = lesser(top + own_height, narrow(g.hi.y));
     x_ = left - Plan::halo_x + lane() * cells;
     y_ = top - Plan::halo_y + warp() * rows;
     z_begin_ = narrow(g.lo.z) + block / narrow(g.tiles.x * g.tiles.y) * narrow(g.chunk);
@@ -173,16 +181,19 @@ class BlockedTile {
     load_end_ = lesser(z_end_ + Plan::halo_z, narrow(g.stored_hi.z));
 
     HC_UNROLL
-    for (int cell = 0; cell < cells; ++cell) own_cells_ |= x_ + cell >= own_left && x_ + cell < own_right ? 1U << cell : 0;
+    for (int cell = 0; cell < cells; ++cell)
+      own_cells_ |= x_ + cell >= own_left && x_ + cell < own_right ? 1U << cell : 0;
     const int column = clamped(x_ - narrow(g.stored_lo.x), 0, narrow(g.row_pitch) - cells);
     HC_UNROLL
     for (int row = 0; row < rows; ++row) {
       own_rows_ |= own_cells_ != 0 && y_ + row >= own_top && y_ + row < own_bottom ? 1U << row : 0;
-      const int line = clamped(y_ + row, narrow(g.stored_lo.y), narrow(g.stored_hi.y) - 1) - narrow(g.stored_lo.y);
+      const int line =
+          clamped(y_ + row, narrow(g.stored_lo.y), narrow(g.stored_hi.y) - 1) - narrow(g.stored_lo.y);
       offsets_[row] = static_cast<unsigned>(line * narrow(g.row_pitch) + column);
     }
     // Cells that matter read only cells of the tile, so a margin of one, for pinned layers, is enough.
-    return own_left == left && (own_right - left) % cells == 0 && Space::X::holds(left - Plan::halo_x, left - Plan::halo_x + width, 1) &&
+    return own_left == left && (own_right - left) % cells == 0 &&
+           Space::X::holds(left - Plan::halo_x, left - Plan::halo_x + width, 1) &&
            Space::Y::holds(top - Plan::halo_y, top - Plan::halo_y + height, 1);
   }
 
@@ -204,7 +215,9 @@ class BlockedTile {
 
   template <int Array>
   [[nodiscard]] HC_INLINE Real* plane_of(int z) const {
-    return static_cast<Real*>(arrays_.at[Array]) + static_cast<Index>(z - static_cast<int>(geometry_.stored_lo.z)) * static_cast<int>(geometry_.plane_pitch);
+    return static_cast<Real*>(arrays_.at[Array]) +
+           static_cast<Index>(z - static_cast<int>(geometry_.stored_lo.z)) *
+               static_cast<int>(geometry_.plane_pitch);
   }
 
   /// A row of a thread's patch, as it was shared some turns ago.

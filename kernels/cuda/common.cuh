@@ -10,6 +10,30 @@ constexpr unsigned whole_warp = 0xFFFFFFFFU;
 
 extern __shared__ __align__(16) char shared_memory[];
 
+/// Copies from global to shared memory without waiting, on GPUs that can. `await_copies<N>` waits for all
+/// but the newest N batches, each of which `end_copies` closes.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+template <class T>
+HC_INLINE void start_copy(T* shared, const T* global) {
+  const auto address = static_cast<unsigned>(__cvta_generic_to_shared(shared));
+  asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(global), "n"(sizeof(T))
+               : "memory");
+}
+HC_INLINE void end_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+template <int Newest>
+HC_INLINE void await_copies() {
+  asm volatile("cp.async.wait_group %0;" ::"n"(Newest) : "memory");
+}
+#else
+template <class T>
+HC_INLINE void start_copy(T* shared, const T* global) {
+  *shared = *global;
+}
+HC_INLINE void end_copies() {}
+template <int Newest>
+HC_INLINE void await_copies() {}
+#endif
+
 /// An axis of the whole grid. One that wraps, or that the grid lacks, has no faces.
 template <Index Size, bool HasFaces>
 struct Line {

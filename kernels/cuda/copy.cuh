@@ -14,7 +14,8 @@ HC_INLINE void copy_boxes(const CopyBatch& batch) {
   const auto width = static_cast<unsigned>(job.size.x);
   const auto height = static_cast<unsigned>(job.size.y);
   const unsigned cells = width * height * static_cast<unsigned>(job.size.z);
-  for (unsigned cell = blockIdx.x % blocks * block_threads + threadIdx.x; cell < cells; cell += blocks * block_threads) {
+  for (unsigned cell = blockIdx.x % blocks * block_threads + threadIdx.x; cell < cells;
+       cell += blocks * block_threads) {
     const Index x = cell % width;
     const Index y = cell / width % height;
     const Index z = cell / width / height;

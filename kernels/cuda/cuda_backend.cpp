@@ -20,7 +20,10 @@ cuda::Triple triple(Offset offset) { return {offset[0], offset[1], offset[2]}; }
 std::string copy_source() {
   std::string body;
   for (const auto& [name, word] : {std::pair{"copy4", "unsigned"}, {"copy8", "Bits"}}) {
-    body += fmt::format("extern \"C\" __global__ void {}(const __grid_constant__ cuda::CopyBatch batch) {{ cuda::copy_boxes<{}>(batch); }}\n", name, word);
+    body += fmt::format(
+        "extern \"C\" __global__ void {}(const __grid_constant__ cuda::CopyBatch batch) {{ "
+        "cuda::copy_boxes<{}>(batch); }}\n",
+        name, word);
   }
   return kernel_file({"kernels/cuda/copy.cuh"}, body);
 }
@@ -52,15 +55,19 @@ class CudaBackend final : public Backend {
   }
 
   std::vector<Kernel> load(const Round& round) override {
-    if (copiers_.empty()) copiers_ = gpu_->load(build_(copy_source()), {{"copy4", cuda::block_threads}, {"copy8", cuda::block_threads}});
+    if (copiers_.empty())
+      copiers_ =
+          gpu_->load(build_(copy_source()), {{"copy4", cuda::block_threads}, {"copy8", cuda::block_threads}});
     if (round.passes.empty()) return {};
     const std::vector<KernelDesign> all = designs(round);
     std::vector<GpuEntryPoint> entry_points;
     entry_points.reserve(all.size());
-    for (const KernelDesign& one : all) entry_points.push_back({fmt::format("pass{}", entry_points.size()), one.threads, one.shared_bytes});
+    for (const KernelDesign& one : all)
+      entry_points.push_back({fmt::format("pass{}", entry_points.size()), one.threads, one.shared_bytes});
     std::vector<Kernel> kernels;
     for (const GpuFunction& function : gpu_->load(build_(module_source(all)), entry_points)) {
-      kernels.emplace_back([this, function, one = all[kernels.size()]](const Launch& launch) { run(one, function, launch); });
+      kernels.emplace_back(
+          [this, function, one = all[kernels.size()]](const Launch& launch) { run(one, function, launch); });
     }
     return kernels;
   }
@@ -77,9 +84,11 @@ class CudaBackend final : public Backend {
     };
     for (const auto& [from, to, box, shift] : copies) {
       for (const Box& part : slabs(box, Index{1} << 30U)) {
-        batch.jobs[count++] = {from.at(part.lo + shift), to.at(part.lo),          from.layout.row_pitch(), from.layout.plane_pitch(),
-                               to.layout.row_pitch(),    to.layout.plane_pitch(), triple(part.size())};
-        batch.blocks_per_job = static_cast<int>(std::clamp<Index>(ceil_div(part.cells(), cells_per_block), batch.blocks_per_job, 1024));
+        batch.jobs[count++] = {from.at(part.lo + shift),  to.at(part.lo),        from.layout.row_pitch(),
+                               from.layout.plane_pitch(), to.layout.row_pitch(), to.layout.plane_pitch(),
+                               triple(part.size())};
+        batch.blocks_per_job = static_cast<int>(
+            std::clamp<Index>(ceil_div(part.cells(), cells_per_block), batch.blocks_per_job, 1024));
         if (count == cuda::CopyBatch::capacity) flush();
       }
     }
@@ -108,9 +117,13 @@ class CudaBackend final : public Backend {
 
   [[nodiscard]] std::string module_source(const std::vector<KernelDesign>& all) const {
     const Domain domain = upright_domain(context_.program.grid);
-    std::string body = fmt::format("using namespace cuda;\nusing Real = {};\n\nstruct Types {{\n  using Real = halocline::Real;\n  struct Space {{\n",
-                                   type_name(context_.program.precision));
-    for (int axis = 0; axis < max_axes; ++axis) body += fmt::format("    using {} = Line<{}, {}>;\n", "XYZ"[axis], domain.size[axis], !domain.periodic[axis]);
+    std::string body = fmt::format(
+        "using namespace cuda;\nusing Real = {};\n\nstruct Types {{\n  using Real = halocline::Real;\n  "
+        "struct Space {{\n",
+        type_name(context_.program.precision));
+    for (int axis = 0; axis < max_axes; ++axis)
+      body += fmt::format("    using {} = Line<{}, {}>;\n", "XYZ"[axis], domain.size[axis],
+                          !domain.periodic[axis]);
     body += "  };\n};\n\n";
     std::vector<std::string_view> skeletons;
     for (const KernelDesign& one : all) {
@@ -144,10 +157,12 @@ extern "C" __global__ void __launch_bounds__({2}, {3})
 
     // Short chunks waste their extra turns, and long ones leave multiprocessors idle at the end. The sum of
     // the two losses is least at this length.
-    const Index resident = Index{context_.setting.limits.multiprocessors} * std::max(function.resident_blocks, 1);
+    const Index resident =
+        Index{context_.setting.limits.multiprocessors} * std::max(function.resident_blocks, 1);
     const double turns_each = volume(count) / static_cast<double>(resident);
     Index chunk = context_.setting.request.chunk;
-    if (chunk == 0) chunk = 1 + static_cast<Index>(std::sqrt(2 * turns_each * static_cast<double>(one.extra_turns)));
+    if (chunk == 0)
+      chunk = 1 + static_cast<Index>(std::sqrt(2 * turns_each * static_cast<double>(one.extra_turns)));
     chunk = ceil_div(count[2], ceil_div(count[2], chunk));
     count[2] = ceil_div(count[2], chunk);
 
@@ -195,21 +210,26 @@ TileRequest parse_tile_request(std::string_view text) {
   if (text.empty() || request.general_only) return request;
   TileShape& shape = request.shape;
   const std::map<std::string, std::pair<int*, Index>> keys{
-      {"cells", {&shape.cells, 8}},   {"rows", {&shape.rows, 16}},     {"warps", {&shape.warps, 32}},      {"prefetch", {&shape.prefetch, 8}},
-      {"unroll", {&shape.unroll, 16}}, {"blocks", {&shape.blocks, 32}}, {"chunk", {&request.chunk, 1 << 30}}};
+      {"cells", {&shape.cells, 8}},        {"rows", {&shape.rows, 16}},     {"warps", {&shape.warps, 32}},
+      {"prefetch", {&shape.prefetch, 8}},  {"unroll", {&shape.unroll, 16}}, {"blocks", {&shape.blocks, 32}},
+      {"chunk", {&request.chunk, 1 << 30}}};
   for (const std::string& item : split(text, ',')) {
     const Names parts = split(item, '=');
     const auto key = keys.find(parts[0]);
     const Index value = parts.size() == 2 ? parse_integer(parts[1]).value_or(0) : 0;
-    if (key == keys.end() || value < 1 || value > key->second.second || (parts[0] == "cells" && 8 % value != 0)) {
-      throw InputError(fmt::format("HALOCLINE_TILE: cannot use '{}'; expected 'general', or a list such as cells=2,rows=4,warps=8", item));
+    if (key == keys.end() || value < 1 || value > key->second.second ||
+        (parts[0] == "cells" && 8 % value != 0)) {
+      throw InputError(fmt::format(
+          "HALOCLINE_TILE: cannot use '{}'; expected 'general', or a list such as cells=2,rows=4,warps=8",
+          item));
     }
     *key->second.first = static_cast<int>(value);
   }
   return request;
 }
 
-std::unique_ptr<Backend> make_cuda_backend(const Program& program, const CudaSetting& setting, Builder build, Gpu* gpu) {
+std::unique_ptr<Backend> make_cuda_backend(const Program& program, const CudaSetting& setting, Builder build,
+                                           Gpu* gpu) {
   return std::make_unique<CudaBackend>(program, setting, std::move(build), gpu);
 }
 

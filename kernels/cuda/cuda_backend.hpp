@@ -37,6 +37,7 @@ struct CudaSetting {
 };
 
 /// Without a GPU it can plan and compile, but not load.
-std::unique_ptr<Backend> make_cuda_backend(const Program& program, const CudaSetting& setting, Builder build, Gpu* gpu);
+std::unique_ptr<Backend> make_cuda_backend(const Program& program, const CudaSetting& setting, Builder build,
+                                           Gpu* gpu);
 
 }  // namespace halocline

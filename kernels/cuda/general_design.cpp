@@ -27,7 +27,8 @@ GeneralPlan plan_general(const DesignContext& context, const Stage& stage) {
   if (stage.reduces()) plan.shared_bytes = std::ssize(stage.results) * static_cast<Index>(sizeof(Tally));
   for (const Source& source : stage.sources) {
     const Offset reach = upright(source.reach, dims);
-    const Index bytes = grown({{}, plan.tile + Offset{0, 0, 1}}, reach).cells() * bytes_of(context.program.precision);
+    const Index bytes = grown({{}, plan.tile + Offset{0, 0, cuda::planes_ahead + 1}}, reach).cells() *
+                        bytes_of(context.program.precision);
     const bool shared = source.taps.size() >= 3 && plan.shared_bytes + bytes <= budget;
     plan.shared_at.push_back(shared ? plan.shared_bytes : -1);
     plan.shared_bytes += shared ? bytes : 0;
@@ -46,7 +47,9 @@ std::string rules_code(const Program& program, int field) {
     const Face& face = program.fields[field].boundary[side];
     const int number = 2 * kernel_axis(side.axis, dims) + (side.high ? 1 : 0);
     // A halo is filled on both sides, but the side without a rule is never read.
-    const Fold fold = face.ghost != no_node ? face.fold : Fold{false, side.high ? program.grid.domain.size[side.axis] - 1 : 0};
+    const Fold fold = face.ghost != no_node
+                          ? face.fold
+                          : Fold{false, side.high ? program.grid.domain.size[side.axis] - 1 : 0};
     folds += fmt::format("    if (face == {}) return {{{}, {}}};\n", number, fold.mirrors, fold.pivot);
     if (face.ghost == no_node) continue;
     const std::string name = fmt::format("ghost{}_{}", field, number);
@@ -78,21 +81,22 @@ std::string general_code(const Program& program, const Pass& pass, const General
     const Value& value = pass.values[task.reads[k]];
     const Offset reach = upright(stage.sources[k].reach, dims);
     if (fields.insert(value.field).second) text += rules_code(program, value.field);
-    members += fmt::format("  using In{} = Input<{}, Rules{}, {}, {}, {}, {}>;\n", k, value.array, value.field, reach[0], reach[1], reach[2],
-                           plan.shared_at[k]);
+    members += fmt::format("  using In{} = Input<{}, Rules{}, {}, {}, {}, {}>;\n", k, value.array,
+                           value.field, reach[0], reach[1], reach[2], plan.shared_at[k]);
     if (plan.shared_at[k] >= 0) fills += fmt::format("    block.template fill<In{}>({});\n", k, value.time);
   }
   Names arguments{"block.site()"};
   for (const auto& [source, offset] : taps_of(stage, dims)) {
-    arguments.push_back(fmt::format("block.template read<In{}, NearFace>({}, {}, {}, {})", source, offset[0], offset[1], offset[2],
-                                    pass.values[task.reads[source]].time));
+    arguments.push_back(fmt::format("block.template read<In{}, NearFace>({}, {}, {}, {})", source, offset[0],
+                                    offset[1], offset[2], pass.values[task.reads[source]].time));
   }
   std::string uses;
   std::string finishes;
   for (std::size_t k = 0; k < stage.results.size(); ++k) {
     arguments.push_back(fmt::format("results[{}]", k));
     if (const auto kind = stage.results[k].reduction) {
-      members += fmt::format("  {} running{};\n", kind == Reduction::Sum ? "RunningSum" : "RunningMaximum", k);
+      members +=
+          fmt::format("  {} running{};\n", kind == Reduction::Sum ? "RunningSum" : "RunningMaximum", k);
       uses += fmt::format("    running{0}.add(results[{0}], block.words({0}));\n", k);
       finishes += fmt::format("    running{0}.finish(block.words({0}));\n", k);
     } else if (const int array = pass.values[task.writes[k]].array; array >= 0) {
@@ -100,7 +104,8 @@ std::string general_code(const Program& program, const Pass& pass, const General
     }
   }
   return text + fmt::format(R"(struct Plan : Types {{
-  static constexpr int arrays = {}, tallies = {}, width = {}, lead = {};
+  static constexpr int arrays = {}, tallies = {}, width = {};
+  static constexpr int halo_x = {}, halo_y = {}, halo_z = {};
   static constexpr int margin_x = {}, margin_y = {}, margin_z = {};
   static constexpr bool shares = {};
 {}
@@ -117,33 +122,37 @@ std::string general_code(const Program& program, const Pass& pass, const General
 {}  }}
 }};
 )",
-                            pass.arrays(), stage.reduces() ? stage.results.size() : 0, plan.tile[0], 2 * plan.shared_reach[2],
-                            plan.direct_reach[0], plan.direct_reach[1], plan.direct_reach[2], !fills.empty(), members, fills,
-                            stage.reduces() ? "double" : "Real", stage.results.size(), joined(arguments, ",\n          "), uses, finishes);
+                            pass.arrays(), stage.reduces() ? stage.results.size() : 0, plan.tile[0],
+                            plan.shared_reach[0], plan.shared_reach[1], plan.shared_reach[2],
+                            plan.direct_reach[0], plan.direct_reach[1], plan.direct_reach[2], !fills.empty(),
+                            members, fills, stage.reduces() ? "double" : "Real", stage.results.size(),
+                            joined(arguments, ",\n          "), uses, finishes);
 }
 
 }  // namespace
 
 KernelDesign design_general(const DesignContext& context, const Pass& pass) {
-  // One load in flight for each thread does not fill the bus.
+  // With one cell for each thread, neither the bus nor the issue slots are used well.
   constexpr double bus_use = 0.6;
-  constexpr double indexing = 20;
+  constexpr double indexing = 80;
   const Program& program = context.program;
   const Stage& stage = *pass.tasks[0].stage;
   const GeneralPlan plan = plan_general(context, stage);
   const auto taps = static_cast<double>(taps_of(stage, program.grid.dims).size());
   const auto cell_bytes = static_cast<double>(bytes_of(program.precision));
-  const double cost = context.cost(context.instructions(stage) + taps * cell_bytes + indexing, static_cast<double>(pass.arrays()) * cell_bytes / bus_use);
+  const double cost = context.cost(context.instructions(stage) + taps * cell_bytes + indexing,
+                                   static_cast<double>(pass.arrays()) * cell_bytes / bus_use);
   return {.estimate = {.cost = cost,
                        .rim = widest(pass.halo(), upright(plan.tile, program.grid.dims)),
-                       .summary = fmt::format("general kernel, blocks of {} x {} threads, {} shared", plan.tile[0], plan.tile[1],
-                                              format_bytes(static_cast<double>(plan.shared_bytes)))},
+                       .summary =
+                           fmt::format("general kernel, blocks of {} x {} threads, {} shared", plan.tile[0],
+                                       plan.tile[1], format_bytes(static_cast<double>(plan.shared_bytes)))},
           .skeleton = "kernels/cuda/general.cuh",
           .runner = "GeneralBlock",
           .threads = cuda::block_threads,
           .shared_bytes = plan.shared_bytes,
           .tile = plan.tile,
-          .extra_turns = 2 * plan.shared_reach[2] + 1,
+          .extra_turns = 2 * plan.shared_reach[2] + cuda::planes_ahead,
           .code = [&program, &pass, plan] { return general_code(program, pass, plan); }};
 }
 

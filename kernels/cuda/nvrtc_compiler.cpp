@@ -26,7 +26,8 @@ std::string compile(const std::string& source, const Names& flags) {
     check(nvrtcGetProgramLogSize(program, &size));
     std::string log(size, '\0');
     check(nvrtcGetProgramLog(program, log.data()));
-    throw RunError(fmt::format("NVRTC could not compile the kernels with {}:\n{:.4000}", flags[0], log.c_str()));
+    throw RunError(
+        fmt::format("NVRTC could not compile the kernels with {}:\n{:.4000}", flags[0], log.c_str()));
   }
   check(nvrtcGetCUBINSize(program, &size));
   std::string cubin(size, '\0');
@@ -41,9 +42,12 @@ std::optional<Compiler> cuda_compiler(int architecture) {
   int minor = 0;
   check(nvrtcVersion(&major, &minor));
   // A cubin, since a driver refuses PTX that is newer than itself. Contraction would change results.
-  const Names flags{fmt::format("--gpu-architecture=sm_{}", architecture), "--std=c++17", "--fmad=false", "--device-as-default-execution-space"};
+  const Names flags{fmt::format("--gpu-architecture=sm_{}", architecture), "--std=c++17", "--fmad=false",
+                    "--device-as-default-execution-space"};
   const std::string name = fmt::format("NVRTC {}.{}", major, minor);
-  return Compiler{.name = name, .identity = name + joined(flags), .compile = [flags](const std::string& source) { return compile(source, flags); }};
+  return Compiler{.name = name,
+                  .identity = name + joined(flags),
+                  .compile = [flags](const std::string& source) { return compile(source, flags); }};
 }
 
 }  // namespace halocline

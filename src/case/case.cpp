@@ -14,15 +14,17 @@ namespace halocline {
 namespace {
 
 void check_sections(const Entry& root) {
-  root.allow_keys({"precision", "seed", "grid", "parameters", "fields", "model", "time", "diagnostics", "output"},
-                  {"tables", "derived", "kernels", "sources", "probes"});
+  root.allow_keys(
+      {"precision", "seed", "grid", "parameters", "fields", "model", "time", "diagnostics", "output"},
+      {"tables", "derived", "kernels", "sources", "probes"});
   root["model"].allow_keys({"update", "order"}, {"equations", "integrator"});
   root["time"].allow_keys({"dt", "steps", "end", "stop"});
   root["output"].allow_keys({"directory", "fields", "snapshot_every", "diagnostics_every"},
                             {"checkpoint_every", "precision", "compression"});
   const Entry fields = root["fields"];
   if (fields.entries().empty()) fields.fail("a case needs a field; add one, such as [fields.u]");
-  if (fields.entries().size() > limits::fields) fields.fail(fmt::format("a case may have at most {} fields", limits::fields));
+  if (fields.entries().size() > limits::fields)
+    fields.fail(fmt::format("a case may have at most {} fields", limits::fields));
   for (const Entry& field : fields.entries()) {
     check_name(field);
     if (field.key() == "case") field.fail("snapshots keep the case's text under this name; choose another");
@@ -39,7 +41,8 @@ bool mentions(const Entry& entry, const std::string& name, const std::string& ex
     std::ranges::replace_if(words, [](char c) { return !is_identifier(std::string{'_', c}); }, ' ');
     return contains(split(words, ' '), name);
   }
-  return std::ranges::any_of(entry.children(), [&](const Entry& child) { return mentions(child, name, except); });
+  return std::ranges::any_of(entry.children(),
+                             [&](const Entry& child) { return mentions(child, name, except); });
 }
 
 /// A misspelt `--set parameters.NAME` would otherwise change nothing, and say nothing.
@@ -50,8 +53,11 @@ void check_added_parameters(const Document& document) {
     if (!contains(document.added_keys, parameter.path())) declared.push_back(parameter.key());
   }
   for (const Entry& parameter : parameters.entries()) {
-    if (!contains(document.added_keys, parameter.path()) || mentions(document.root, parameter.key(), parameter.path())) continue;
-    parameter.fail(fmt::format("the case has no parameter '{}'{}", parameter.key(), suggestion(parameter.key(), declared)));
+    if (!contains(document.added_keys, parameter.path()) ||
+        mentions(document.root, parameter.key(), parameter.path()))
+      continue;
+    parameter.fail(fmt::format("the case has no parameter '{}'{}", parameter.key(),
+                               suggestion(parameter.key(), declared)));
   }
 }
 
@@ -59,25 +65,29 @@ Setting read_setting(const Entry& root, Constants& constants) {
   Setting setting{.grid = constants.grid(), .constants = constants.values()};
   if (const Entry precision = root["precision"]) {
     const std::string& name = precision.string();
-    if (name != "f32" && name != "f64") precision.fail(fmt::format(R"(expected "f32" or "f64", but found "{}")", name));
+    if (name != "f32" && name != "f64")
+      precision.fail(fmt::format(R"(expected "f32" or "f64", but found "{}")", name));
     setting.precision = name == "f32" ? Precision::F32 : Precision::F64;
   }
   if (const Entry seed = root["seed"]) setting.seed = static_cast<Bits>(seed.integer());
   if (const Entry order = root["model"]["order"]) {
     setting.order = static_cast<int>(constants.whole_number(order, 2, limits::order));
-    if (setting.order % 2 != 0) order.fail(fmt::format("the order is even: 2, 4 and so on up to {}", limits::order));
+    if (setting.order % 2 != 0)
+      order.fail(fmt::format("the order is even: 2, 4 and so on up to {}", limits::order));
   }
   return setting;
 }
 
 Index read_steps(const Entry& time, Constants& constants) {
   const Entry end = time["end"];
-  if (static_cast<bool>(end) == static_cast<bool>(time["steps"])) time.fail(end ? "give 'steps' or 'end', not both" : "give 'steps' or 'end'");
+  if (static_cast<bool>(end) == static_cast<bool>(time["steps"]))
+    time.fail(end ? "give 'steps' or 'end', not both" : "give 'steps' or 'end'");
   if (!end) return constants.whole_number(time["steps"], 0, limits::steps);
   if (!time["dt"]) end.fail("'end' needs 'dt'");
   const double quotient = constants.number(end) / constants.values().at("dt");
   if (quotient < 0) end.fail("the run starts at 0, so its end cannot be negative");
-  if (quotient > static_cast<double>(limits::steps)) end.fail(fmt::format("{:.3g} steps pass the limit of {}", quotient, limits::steps));
+  if (quotient > static_cast<double>(limits::steps))
+    end.fail(fmt::format("{:.3g} steps pass the limit of {}", quotient, limits::steps));
   const double nearest = std::round(quotient);
   return static_cast<Index>(std::abs(quotient - nearest) <= 1e-14 * nearest ? nearest : std::ceil(quotient));
 }
@@ -85,7 +95,8 @@ Index read_steps(const Entry& time, Constants& constants) {
 void read_model(const Entry& root, const BoundaryRules& rules, ProgramBuilder& builder) {
   const Entry update = root["model"]["update"];
   if (!update) root["model"].fail("a case needs a model, such as update = \"u = u + 0.1 * laplace(u)\"");
-  const std::vector<Statement> statements = update.locating([&] { return parse_statements(update.string()); });
+  const std::vector<Statement> statements =
+      update.locating([&] { return parse_statements(update.string()); });
   if (statements.empty()) update.fail("the model has no statement");
   const Entry fields = root["fields"];
   for (const Entry& field : fields.entries()) {
@@ -93,7 +104,8 @@ void read_model(const Entry& root, const BoundaryRules& rules, ProgramBuilder& b
                         return std::ranges::count(statement.targets, field.key(), &Token::text) > 0;
                       }));
   }
-  for (int field = 0; field < std::ssize(fields.entries()); ++field) rules.apply(builder, field, fields.entries()[field]);
+  for (int field = 0; field < std::ssize(fields.entries()); ++field)
+    rules.apply(builder, field, fields.entries()[field]);
   update.locating([&] { builder.set_update(statements); });
 }
 
@@ -103,7 +115,8 @@ void read_diagnostics(const Entry& root, ProgramBuilder& builder) {
     diagnostics.fail(fmt::format("a case may have at most {} diagnostics", limits::diagnostics));
   }
   for (const Entry& entry : diagnostics.entries()) {
-    if (entry.key() == "step" || entry.key() == "time") entry.fail("diagnostics.csv has this column already; choose another name");
+    if (entry.key() == "step" || entry.key() == "time")
+      entry.fail("diagnostics.csv has this column already; choose another name");
     if (entry.key() == "diagnostics_every") entry.fail("this key belongs under [output]");
     entry.locating([&] { builder.add_diagnostic(entry.key(), entry.expression()); });
   }
@@ -111,10 +124,13 @@ void read_diagnostics(const Entry& root, ProgramBuilder& builder) {
 }
 
 OutputOptions read_output(const Entry& output, const Case& owner, Constants& constants) {
-  OutputOptions options{.directory = output["directory"] ? output["directory"].string() : owner.name + ".out"};
+  OutputOptions options{.directory =
+                            output["directory"] ? output["directory"].string() : owner.name + ".out"};
   if (options.directory.empty()) output["directory"].fail("the directory needs a name");
-  if (const Entry every = output["snapshot_every"]) options.snapshot_every = constants.whole_number(every, 1, limits::steps);
-  if (const Entry every = output["diagnostics_every"]) options.diagnostics_every = constants.whole_number(every, 1, limits::steps);
+  if (const Entry every = output["snapshot_every"])
+    options.snapshot_every = constants.whole_number(every, 1, limits::steps);
+  if (const Entry every = output["diagnostics_every"])
+    options.diagnostics_every = constants.whole_number(every, 1, limits::steps);
   const Entry chosen = output["fields"];
   Names names;
   for (const Field& field : owner.program.fields) {
@@ -124,7 +140,8 @@ OutputOptions read_output(const Entry& output, const Case& owner, Constants& con
   if (!chosen) return options;
   for (const Entry& entry : chosen.list()) {
     const auto field = owner.program.find_field(entry.string());
-    if (!field) entry.fail(fmt::format("unknown field '{}'{}", entry.string(), suggestion(entry.string(), names)));
+    if (!field)
+      entry.fail(fmt::format("unknown field '{}'{}", entry.string(), suggestion(entry.string(), names)));
     if (std::ranges::count(options.fields, *field) == 0) options.fields.push_back(*field);
   }
   return options;
@@ -136,13 +153,15 @@ Names find_warnings(const Entry& root, const Program& program) {
     const Entry entry = root["grid"][axis_names[axis]];
     const Axis& line = program.grid.axes[axis];
     if (!program.grid.domain.periodic[axis] || !line.points || !entry["range"]) continue;
-    warnings.push_back(entry.located(fmt::format(
-        "on periodic points the period is {:.6g}, one spacing longer than the range; use 'cells' to make them equal",
-        line.faces[1] - line.faces[0] + line.spacing)));
+    warnings.push_back(
+        entry.located(fmt::format("on periodic points the period is {:.6g}, one spacing longer than the "
+                                  "range; use 'cells' to make them equal",
+                                  line.faces[1] - line.faces[0] + line.spacing)));
   }
   for (const Field& field : program.fields) {
     const Entry previous = root["fields"][field.name]["previous"];
-    if (previous && field.previous == no_version) warnings.push_back(previous.located(fmt::format("nothing reads {}[t-1]", field.name)));
+    if (previous && field.previous == no_version)
+      warnings.push_back(previous.located(fmt::format("nothing reads {}[t-1]", field.name)));
   }
   return warnings;
 }

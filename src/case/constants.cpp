@@ -11,10 +11,12 @@ namespace halocline {
 
 void DefinitionChain::follow(const Entry& user, const Token& name, const std::function<void()>& define) {
   if (const auto first = std::ranges::find(chain_, name.text); first != chain_.end()) {
-    user.fail_at(name.span, fmt::format("'{0}' is defined through itself: {1} -> {0}", name.text, joined({first, chain_.end()}, " -> ")));
+    user.fail_at(name.span, fmt::format("'{0}' is defined through itself: {1} -> {0}", name.text,
+                                        joined({first, chain_.end()}, " -> ")));
   }
   if (chain_.size() > limits::definition_chain) {
-    user.fail_at(name.span, fmt::format("more than {} names are defined through each other in a row", limits::definition_chain));
+    user.fail_at(name.span, fmt::format("more than {} names are defined through each other in a row",
+                                        limits::definition_chain));
   }
   chain_.push_back(name.text);
   define();
@@ -22,19 +24,23 @@ void DefinitionChain::follow(const Entry& user, const Token& name, const std::fu
 }
 
 void check_name(const Entry& entry) {
-  if (!is_identifier(entry.key())) entry.fail("a name is ASCII letters, digits and underscores, and starts with no digit");
+  if (!is_identifier(entry.key()))
+    entry.fail("a name is ASCII letters, digits and underscores, and starts with no digit");
   if (is_reserved(entry.key())) {
-    entry.fail(fmt::format("'{}' is a built-in name; {}", entry.key(), entry.key() == "dt" ? "set it under [time]" : "choose another"));
+    entry.fail(fmt::format("'{}' is a built-in name; {}", entry.key(),
+                           entry.key() == "dt" ? "set it under [time]" : "choose another"));
   }
 }
 
-Constants::Constants(const Entry& root, std::vector<Index> array_shape) : array_shape_(std::move(array_shape)) {
+Constants::Constants(const Entry& root, std::vector<Index> array_shape)
+    : array_shape_(std::move(array_shape)) {
   for (const Entry& parameter : root["parameters"].entries()) {
     check_name(parameter);
     definitions_[parameter.key()] = [this, parameter] { return number(parameter); };
   }
   definitions_["dt"] = [this, dt = root["time"]["dt"]] {
-    if (dt.is_table()) dt.fail("adaptive steps are not available in this version; give a number or an expression");
+    if (dt.is_table())
+      dt.fail("adaptive steps are not available in this version; give a number or an expression");
     return dt ? positive_number(dt) : 1;
   };
   define_grid(root["grid"]);
@@ -44,8 +50,9 @@ Constants::Constants(const Entry& root, std::vector<Index> array_shape) : array_
   }
   chain_ = {};
   if (const double cells = volume(grid_.domain.size); cells > limits::cells) {
-    root["grid"].fail(fmt::format("{:.3g} cells pass the limit of {:.3g}; one f64 field would need {} of memory", cells,
-                                  limits::cells, format_bytes(8 * cells)));
+    root["grid"].fail(
+        fmt::format("{:.3g} cells pass the limit of {:.3g}; one f64 field would need {} of memory", cells,
+                    limits::cells, format_bytes(8 * cells)));
   }
 }
 
@@ -76,8 +83,10 @@ void Constants::resolve(const std::string& name) {
 double Constants::axis_length(const Entry& entry, int axis) {
   if (entry.is_table() && entry["cells"] && entry["points"]) entry.fail("give 'cells' or 'points', not both");
   const Entry count = entry.is_table() ? entry[grid_.axes[axis].points ? "points" : "cells"] : entry;
-  if (!count && std::ssize(array_shape_) != grid_.dims) entry.fail("give the number of 'cells' or of 'points'");
-  grid_.domain.size[axis] = count ? whole_number(count, 1, limits::axis_length) : array_shape_[grid_.dims - 1 - axis];
+  if (!count && std::ssize(array_shape_) != grid_.dims)
+    entry.fail("give the number of 'cells' or of 'points'");
+  grid_.domain.size[axis] =
+      count ? whole_number(count, 1, limits::axis_length) : array_shape_[grid_.dims - 1 - axis];
   return static_cast<double>(grid_.domain.size[axis]);
 }
 
@@ -93,7 +102,8 @@ double Constants::axis_spacing(const Entry& entry, int axis) {
     if (intervals == 0) range.fail("one point has no range; give 'origin' and 'spacing'");
     line.faces = {number(range.list()[0]), number(range.list()[1])};
     line.spacing = (line.faces[1] - line.faces[0]) / intervals;
-    if (line.spacing <= 0) range.fail(fmt::format("the range must rise, but it is [{}, {}]", line.faces[0], line.faces[1]));
+    if (line.spacing <= 0)
+      range.fail(fmt::format("the range must rise, but it is [{}, {}]", line.faces[0], line.faces[1]));
   } else {
     line.spacing = part("spacing") ? positive_number(part("spacing")) : 1;
     line.faces[0] = part("origin") ? number(part("origin")) : 0;
@@ -126,7 +136,8 @@ double Constants::number(const Entry& entry) {
 
 double Constants::positive_number(const Entry& entry) {
   const double value = number(entry);
-  if (value <= 0 || std::isinf(value)) entry.fail(fmt::format("expected a finite number above 0, but it is {}", value));
+  if (value <= 0 || std::isinf(value))
+    entry.fail(fmt::format("expected a finite number above 0, but it is {}", value));
   return value;
 }
 

@@ -18,12 +18,16 @@ constexpr int longest_dotted_key = 32;
 /// Without a byte-order mark or carriage returns.
 std::string plain_text(const CaseSource& source) {
   std::string_view text = source.text;
-  const auto refuse = [&](const std::string& cause) { throw InputError(source.path.string() + ": " + cause); };
+  const auto refuse = [&](const std::string& cause) {
+    throw InputError(source.path.string() + ": " + cause);
+  };
   if (text.starts_with("\x89HDF")) refuse("this is an HDF5 file; a case is a TOML text file");
   if (text.size() > limits::case_bytes) {
-    refuse(fmt::format("the case is larger than the limit of {}; put arrays in HDF5 files", format_bytes(limits::case_bytes)));
+    refuse(fmt::format("the case is larger than the limit of {}; put arrays in HDF5 files",
+                       format_bytes(limits::case_bytes)));
   }
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) refuse("the file is UTF-16; save it as UTF-8");
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
+    refuse("the file is UTF-16; save it as UTF-8");
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   std::string plain;
   for (std::size_t at = 0; at < text.size(); ++at) {
@@ -39,7 +43,8 @@ std::size_t skip(std::string_view text, std::size_t at) {
   if (c != '"' && c != '\'') return at + 1;
   const std::string quotes(text.substr(at, 3) == std::string(3, c) ? 3 : 1, c);
   at += quotes.size();
-  while (at < text.size() && text.substr(at, quotes.size()) != quotes) at += c == '"' && text[at] == '\\' ? 2 : 1;
+  while (at < text.size() && text.substr(at, quotes.size()) != quotes)
+    at += c == '"' && text[at] == '\\' ? 2 : 1;
   at += quotes.size();
   while (quotes.size() == 3 && at < text.size() && text[at] == c) ++at;
   return at;
@@ -51,7 +56,8 @@ void check_key_depth(const std::string& file, std::string_view text) {
   for (std::size_t at = 0; at < text.size(); at = skip(text, at)) {
     if (text[at] == '\n' || text[at] == '=' || text[at] == ',') dots = 0;
     if (text[at] == '.' && ++dots >= longest_dotted_key) {
-      throw InputError(fmt::format("{}:{}: a key is nested more than {} deep", file, line_of(text, at), longest_dotted_key));
+      throw InputError(fmt::format("{}:{}: a key is nested more than {} deep", file, line_of(text, at),
+                                   longest_dotted_key));
     }
   }
 }
@@ -63,14 +69,16 @@ toml::table parse_file(const CaseText& source) {
   } catch (const toml::parse_error& error) {
     const auto [line, column] = error.source().begin;
     const std::size_t at = offset_of(source.text, line, column);
-    throw InputError(fmt::format("{}:{}: this is not valid TOML (text and expressions need quotes): {}{}", source.file, line,
-                                 error.description(), excerpt(source.text, {at, at})));
+    throw InputError(fmt::format("{}:{}: this is not valid TOML (text and expressions need quotes): {}{}",
+                                 source.file, line, error.description(), excerpt(source.text, {at, at})));
   }
 }
 
 std::string to_toml(const toml::table& table) {
   std::ostringstream text;
-  text << toml::toml_formatter(table, toml::format_flags::allow_unicode_strings | toml::format_flags::allow_multi_line_strings) << '\n';
+  text << toml::toml_formatter(
+              table, toml::format_flags::allow_unicode_strings | toml::format_flags::allow_multi_line_strings)
+       << '\n';
   return text.str();
 }
 
@@ -115,9 +123,13 @@ bool apply_override(toml::table& root, const std::string& dotted_key, const std:
   return table->insert_or_assign(keys.back(), std::move(*parsed.get("v"))).second;
 }
 
-Entry to_entry(const toml::node& node, const std::string& path, const toml::key& key, const std::shared_ptr<const CaseText>& source) {
+Entry to_entry(const toml::node& node, const std::string& path, const toml::key& key,
+               const std::shared_ptr<const CaseText>& source) {
   const toml::source_region& region = node.source();
-  Entry::Origin origin{.source = source, .key_line = key.source().begin.line, .line = region.begin.line, .column = region.begin.column};
+  Entry::Origin origin{.source = source,
+                       .key_line = key.source().begin.line,
+                       .line = region.begin.line,
+                       .column = region.begin.column};
   if (region.path) origin.flag = *region.path;
   Entry::Value value = Entry::Other{};
   if (const auto* whole = node.as_integer()) value = Index{whole->get()};
@@ -154,12 +166,14 @@ Document parse_document(const CaseSource& source) {
   Names added;
   for (const std::string& assignment : source.overrides) {
     const std::size_t equals = assignment.find('=');
-    if (equals == std::string::npos) throw InputError(fmt::format("--set {}: expected dotted.key=VALUE", assignment));
+    if (equals == std::string::npos)
+      throw InputError(fmt::format("--set {}: expected dotted.key=VALUE", assignment));
     std::string key = assignment.substr(0, equals);
     key.erase(key.find_last_not_of(' ') + 1);
     if (apply_override(root, key, assignment.substr(equals + 1))) added.push_back(key);
   }
-  return {to_entry(root, "", toml::key{}, text), source.overrides.empty() ? source.text : to_toml(root), added};
+  return {to_entry(root, "", toml::key{}, text), source.overrides.empty() ? source.text : to_toml(root),
+          added};
 }
 
 }  // namespace halocline

@@ -7,12 +7,16 @@
 namespace halocline {
 
 Entry::Entry(std::string path, std::string key, Origin origin, Value value)
-    : path_(std::move(path)), key_(std::move(key)), origin_(std::move(origin)), value_(std::make_shared<Value>(std::move(value))) {}
+    : path_(std::move(path)),
+      key_(std::move(key)),
+      origin_(std::move(origin)),
+      value_(std::make_shared<Value>(std::move(value))) {}
 
 Entry Entry::operator[](std::string_view key) const {
   const auto found = std::ranges::find(entries(), key, &Entry::key);
   if (found != entries().end()) return *found;
-  return {path_.empty() ? std::string(key) : fmt::format("{}.{}", path_, key), std::string(key), origin_, Absent{}};
+  return {path_.empty() ? std::string(key) : fmt::format("{}.{}", path_, key), std::string(key), origin_,
+          Absent{}};
 }
 
 const std::vector<Entry>& Entry::children() const {
@@ -54,14 +58,17 @@ void Entry::allow_keys(const Names& known, const Names& later) const {
     if (contains(later, entry.key())) entry.fail("this is not available in this version");
     if (contains(known, entry.key())) continue;
     std::string advice = suggestion(entry.key(), known);
-    if (!path_.empty() && contains({"precision", "seed"}, entry.key())) advice = "; it belongs above the first [section]";
+    if (!path_.empty() && contains({"precision", "seed"}, entry.key()))
+      advice = "; it belongs above the first [section]";
     entry.fail(fmt::format("unknown key '{}'{}", entry.key(), advice));
   }
 }
 
 void Entry::expected(std::string_view what) const {
-  constexpr std::array kinds{"it is missing", "found a boolean or a date", "found a whole number", "found a real number",
-                             "found text",    "found a table",             "found a list"};
+  constexpr std::array kinds{"it is missing",        "found a boolean or a date",
+                             "found a whole number", "found a real number",
+                             "found text",           "found a table",
+                             "found a list"};
   fail(fmt::format("expected {}, but {}", what, kinds[value_->index()]));
 }
 

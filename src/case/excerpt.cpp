@@ -19,7 +19,8 @@ struct Escape {
 
 Escape escape_at(std::string_view rest) {
   const char kind = rest.size() > 1 ? rest[1] : '\\';
-  if (kind == ' ' || kind == '\t' || kind == '\n') return {std::min(rest.find_first_not_of(" \t\n", 1), rest.size()), 0};
+  if (kind == ' ' || kind == '\t' || kind == '\n')
+    return {std::min(rest.find_first_not_of(" \t\n", 1), rest.size()), 0};
   if (kind != 'u' && kind != 'U') return {2, 1};
   const std::string_view digits = rest.substr(2, kind == 'u' ? 4 : 8);
   unsigned code = 0;

@@ -26,7 +26,8 @@ class InitialValues {
     ArrayShape found;
   };
 
-  void start(ProgramBuilder& builder, int field, Level level, const Entry& value, std::vector<InputArray>& inputs) const;
+  void start(ProgramBuilder& builder, int field, Level level, const Entry& value,
+             std::vector<InputArray>& inputs) const;
 
   Entry fields_;
   std::vector<Array> arrays_;

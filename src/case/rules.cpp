@@ -29,13 +29,15 @@ RuleKind kind_of(const Entry& rule) {
     Names all = plain_rules();
     all.insert(all.end(), valued_rules().begin(), valued_rules().end());
     const std::string nearest = nearest_name(name, all).value_or("");
-    if (contains(plain_rules(), nearest)) rule.fail(fmt::format("unknown rule '{}'{}", name, suggestion(name, all)));
+    if (contains(plain_rules(), nearest))
+      rule.fail(fmt::format("unknown rule '{}'{}", name, suggestion(name, all)));
     rule.fail(fmt::format("'{}' is not a whole rule; did you mean {{ {} = {} }}?", name, nearest,
                           nearest == "robin" ? "{ a = 1, b = 1, c = 0 }" : "0"));
   }
   if (!rule.is_table()) rule.fail("expected a rule, such as \"reflect\" or { dirichlet = 0 }");
   rule.allow_keys(valued_rules());
-  if (rule.entries().size() != 1) rule.fail(fmt::format("a rule has exactly one of the keys {}", joined(valued_rules())));
+  if (rule.entries().size() != 1)
+    rule.fail(fmt::format("a rule has exactly one of the keys {}", joined(valued_rules())));
   if (rule["robin"]) rule["robin"].allow_keys({"a", "b", "c"});
   return kinds.at(rule.entries()[0].key());
 }
@@ -43,12 +45,14 @@ RuleKind kind_of(const Entry& rule) {
 /// As opposed to a table of rules by face.
 bool is_one_rule(const Entry& boundary) {
   if (!boundary.is_table()) return static_cast<bool>(boundary);
-  return std::ranges::any_of(boundary.entries(), [](const Entry& entry) { return contains(valued_rules(), entry.key()); });
+  return std::ranges::any_of(boundary.entries(),
+                             [](const Entry& entry) { return contains(valued_rules(), entry.key()); });
 }
 
 void check_boundary(const Entry& boundary, int dims) {
   Names faces{"default"};
-  for (const Side side : sides(dims)) faces.insert(faces.end(), {std::string(axis_names[side.axis]), name_of(side)});
+  for (const Side side : sides(dims))
+    faces.insert(faces.end(), {std::string(axis_names[side.axis]), name_of(side)});
   if (!is_one_rule(boundary)) {
     for (const Entry& entry : boundary.entries()) {
       for (const Side side : sides(max_axes)) {
@@ -62,7 +66,9 @@ void check_boundary(const Entry& boundary, int dims) {
     for (const Entry& rule : boundary.entries()) kind_of(rule);
     return;
   }
-  if (boundary.is_table() && std::ranges::any_of(faces, [&](const std::string& face) { return static_cast<bool>(boundary[face]); })) {
+  if (boundary.is_table() && std::ranges::any_of(faces, [&](const std::string& face) {
+        return static_cast<bool>(boundary[face]);
+      })) {
     boundary.fail("this mixes a rule with rules by face; put the rule for the other faces under 'default'");
   }
   kind_of(boundary);
@@ -80,7 +86,9 @@ Rule read_rule(ProgramBuilder& builder, const Entry& entry, Side side) {
   Rule rule{.kind = kind_of(entry)};
   if (entry.is_string()) return rule;
   const Entry& given = entry.entries()[0];
-  const auto value = [&](const Entry& part) { return part.locating([&] { return builder.boundary_value(part.expression(), side); }); };
+  const auto value = [&](const Entry& part) {
+    return part.locating([&] { return builder.boundary_value(part.expression(), side); });
+  };
   if (rule.kind != RuleKind::Robin) {
     rule.values[0] = value(given);
     return rule;
@@ -95,7 +103,8 @@ Rule read_rule(ProgramBuilder& builder, const Entry& entry, Side side) {
 
 }  // namespace
 
-BoundaryRules::BoundaryRules(const Entry& root, int dims) : grid_rules_(root["grid"]["boundary"]), dims_(dims) {
+BoundaryRules::BoundaryRules(const Entry& root, int dims)
+    : grid_rules_(root["grid"]["boundary"]), dims_(dims) {
   check_boundary(grid_rules_, dims);
   const Entry fields = root["fields"];
   for (const Entry& field : fields.entries()) check_boundary(field["boundary"], dims);
@@ -110,9 +119,10 @@ BoundaryRules::BoundaryRules(const Entry& root, int dims) : grid_rules_(root["gr
       for (const bool high : {false, true}) {
         const auto [rule, is_explicit] = choose(field, {side.axis, high});
         if (!is_explicit || is_periodic(rule)) continue;
-        rule.fail(fmt::format("{} makes {} periodic, which holds for both faces and all fields, but this is another rule "
-                              "for {}; a rule for the remaining faces goes under 'default'",
-                              wrapping.path(), axis_names[side.axis], name_of({side.axis, high})));
+        rule.fail(fmt::format(
+            "{} makes {} periodic, which holds for both faces and all fields, but this is another rule "
+            "for {}; a rule for the remaining faces goes under 'default'",
+            wrapping.path(), axis_names[side.axis], name_of({side.axis, high})));
       }
     }
   }

@@ -43,33 +43,42 @@ void print_case(const Case& problem, const Console& console) {
   Names axes;
   for (int axis = 0; axis < program.grid.dims; ++axis) {
     const Axis& line = program.grid.axes[axis];
-    axes.push_back(fmt::format("{}: {} on [{:g}, {:g}]{}", axis_names[axis], counted(program.grid.domain.size[axis], line.points ? "point" : "cell"),
-                               line.faces[0], line.faces[1], program.grid.domain.periodic[axis] ? ", periodic" : ""));
+    axes.push_back(fmt::format("{}: {} on [{:g}, {:g}]{}", axis_names[axis],
+                               counted(program.grid.domain.size[axis], line.points ? "point" : "cell"),
+                               line.faces[0], line.faces[1],
+                               program.grid.domain.periodic[axis] ? ", periodic" : ""));
   }
   Names fields;
-  for (const Field& field : program.fields) fields.push_back(field.name + (field.assigned ? "" : " (coefficient)"));
+  for (const Field& field : program.fields)
+    fields.push_back(field.name + (field.assigned ? "" : " (coefficient)"));
   console.item("case", problem.name + " is valid");
   console.item("grid", joined(axes, "; "));
   console.item("fields", fmt::format("{}, in {}", joined(fields), name_of(program.precision)));
-  console.item("time", fmt::format("{} of {:g}, to {:g}", counted(problem.steps, "step"), problem.dt, problem.time(problem.steps)));
+  console.item("time", fmt::format("{} of {:g}, to {:g}", counted(problem.steps, "step"), problem.dt,
+                                   problem.time(problem.steps)));
 }
 
-void print_plan(const Program& program, const Plan& plan, Backend& backend, const Assumption& assumed, const Console& console) {
+void print_plan(const Program& program, const Plan& plan, Backend& backend, const Assumption& assumed,
+                const Console& console) {
   const int dims = program.grid.dims;
   const Partition& partition = plan.partition;
   const std::string idle = partition.idle_ranks() > 0 ? fmt::format("; {} idle", partition.idle_ranks()) : "";
-  console.item("split", fmt::format("{} over {}{}", format_axes(partition.parts, dims), counted(partition.ranks(), "rank"), idle));
+  console.item("split", fmt::format("{} over {}{}", format_axes(partition.parts, dims),
+                                    counted(partition.ranks(), "rank"), idle));
   console.item("block", format_axes(partition.largest_block(), dims));
   console.item("halo", format_axes(plan.halo, dims));
-  console.item("memory", fmt::format("{} per rank, in {}", format_bytes(plan.bytes_per_rank), counted(plan.buffers, "array")));
+  console.item("memory", fmt::format("{} per rank, in {}", format_bytes(plan.bytes_per_rank),
+                                     counted(plan.buffers, "array")));
   console.item("back end", fmt::format("{} ({})", backend.name(), assumed.device));
   console.item("depth", fmt::format("{} a pass", counted(plan.depth, "step")));
   for (const Pass& pass : plan.stepping.back().passes) {
-    console.item("kernel", fmt::format("{}, {} in, {} out: {}", counted(std::ssize(pass.tasks), "stage"), counted(std::ssize(pass.inputs), "array"),
-                                       pass.outputs.size(), backend.estimate(pass).value_or(Estimate{}).summary));
+    console.item("kernel", fmt::format("{}, {} in, {} out: {}", counted(std::ssize(pass.tasks), "stage"),
+                                       counted(std::ssize(pass.inputs), "array"), pass.outputs.size(),
+                                       backend.estimate(pass).value_or(Estimate{}).summary));
   }
   if (plan.bytes_per_rank > assumed.memory) {
-    console.warn(fmt::format("a rank needs {} of memory, but this machine has {} available", format_bytes(plan.bytes_per_rank), format_bytes(assumed.memory)));
+    console.warn(fmt::format("a rank needs {} of memory, but this machine has {} available",
+                             format_bytes(plan.bytes_per_rank), format_bytes(assumed.memory)));
   }
 }
 
@@ -89,10 +98,12 @@ ExitStatus execute(const CheckCommand& command, const Console& console) {
                                       shared_builder(Communicator::self(), assumed.target.compiler), nullptr);
     const Plan plan = make_plan(problem, partition, *backend, options.depth, assumed.memory);
     if (command.compile) backend->fill_cache(plan.rounds());
-    if (!command.emit.empty()) return console.print(command.emit == "ir" ? to_text(program) : backend->source(plan.rounds()));
+    if (!command.emit.empty())
+      return console.print(command.emit == "ir" ? to_text(program) : backend->source(plan.rounds()));
     print_case(problem, console);
     print_plan(program, plan, *backend, assumed, console);
-    if (command.compile && assumed.target.compiler) console.item("compiled", "into " + KernelCache().directory().string());
+    if (command.compile && assumed.target.compiler)
+      console.item("compiled", "into " + KernelCache().directory().string());
   });
   return ExitStatus::Done;
 }

@@ -22,7 +22,8 @@ std::string parent_of(const std::string& process) {
 }
 
 bool is_rank(const std::string& process) {
-  return read_file("/proc/" + process + "/environ").value_or("").find("OMPI_COMM_WORLD_RANK=") != std::string::npos;
+  return read_file("/proc/" + process + "/environ").value_or("").find("OMPI_COMM_WORLD_RANK=") !=
+         std::string::npos;
 }
 
 }  // namespace
@@ -31,13 +32,17 @@ void Console::print(std::string_view text) const {
   if (communicator.is_root()) write(stdout, text);
 }
 
-void Console::item(std::string_view label, std::string_view text) const { line(fmt::format("{:<11} {}", label, text)); }
+void Console::item(std::string_view label, std::string_view text) const {
+  line(fmt::format("{:<11} {}", label, text));
+}
 
 void Console::warn(const std::string& message) const {
   if (communicator.is_root()) print_error("warning", message);
 }
 
-void print_error(std::string_view kind, std::string_view message) { write(stderr, fmt::format("halocline: {}: {}\n", kind, message)); }
+void print_error(std::string_view kind, std::string_view message) {
+  write(stderr, fmt::format("halocline: {}: {}\n", kind, message));
+}
 
 bool output_is_terminal() {
   if (isatty(STDOUT_FILENO) == 0 || environment("TERM") == "dumb") return false;

@@ -21,7 +21,8 @@ Operand open_operand(const std::string& path) {
   for (const ArrayInfo& array : operand.file.arrays()) {
     if (!array.is_numeric) continue;
     if (array.shape.size() > max_axes) {
-      throw InputError(fmt::format("{} in {} has shape {}, and at most 3 axes can be compared", array.name, path, format_shape(array.shape)));
+      throw InputError(fmt::format("{} in {} has shape {}, and at most 3 axes can be compared", array.name,
+                                   path, format_shape(array.shape)));
     }
     operand.arrays[array.name] = array;
   }
@@ -61,18 +62,24 @@ Differences compare_values(const Operand& a, const Operand& b, const ArrayInfo& 
 
 /// How the array of this name differs; empty if it does not.
 std::string compare(const Operand& a, const Operand& b, const std::string& name, double tolerance) {
-  if (!a.arrays.contains(name) || !b.arrays.contains(name)) return "only in " + (a.arrays.contains(name) ? a.path : b.path);
+  if (!a.arrays.contains(name) || !b.arrays.contains(name))
+    return "only in " + (a.arrays.contains(name) ? a.path : b.path);
   const ArrayInfo& left = a.arrays.at(name);
   const ArrayInfo& right = b.arrays.at(name);
-  if (left.shape != right.shape) return fmt::format("shape {} against {}", format_shape(left.shape), format_shape(right.shape));
+  if (left.shape != right.shape)
+    return fmt::format("shape {} against {}", format_shape(left.shape), format_shape(right.shape));
   const Differences found = compare_values(a, b, left, tolerance);
   Names ways;
-  if (left.type != right.type && tolerance < 0) ways.push_back(fmt::format("{} against {}", left.type, right.type));
+  if (left.type != right.type && tolerance < 0)
+    ways.push_back(fmt::format("{} against {}", left.type, right.type));
   if (found.count > 0) {
     const Offset size = left.box().size();
-    const Offset cell{found.position % size[0], found.position / size[0] % size[1], found.position / size[0] / size[1]};
-    ways.push_back(fmt::format("{} of {} values differ, by up to {:.3g} at {} ({} against {})", found.count, left.box().cells(), found.gap,
-                               format_axes(cell, std::max(1, static_cast<int>(left.shape.size()))), found.first, found.second));
+    const Offset cell{found.position % size[0], found.position / size[0] % size[1],
+                      found.position / size[0] / size[1]};
+    ways.push_back(fmt::format("{} of {} values differ, by up to {:.3g} at {} ({} against {})", found.count,
+                               left.box().cells(), found.gap,
+                               format_axes(cell, std::max(1, static_cast<int>(left.shape.size()))),
+                               found.first, found.second));
   }
   return joined(ways, "; ");
 }
@@ -92,7 +99,9 @@ ExitStatus execute(const DiffCommand& command, const Console& console) {
       differ = differ || !how.empty();
     }
     if (differ) return;
-    console.line(fmt::format("{} in {}", command.tolerance < 0 ? "identical" : fmt::format("within {}", command.tolerance), counted(std::ssize(all), "array")));
+    console.line(fmt::format(
+        "{} in {}", command.tolerance < 0 ? "identical" : fmt::format("within {}", command.tolerance),
+        counted(std::ssize(all), "array")));
   });
   return console.communicator.any(differ) ? ExitStatus::Failed : ExitStatus::Done;
 }

@@ -19,17 +19,21 @@ void describe_machine(const Console& console) {
   const Communicator& communicator = console.communicator;
   for (const auto& [name, version] : versions()) console.item(name, version);
   const GpuCensus census = count_gpus();
-  console.item("GPUs", census.count > 0 ? fmt::format("{} on this host", census.count) : "none: " + census.reason);
+  console.item("GPUs",
+               census.count > 0 ? fmt::format("{} on this host", census.count) : "none: " + census.reason);
   const Machine machine = open_machine(communicator, {});
   for (const std::string& warning : machine.warnings) console.warn(warning);
   const std::optional<Compiler>& compiler = machine.target.compiler;
-  console.item("back end", compiler ? fmt::format("{}, compiled by {}", machine.gpu() != nullptr ? "cuda" : "cpu", compiler->name) : "reference");
+  console.item("back end", compiler ? fmt::format("{}, compiled by {}",
+                                                  machine.gpu() != nullptr ? "cuda" : "cpu", compiler->name)
+                                    : "reference");
   console.item("transport", machine.transport->name());
   console.item("cache", KernelCache().directory().string());
   console.item("memory", format_bytes(memory_per_rank(machine)) + " available to each rank");
   console.item("ranks", std::to_string(communicator.size()));
   const Names ranks = communicator.gather(fmt::format("{}: {}", host_name(), machine.device->name()));
-  for (std::size_t rank = 0; rank < ranks.size(); ++rank) console.item(fmt::format("rank {}", rank), ranks[rank]);
+  for (std::size_t rank = 0; rank < ranks.size(); ++rank)
+    console.item(fmt::format("rank {}", rank), ranks[rank]);
 }
 
 void describe_file(const fs::path& path, const Console& console) {
@@ -37,7 +41,8 @@ void describe_file(const fs::path& path, const Console& console) {
   console.item("file", path.string());
   for (const auto& [name, value] : file.attributes()) console.item(name, fmt::format("{}", value));
   for (const ArrayInfo& array : file.arrays()) {
-    console.item(array.name, fmt::format("{} {}{}", array.type, format_shape(array.shape), array.is_scale ? ", coordinates" : ""));
+    console.item(array.name, fmt::format("{} {}{}", array.type, format_shape(array.shape),
+                                         array.is_scale ? ", coordinates" : ""));
   }
 }
 

@@ -21,7 +21,8 @@ ExitStatus run_program(const Names& arguments) {
     return error.status();
   } catch (const std::exception& exception) {
     const Error error = as_error(exception);
-    print_error("error", (world.size() > 1 ? "rank " + std::to_string(world.rank()) + ": " : "") + error.what());
+    print_error("error",
+                (world.size() > 1 ? "rank " + std::to_string(world.rank()) + ": " : "") + error.what());
     if (world.size() > 1) world.abort(error.status());
     return error.status();
   }

@@ -10,7 +10,9 @@ namespace halocline {
 enum class Precision : std::uint8_t { F32, F64 };
 
 constexpr Index bytes_of(Precision precision) { return precision == Precision::F32 ? 4 : 8; }
-constexpr std::string_view name_of(Precision precision) { return precision == Precision::F32 ? "f32" : "f64"; }
+constexpr std::string_view name_of(Precision precision) {
+  return precision == Precision::F32 ? "f32" : "f64";
+}
 
 /// Calls `action` with a zero of the matching C++ type.
 template <class Action>

@@ -25,8 +25,8 @@ void Tally::add(Reduction kind, std::span<const double> terms) {
 
 void Tally::merge(const Tally& other) {
   for (int word = 0; word < tally::largest_word; ++word) words_[word] += other.words_[word];
-  words_[tally::largest_word] = static_cast<Index>(
-      std::max(static_cast<Bits>(words_[tally::largest_word]), static_cast<Bits>(other.words_[tally::largest_word])));
+  words_[tally::largest_word] = static_cast<Index>(std::max(
+      static_cast<Bits>(words_[tally::largest_word]), static_cast<Bits>(other.words_[tally::largest_word])));
   carry();
 }
 

@@ -24,7 +24,8 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
         cost[i][j] = 2 * (i + j);
         continue;
       }
-      const std::size_t change = (a[i - 1] != b[j - 1] ? 1 : 0) + (lower(a[i - 1]) != lower(b[j - 1]) ? 1 : 0);
+      const std::size_t change =
+          (a[i - 1] != b[j - 1] ? 1 : 0) + (lower(a[i - 1]) != lower(b[j - 1]) ? 1 : 0);
       cost[i][j] = std::min({cost[i - 1][j] + 2, cost[i][j - 1] + 2, cost[i - 1][j - 1] + change});
       if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
         cost[i][j] = std::min(cost[i][j], cost[i - 2][j - 2] + 2);
@@ -112,7 +113,8 @@ std::string format_duration(double seconds) {
 
 std::string format_axes(Offset values, int axes) {
   Names parts;
-  for (int axis = 0; axis < axes; ++axis) parts.push_back(fmt::format("{}={}", axis_names[axis], values[axis]));
+  for (int axis = 0; axis < axes; ++axis)
+    parts.push_back(fmt::format("{}={}", axis_names[axis], values[axis]));
   return joined(parts);
 }
 

@@ -40,7 +40,8 @@ class Gpu : public Device {
   [[nodiscard]] virtual GpuLimits limits() const = 0;
   /// The same for all processes that use this GPU.
   [[nodiscard]] virtual std::string identity() const = 0;
-  virtual std::vector<GpuFunction> load(const std::string& binary, const std::vector<GpuEntryPoint>& entry_points) = 0;
+  virtual std::vector<GpuFunction> load(const std::string& binary,
+                                        const std::vector<GpuEntryPoint>& entry_points) = 0;
   /// The lane's `cudaStream_t`.
   [[nodiscard]] virtual void* stream(Lane lane) const = 0;
 };

@@ -11,7 +11,8 @@ namespace halocline {
 namespace {
 
 void check(cudaError_t status, std::string_view action) {
-  if (status != cudaSuccess) throw RunError(fmt::format("CUDA could not {}: {}", action, cudaGetErrorString(status)));
+  if (status != cudaSuccess)
+    throw RunError(fmt::format("CUDA could not {}: {}", action, cudaGetErrorString(status)));
 }
 
 /// The few driver calls that load and launch a cubin. They are looked up when first needed, because
@@ -61,7 +62,9 @@ class CudaGpu final : public Gpu {
     check(cudaDeviceGetStreamPriorityRange(&lowest, &highest), "find stream priorities");
     for (const Lane lane : {Lane::Main, Lane::Halo}) {
       cudaStream_t stream = nullptr;
-      check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, lane == Lane::Halo ? highest : lowest), "create a stream");
+      check(
+          cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, lane == Lane::Halo ? highest : lowest),
+          "create a stream");
       streams_[static_cast<int>(lane)].reset(stream, cudaStreamDestroy);
     }
     cudaEvent_t event = nullptr;
@@ -73,13 +76,15 @@ class CudaGpu final : public Gpu {
 
   [[nodiscard]] std::string identity() const override {
     std::string text;
-    for (const char byte : properties_.uuid.bytes) text += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+    for (const char byte : properties_.uuid.bytes)
+      text += fmt::format("{:02x}", static_cast<unsigned char>(byte));
     return text;
   }
 
   [[nodiscard]] GpuLimits limits() const override {
     int ratio = 2;
-    check(cudaDeviceGetAttribute(&ratio, cudaDevAttrSingleToDoublePrecisionPerfRatio, index_), "describe the GPU");
+    check(cudaDeviceGetAttribute(&ratio, cudaDevAttrSingleToDoublePrecisionPerfRatio, index_),
+          "describe the GPU");
     return {.architecture = 10 * properties_.major + properties_.minor,
             .multiprocessors = properties_.multiProcessorCount,
             .shared_bytes = static_cast<Index>(properties_.sharedMemPerBlockOptin),
@@ -95,7 +100,8 @@ class CudaGpu final : public Gpu {
 
   Memory allocate(Index bytes) override {
     void* pointer = nullptr;
-    check(cudaMalloc(&pointer, std::max<Index>(bytes, 1)), "allocate " + format_bytes(static_cast<double>(bytes)));
+    check(cudaMalloc(&pointer, std::max<Index>(bytes, 1)),
+          "allocate " + format_bytes(static_cast<double>(bytes)));
     Memory memory(static_cast<std::byte*>(pointer), [](void* block) { cudaFree(block); });
     clear(pointer, bytes, Lane::Main);
     finish(Lane::Main);
@@ -104,7 +110,8 @@ class CudaGpu final : public Gpu {
 
   Memory allocate_staging(Index bytes) override {
     void* pointer = nullptr;
-    check(cudaMallocHost(&pointer, std::max<Index>(bytes, 1)), "pin " + format_bytes(static_cast<double>(bytes)));
+    check(cudaMallocHost(&pointer, std::max<Index>(bytes, 1)),
+          "pin " + format_bytes(static_cast<double>(bytes)));
     return {static_cast<std::byte*>(pointer), [](void* block) { cudaFreeHost(block); }};
   }
 
@@ -112,10 +119,13 @@ class CudaGpu final : public Gpu {
     check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, queue(lane)), "copy");
   }
 
-  void clear(void* memory, Index bytes, Lane lane) override { check(cudaMemsetAsync(memory, 0, bytes, queue(lane)), "clear memory"); }
+  void clear(void* memory, Index bytes, Lane lane) override {
+    check(cudaMemsetAsync(memory, 0, bytes, queue(lane)), "clear memory");
+  }
 
   void await_other(Lane lane) override {
-    check(cudaEventRecord(event_.get(), queue(lane == Lane::Main ? Lane::Halo : Lane::Main)), "record an event");
+    check(cudaEventRecord(event_.get(), queue(lane == Lane::Main ? Lane::Halo : Lane::Main)),
+          "record an event");
     check(cudaStreamWaitEvent(queue(lane), event_.get(), 0), "order its streams");
   }
 
@@ -123,7 +133,8 @@ class CudaGpu final : public Gpu {
 
   [[nodiscard]] void* stream(Lane lane) const override { return queue(lane); }
 
-  std::vector<GpuFunction> load(const std::string& binary, const std::vector<GpuEntryPoint>& entry_points) override {
+  std::vector<GpuFunction> load(const std::string& binary,
+                                const std::vector<GpuEntryPoint>& entry_points) override {
     CUmodule loaded = nullptr;
     check(driver().load_module(&loaded, binary.data()), "load the generated kernels");
     const std::shared_ptr<CUmod_st> module(loaded, driver().unload_module);
@@ -133,11 +144,14 @@ class CudaGpu final : public Gpu {
       const auto shared = static_cast<int>(entry.shared_bytes);
       GpuFunction& function = functions.emplace_back();
       check(driver().get_function(&kernel, loaded, entry.name.c_str()), "find a generated kernel");
-      check(driver().set_attribute(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared), "reserve shared memory");
-      check(driver().occupancy(&function.resident_blocks, kernel, entry.threads, shared), "find a kernel's occupancy");
-      function.launch = [this, module, kernel, shared](LaunchShape shape, std::span<void*> arguments, Lane lane) {
-        check(driver().launch(kernel, static_cast<unsigned>(shape.blocks), 1, 1, shape.threads, 1, 1, shared, queue(lane),
-                              arguments.data(), nullptr),
+      check(driver().set_attribute(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared),
+            "reserve shared memory");
+      check(driver().occupancy(&function.resident_blocks, kernel, entry.threads, shared),
+            "find a kernel's occupancy");
+      function.launch = [this, module, kernel, shared](LaunchShape shape, std::span<void*> arguments,
+                                                       Lane lane) {
+        check(driver().launch(kernel, static_cast<unsigned>(shape.blocks), 1, 1, shape.threads, 1, 1, shared,
+                              queue(lane), arguments.data(), nullptr),
               "launch a kernel");
       };
     }
@@ -166,6 +180,8 @@ GpuCensus count_gpus() {
 
 std::unique_ptr<Gpu> open_gpu(int index) { return std::make_unique<CudaGpu>(index); }
 
-std::optional<std::string> cuda_version() { return fmt::format("{}.{}", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10); }
+std::optional<std::string> cuda_version() {
+  return fmt::format("{}.{}", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
+}
 
 }  // namespace halocline

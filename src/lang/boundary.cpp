@@ -9,7 +9,8 @@ Fold fold_of(const Grid& grid, Side side, RuleKind kind) {
   const Index edge = outermost(grid.domain, side);
   const Fold clamp{.mirrors = false, .pivot = edge};
   if (kind == RuleKind::Nearest || kind == RuleKind::Fixed || kind == RuleKind::Constant) return clamp;
-  const bool about_face = kind == RuleKind::Reflect || (kind != RuleKind::Mirror && !grid.axes[side.axis].points);
+  const bool about_face =
+      kind == RuleKind::Reflect || (kind != RuleKind::Mirror && !grid.axes[side.axis].points);
   if (about_face) return {.mirrors = true, .pivot = 2 * edge + (side.high ? 1 : -1)};
   return grid.domain.size[side.axis] == 1 ? clamp : Fold{.mirrors = true, .pivot = 2 * edge};
 }
@@ -71,7 +72,8 @@ Face make_face(Graph& graph, const Grid& grid, Precision precision, Side side, c
   return face;
 }
 
-NodeId with_pins(Graph& graph, const Grid& grid, const Boundary& boundary, NodeId value, NodeId kept, double time) {
+NodeId with_pins(Graph& graph, const Grid& grid, const Boundary& boundary, NodeId value, NodeId kept,
+                 double time) {
   for (const Side side : sides(grid.dims)) {
     const Face& face = boundary[side];
     if (!face.keeps && face.pin == no_node) continue;

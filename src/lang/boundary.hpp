@@ -20,7 +20,17 @@ std::string name_of(Side side);
 /// The face that `index` lies beyond, if it is outside an axis that does not wrap.
 std::optional<Side> side_beyond(const Domain& domain, int axis, Index index);
 
-enum class RuleKind : std::uint8_t { Periodic, Reflect, Mirror, Nearest, Fixed, Constant, Dirichlet, Neumann, Robin };
+enum class RuleKind : std::uint8_t {
+  Periodic,
+  Reflect,
+  Mirror,
+  Nearest,
+  Fixed,
+  Constant,
+  Dirichlet,
+  Neumann,
+  Robin
+};
 
 /// A boundary rule as a case states it. The values are expressions on the face: one, or a, b and c.
 struct Rule {
@@ -56,7 +66,8 @@ NodeId near_face(Graph& graph, const Domain& domain, Side side, Index layers);
 Face make_face(Graph& graph, const Grid& grid, Precision precision, Side side, const Rule& rule);
 
 /// `value`, except on pinned layers: those get their rule's value `time` steps on, or stay as `kept`.
-NodeId with_pins(Graph& graph, const Grid& grid, const Boundary& boundary, NodeId value, NodeId kept, double time);
+NodeId with_pins(Graph& graph, const Grid& grid, const Boundary& boundary, NodeId value, NodeId kept,
+                 double time);
 
 /// A face without a rule that a read at `offset` crosses from some cell, folds included.
 std::optional<Side> unruled_side(const Domain& domain, const Boundary& boundary, Offset offset);

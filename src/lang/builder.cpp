@@ -84,7 +84,9 @@ Scope ProgramBuilder::field_scope(const std::string& what, const std::string& pl
     const auto field = program_.find_field(name.name);
     return field ? graph.convert(load(versions[*field]), type) : outer(name);
   };
-  scope.previous = [this, &graph, type](const Expr& name) { return graph.convert(load_previous(name), type); };
+  scope.previous = [this, &graph, type](const Expr& name) {
+    return graph.convert(load_previous(name), type);
+  };
   scope.noise = [this, &graph, place, type, calls = 0]() mutable {
     Node node{.op = Op::Random, .type = program_.precision, .id = noise_key(setting_.seed, place, calls++)};
     for (int axis = 0; axis < max_axes; ++axis) node.operands[axis] = index_node(graph, program_.grid, axis);
@@ -96,8 +98,8 @@ Scope ProgramBuilder::field_scope(const std::string& what, const std::string& pl
 NodeId ProgramBuilder::load_previous(const Expr& name) {
   const auto index = program_.find_field(name.name);
   if (!index) {
-    throw ExpressionError(name.span, fmt::format("only a field can be read at t-1, and '{}' is not one{}", name.name,
-                                                 suggestion(name.name, field_names())));
+    throw ExpressionError(name.span, fmt::format("only a field can be read at t-1, and '{}' is not one{}",
+                                                 name.name, suggestion(name.name, field_names())));
   }
   Field& field = program_.fields[*index];
   if (!field.assigned) return load(field.current);
@@ -113,22 +115,25 @@ NodeId ProgramBuilder::boundary_value(const Expr& value, Side side) {
 }
 
 void ProgramBuilder::set_rule(int field, Side side, const Rule& rule) {
-  program_.fields[field].boundary[side] = make_face(program_.graph, program_.grid, program_.precision, side, rule);
+  program_.fields[field].boundary[side] =
+      make_face(program_.graph, program_.grid, program_.precision, side, rule);
 }
 
 NodeId ProgramBuilder::pinned(int field, NodeId value, NodeId kept, double time) {
   Graph& graph = program_.graph;
   value = graph.convert(value, program_.precision);
   if (!program_.fields[field].assigned) return value;
-  return with_pins(graph, program_.grid, program_.fields[field].boundary, value, graph.convert(kept, program_.precision), time);
+  return with_pins(graph, program_.grid, program_.fields[field].boundary, value,
+                   graph.convert(kept, program_.precision), time);
 }
 
 void ProgramBuilder::check_reads(const Lowering& lowering, NodeId root, Span span) const {
   const std::vector<NodeId> nodes = program_.graph.reachable({root});
   if (nodes.size() > limits::operations_per_statement) {
-    throw ExpressionError(span, fmt::format("this takes {} operations once locals and derivatives are written out, and "
-                                            "the limit is {}; keep a part of it in a field",
-                                            nodes.size(), limits::operations_per_statement));
+    throw ExpressionError(
+        span, fmt::format("this takes {} operations once locals and derivatives are written out, and "
+                          "the limit is {}; keep a part of it in a field",
+                          nodes.size(), limits::operations_per_statement));
   }
   for (const NodeId id : nodes) {
     const Node& node = program_.graph[id];
@@ -136,12 +141,14 @@ void ProgramBuilder::check_reads(const Lowering& lowering, NodeId root, Span spa
     const Field& field = program_.field_of(node.id);
     const Span place = lowering.origin(id).value_or(span);
     if (std::ranges::max(magnitude(node.offset)) > limits::reach) {
-      throw ExpressionError(place, fmt::format("this reads '{}' past the limit on reach, {} cells", field.name, limits::reach));
+      throw ExpressionError(
+          place, fmt::format("this reads '{}' past the limit on reach, {} cells", field.name, limits::reach));
     }
     if (const auto side = unruled_side(program_.grid.domain, field.boundary, node.offset)) {
-      throw ExpressionError(place, fmt::format("this reads '{0}' beyond {1}, where it has no boundary rule; set "
-                                               "'boundary' under [fields.{0}] or [grid]",
-                                               field.name, name_of(*side)));
+      throw ExpressionError(place,
+                            fmt::format("this reads '{0}' beyond {1}, where it has no boundary rule; set "
+                                        "'boundary' under [fields.{0}] or [grid]",
+                                        field.name, name_of(*side)));
     }
   }
 }
@@ -149,14 +156,17 @@ void ProgramBuilder::check_reads(const Lowering& lowering, NodeId root, Span spa
 void ProgramBuilder::check_was_read(const Local& local) const {
   if (local.read) return;
   const std::string& name = local.target.text;
-  throw ExpressionError(local.target.span, fmt::format("'{}' is not a field, and the value it gets here is never read{}", name,
-                                                       suggestion(name, field_names())));
+  throw ExpressionError(local.target.span,
+                        fmt::format("'{}' is not a field, and the value it gets here is never read{}", name,
+                                    suggestion(name, field_names())));
 }
 
-void ProgramBuilder::assign_local(std::map<std::string, Local>& locals, const Token& target, NodeId value) const {
+void ProgramBuilder::assign_local(std::map<std::string, Local>& locals, const Token& target,
+                                  NodeId value) const {
   if (is_reserved(target.text) || setting_.constants.contains(target.text)) {
-    throw ExpressionError(target.span, fmt::format("'{}' is {} and cannot be assigned", target.text,
-                                                   is_reserved(target.text) ? "a built-in name" : "a parameter"));
+    throw ExpressionError(target.span,
+                          fmt::format("'{}' is {} and cannot be assigned", target.text,
+                                      is_reserved(target.text) ? "a built-in name" : "a parameter"));
   }
   if (const auto old = locals.find(target.text); old != locals.end()) check_was_read(old->second);
   locals[target.text] = {value, target};
@@ -187,7 +197,8 @@ void ProgramBuilder::set_update(const std::vector<Statement>& statements) {
     std::vector<Result> results;
     for (std::size_t k = 0; k < targets.size(); ++k) {
       if (std::ranges::count(targets, targets[k].text, &Token::text) > 1) {
-        throw ExpressionError(targets[k].span, fmt::format("'{}' is assigned twice at once", targets[k].text));
+        throw ExpressionError(targets[k].span,
+                              fmt::format("'{}' is assigned twice at once", targets[k].text));
       }
       const auto field = program_.find_field(targets[k].text);
       if (!field) {
@@ -202,7 +213,8 @@ void ProgramBuilder::set_update(const std::vector<Statement>& statements) {
     if (!results.empty()) program_.step.push_back(make_stage(program_.graph, std::move(results)));
   }
   for (const auto& [name, local] : locals) check_was_read(local);
-  for (std::size_t field = 0; field < latest.size(); ++field) program_.carries.push_back({current_[field], latest[field]});
+  for (std::size_t field = 0; field < latest.size(); ++field)
+    program_.carries.push_back({current_[field], latest[field]});
 }
 
 NodeId ProgramBuilder::reduce(Reduction kind, NodeId operand) {
@@ -216,7 +228,8 @@ NodeId ProgramBuilder::reduce(Reduction kind, NodeId operand) {
     }
     int level = 0;
     for (const NodeId id : graph.reachable({operand})) {
-      if (graph[id].op == Op::Scalar) level = std::max(level, reductions_[graph[id].id - std::ssize(current_)].level + 1);
+      if (graph[id].op == Op::Scalar)
+        level = std::max(level, reductions_[graph[id].id - std::ssize(current_)].level + 1);
     }
     known = reductions_.insert(known, {{operand, program_.scalars++, kind}, level});
   }
@@ -238,7 +251,9 @@ void ProgramBuilder::add_diagnostic(const std::string& name, const Expr& value) 
   for (const NodeId operand : operands) check_reads(lowering, operand, value.span);
   for (const NodeId id : program_.graph.reachable({node})) {
     if (program_.graph.has_data(id) || program_.graph[id].op == Op::Position) {
-      throw ExpressionError(value.span, "a diagnostic is one number, but this varies over the grid; reduce it with sum, mean, minimum or maximum");
+      throw ExpressionError(value.span,
+                            "a diagnostic is one number, but this varies over the grid; reduce it with sum, "
+                            "mean, minimum or maximum");
     }
   }
   program_.diagnostics.push_back({name, node});
@@ -268,7 +283,8 @@ void ProgramBuilder::finish_start(int field, Level level, NodeId value) {
 }
 
 void ProgramBuilder::start(int field, Level level, const Expr& value) {
-  const std::string place = program_.fields[field].name + (level == Level::Current ? ".initial" : ".previous");
+  const std::string place =
+      program_.fields[field].name + (level == Level::Current ? ".initial" : ".previous");
   Scope scope = field_scope("an initial value", place, current_, program_.precision);
   scope.previous = nullptr;
   Lowering lowering(program_.graph, program_.grid, scope);

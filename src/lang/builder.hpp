@@ -55,7 +55,8 @@ class ProgramBuilder {
 
   [[nodiscard]] Names field_names() const;
   Scope constant_scope(const std::string& what);
-  Scope field_scope(const std::string& what, const std::string& place, const std::vector<VersionId>& versions, Precision type);
+  Scope field_scope(const std::string& what, const std::string& place, const std::vector<VersionId>& versions,
+                    Precision type);
   VersionId new_version(int field, double time);
   NodeId load(VersionId version);
   NodeId load_previous(const Expr& name);

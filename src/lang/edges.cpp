@@ -30,7 +30,8 @@ class RuleInliner {
       const Index cell = distance > 0 ? length - 1 - layer : layer;
       const NodeId choice = seen_from(cell, load, axis);
       if (choice == last_choice) continue;
-      result = graph_.apply(Op::Where, near_face(graph_, domain, {axis, distance > 0}, layer + 1), choice, result);
+      result =
+          graph_.apply(Op::Where, near_face(graph_, domain, {axis, distance > 0}, layer + 1), choice, result);
       last_choice = choice;
     }
     return result;

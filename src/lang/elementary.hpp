@@ -122,10 +122,10 @@ HC_INLINE Wide shallow_angle(double n, double d) {
   const double base_lo = where(flat, 0.0, where(steep, half_pi_lo / 2, 0x1.a2b7f222f65e2p-56));
   const double r = fma(-slope, d, n) / fma(slope, n, d);
   // A Chebyshev fit of (atan(r) / r - 1) / r^2 for r^2 in [0, 0.161].
-  const double tail = polynomial(r * r, -0.3333333333333333, 0.19999999999997511, -0.14285714285094217,
-                                 0.11111111050680628, -0.09090906060841511, 0.07692218685357077,
-                                 -0.06665026816405203, 0.058627652754874804, -0.05110367162244758,
-                                 0.0399744067157711, -0.02011575311026151);
+  const double tail =
+      polynomial(r * r, -0.3333333333333333, 0.19999999999997511, -0.14285714285094217, 0.11111111050680628,
+                 -0.09090906060841511, 0.07692218685357077, -0.06665026816405203, 0.058627652754874804,
+                 -0.05110367162244758, 0.0399744067157711, -0.02011575311026151);
   const Wide sum = exact_sum(base_hi, r);
   return {sum.hi, sum.lo + fma(r * r * r, tail, base_lo)};
 }
@@ -194,10 +194,12 @@ HC_INLINE double pow(double x, double y) {
   const detail::Wide finite = detail::wide_log(size);
   const bool ordinary = size > 0 && size < infinity();
   const detail::Wide exponent = detail::exact_product(y, where(ordinary, finite.hi, log(size)));
-  const double power = where(size == 1 && y == y, 1.0, detail::wide_exp({exponent.hi, fma(y, finite.lo, exponent.lo)}));
+  const double power =
+      where(size == 1 && y == y, 1.0, detail::wide_exp({exponent.hi, fma(y, finite.lo, exponent.lo)}));
   const bool whole = floor(y) == y;
   const bool odd = whole && floor(y / 2) != y / 2;
-  const double value = where(x < 0 && ordinary && !whole, not_a_number(), where(odd, copysign(power, x), power));
+  const double value =
+      where(x < 0 && ordinary && !whole, not_a_number(), where(odd, copysign(power, x), power));
   return where(y == 0 || x == 1, 1.0, value);
 }
 

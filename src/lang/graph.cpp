@@ -11,8 +11,8 @@ namespace {
 
 std::array<Bits, 10> key_of(const Node& node) {
   const auto bits = [](auto value) { return static_cast<Bits>(value); };
-  return {bits(node.op),          bits(node.type), bits(node.operands[0]), bits(node.operands[1]),
-          bits(node.operands[2]), bits(node.id),   bits(node.offset[0]),   bits(node.offset[1]),
+  return {bits(node.op),          bits(node.type),    bits(node.operands[0]), bits(node.operands[1]),
+          bits(node.operands[2]), bits(node.id),      bits(node.offset[0]),   bits(node.offset[1]),
           bits(node.offset[2]),   to_bits(node.value)};
 }
 

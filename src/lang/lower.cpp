@@ -22,7 +22,8 @@ std::optional<int> axis_of(std::string_view name) {
 
 bool is_reserved(std::string_view name) {
   const bool per_axis = name.size() == 2 && (name[0] == 'i' || name[0] == 'n' || name[0] == 'd');
-  return axis_of(per_axis ? name.substr(1) : name) || contains({"t", "dt", "step", "pi", "and", "or", "not"}, name);
+  return axis_of(per_axis ? name.substr(1) : name) ||
+         contains({"t", "dt", "step", "pi", "and", "or", "not"}, name);
 }
 
 NodeId Lowering::lower(const Expr& expr) { return term(expr).node; }
@@ -34,7 +35,8 @@ std::optional<Span> Lowering::origin(NodeId load) const {
 }
 
 void Lowering::require(bool allowed, const Expr& expr, std::string_view feature) const {
-  if (!allowed) throw ExpressionError(expr.span, fmt::format("{} cannot be used in {}", feature, scope_.what));
+  if (!allowed)
+    throw ExpressionError(expr.span, fmt::format("{} cannot be used in {}", feature, scope_.what));
 }
 
 Lowering::Term Lowering::term(const Expr& expr) try {
@@ -76,7 +78,8 @@ Lowering::Term Lowering::combine(const std::string& symbol, Term a, Term b) {
     const NodeId product = graph_.apply(Op::Mul, a.node, b.node);
     return scope_.fuses && graph_.has_data(product) ? Term{product, a.node, b.node} : Term{product};
   }
-  static const std::map<std::string, Op> plain{{"/", Op::Div}, {"%", Op::Mod}, {"and", Op::Both}, {"or", Op::Either}};
+  static const std::map<std::string, Op> plain{
+      {"/", Op::Div}, {"%", Op::Mod}, {"and", Op::Both}, {"or", Op::Either}};
   return {graph_.apply(plain.at(symbol), a.node, b.node)};
 }
 
@@ -95,7 +98,8 @@ NodeId Lowering::power(NodeId base, NodeId exponent) {
   constexpr double longest_product = 64;
   const double value = graph_.constant_value(exponent).value_or(not_a_number());
   if (value == 0.5) return graph_.apply(Op::Sqrt, base);
-  if (value != std::floor(value) || std::abs(value) > longest_product) return graph_.apply(Op::Pow, base, exponent);
+  if (value != std::floor(value) || std::abs(value) > longest_product)
+    return graph_.apply(Op::Pow, base, exponent);
   const NodeId one = graph_.constant(1, graph_[base].type);
   NodeId result = one;
   for (auto bits = static_cast<unsigned>(std::abs(value)); bits != 0; bits /= 2) {
@@ -114,7 +118,8 @@ NodeId Lowering::comparisons(const Expr& expr) {
   for (std::size_t k = 0; k < expr.operators.size(); ++k) {
     const NodeId right = lower(expr.operands[k + 1]);
     const bool reversed = expr.operators[k][0] == '>';
-    const NodeId holds = graph_.apply(ops.at(expr.operators[k]), reversed ? right : left, reversed ? left : right);
+    const NodeId holds =
+        graph_.apply(ops.at(expr.operators[k]), reversed ? right : left, reversed ? left : right);
     all = all == no_node ? holds : graph_.apply(Op::Both, all, holds);
     left = right;
   }
@@ -172,7 +177,8 @@ int Lowering::axis_named(const std::string& name, Span span) const {
 
 double Lowering::constant(const Expr& expr, std::string_view role) {
   const auto value = graph_.constant_value(lower(expr));
-  if (!value) throw ExpressionError(expr.span, fmt::format("{} must be a number, or made of parameters", role));
+  if (!value)
+    throw ExpressionError(expr.span, fmt::format("{} must be a number, or made of parameters", role));
   return *value;
 }
 
@@ -200,22 +206,26 @@ NodeId Lowering::subscript(const Expr& expr) {
     seen.push_back(axis);
     if (axis == "t") {
       if (distance != 0 && distance != -1) {
-        throw ExpressionError(entry.span, "the only other time level is t-1; keep older ones in fields of their own");
+        throw ExpressionError(entry.span,
+                              "the only other time level is t-1; keep older ones in fields of their own");
       }
       earlier = distance == -1;
       continue;
     }
     const int index = axis_named(axis, entry.span);
-    if (distance != std::floor(distance)) throw ExpressionError(entry.span, "an offset must be a whole number of cells");
+    if (distance != std::floor(distance))
+      throw ExpressionError(entry.span, "an offset must be a whole number of cells");
     if (std::abs(distance) > static_cast<double>(limits::reach)) {
-      throw ExpressionError(entry.span, fmt::format("this offset passes the limit on reach, {} cells", limits::reach));
+      throw ExpressionError(entry.span,
+                            fmt::format("this offset passes the limit on reach, {} cells", limits::reach));
     }
     offset[index] = static_cast<Index>(distance);
   }
   const Expr& base = expr.operands[0];
   if (!earlier) return graph_.shift(lower(base), offset);
   require(static_cast<bool>(scope_.previous), expr, "t-1");
-  if (base.kind != Expr::Kind::Name) throw ExpressionError(base.span, "only a field can be read at t-1, as in u[t-1, x+1]");
+  if (base.kind != Expr::Kind::Name)
+    throw ExpressionError(base.span, "only a field can be read at t-1, as in u[t-1, x+1]");
   return graph_.shift(scope_.previous(base), offset);
 }
 

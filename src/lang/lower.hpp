@@ -39,7 +39,8 @@ bool is_reserved(std::string_view name);
 /// Turns expressions into nodes. Throws `ExpressionError`.
 class Lowering {
  public:
-  Lowering(Graph& graph, const Grid& grid, Scope scope) : graph_(graph), grid_(grid), scope_(std::move(scope)) {}
+  Lowering(Graph& graph, const Grid& grid, Scope scope)
+      : graph_(graph), grid_(grid), scope_(std::move(scope)) {}
 
   NodeId lower(const Expr& expr);
 

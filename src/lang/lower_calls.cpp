@@ -55,7 +55,8 @@ void check_arguments(const Expr& expr, const Signature& signature) {
   if (count >= signature.least && count <= signature.most) return;
   std::string advice;
   if (signature.form == Form::Fold) advice = fmt::format("; over the whole grid it is {}imum(e)", expr.name);
-  if (count == 2 && expr.name.ends_with("imum")) advice = fmt::format("; of two values it is {}(a, b)", expr.name.substr(0, 3));
+  if (count == 2 && expr.name.ends_with("imum"))
+    advice = fmt::format("; of two values it is {}(a, b)", expr.name.substr(0, 3));
   throw ExpressionError(expr.span, fmt::format("expected {}({}), but found {}{}", expr.name, signature.usage,
                                                counted(static_cast<Index>(count), "argument"), advice));
 }
@@ -76,7 +77,8 @@ NodeId Lowering::call(const Expr& expr) {
       throw ExpressionError(span, fmt::format("{}() is not available in this version", expr.name));
     }
     std::string advice = suggestion(expr.name, function_names());
-    if (contains(scope_.names(), expr.name)) advice = fmt::format("; an offset takes square brackets, as in {}[x+1]", expr.name);
+    if (contains(scope_.names(), expr.name))
+      advice = fmt::format("; an offset takes square brackets, as in {}[x+1]", expr.name);
     if (expr.name == "pow") advice = "; a power is written a^b";
     throw ExpressionError(span, fmt::format("unknown function '{}'{}", expr.name, advice));
   }
@@ -92,10 +94,12 @@ NodeId Lowering::call(const Expr& expr) {
   values.reserve(expr.operands.size());
   for (const Expr& operand : expr.operands) values.push_back(lower(operand));
   if (signature->form == Form::Ricker) return ricker(values[0], values[1]);
-  if (signature->form == Form::Clamp) return graph_.apply(Op::Min, graph_.apply(Op::Max, values[0], values[1]), values[2]);
+  if (signature->form == Form::Clamp)
+    return graph_.apply(Op::Min, graph_.apply(Op::Max, values[0], values[1]), values[2]);
   if (signature->form == Form::Fold) {
     NodeId result = values[0];
-    for (const NodeId value : std::span(values).subspan(1)) result = graph_.apply(signature->op, result, value);
+    for (const NodeId value : std::span(values).subspan(1))
+      result = graph_.apply(signature->op, result, value);
     return result;
   }
   values.resize(3, no_node);
@@ -115,7 +119,8 @@ NodeId Lowering::reduction(const Expr& expr) {
   require(static_cast<bool>(scope_.reduce), expr, expr.name + "()");
   const NodeId operand = lower(expr.operands[0]);
   if (expr.name == "maximum") return scope_.reduce(Reduction::Maximum, operand);
-  if (expr.name == "minimum") return graph_.apply(Op::Neg, scope_.reduce(Reduction::Maximum, graph_.apply(Op::Neg, operand)));
+  if (expr.name == "minimum")
+    return graph_.apply(Op::Neg, scope_.reduce(Reduction::Maximum, graph_.apply(Op::Neg, operand)));
   const NodeId sum = scope_.reduce(Reduction::Sum, operand);
   return expr.name == "sum" ? sum : graph_.apply(Op::Div, sum, graph_.constant(volume(grid_.domain.size)));
 }
@@ -134,11 +139,14 @@ NodeId Lowering::derivative(const Expr& expr) {
   const int axis = axis_named(axis_name, direction.span);
   const double count = expr.operands.size() == 3 ? constant(expr.operands[2], "the derivative's degree") : 1;
   if (count != 1 && count != 2) {
-    throw ExpressionError(expr.operands[2].span, "diff takes first or second derivatives; nest it for higher ones");
+    throw ExpressionError(expr.operands[2].span,
+                          "diff takes first or second derivatives; nest it for higher ones");
   }
   if (distance == 0) return count == 1 ? differences.first(value, axis) : differences.second(value, {axis});
   if (std::abs(distance) != 0.5 || count != 1) {
-    throw ExpressionError(direction.span, fmt::format("a derivative is taken at {0}, or a first one at {0}+1/2 or {0}-1/2", axis_name));
+    throw ExpressionError(
+        direction.span,
+        fmt::format("a derivative is taken at {0}, or a first one at {0}+1/2 or {0}-1/2", axis_name));
   }
   return differences.staggered(value, axis, distance > 0);
 }

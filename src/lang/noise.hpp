@@ -23,8 +23,8 @@ HC_INLINE Counter philox(Counter counter, Bits key) {
   for (int round = 0; round < 10; ++round) {
     const Bits first = 0xD2511F53ULL * counter.a;
     const Bits second = 0xCD9E8D57ULL * counter.c;
-    counter = {high_half(second) ^ counter.b ^ key_low, low_half(second), high_half(first) ^ counter.d ^ key_high,
-               low_half(first)};
+    counter = {high_half(second) ^ counter.b ^ key_low, low_half(second),
+               high_half(first) ^ counter.d ^ key_high, low_half(first)};
     key_low += 0x9E3779B9U;
     key_high += 0xBB67AE85U;
   }

@@ -34,20 +34,26 @@ constexpr RowFunction rows_of(Scalar /*unused*/) {
   return on_rows<Scalar>;
 }
 
-#define HC_FUNCTION(op, name, cost) \
-  Function{Op::op, #name, cost, rows_of([](auto... x) -> decltype(math::name(x...)) { return math::name(x...); })}
+#define HC_FUNCTION(op, name, cost)                                                                        \
+  Function {                                                                                               \
+    Op::op, #name, cost, rows_of([](auto... x) -> decltype(math::name(x...)) { return math::name(x...); }) \
+  }
 
 constexpr std::array functions{
-    HC_FUNCTION(Neg, neg, 0),         HC_FUNCTION(Abs, abs, 0),        HC_FUNCTION(Sqrt, sqrt, 12),
-    HC_FUNCTION(Floor, floor, 2),     HC_FUNCTION(Exp, exp, 40),       HC_FUNCTION(Log, log, 90),
-    HC_FUNCTION(Sin, sin, 60),        HC_FUNCTION(Cos, cos, 60),       HC_FUNCTION(Tan, tan, 80),
-    HC_FUNCTION(Tanh, tanh, 45),      HC_FUNCTION(Erf, erf, 90),       HC_FUNCTION(Add, add, 1),
-    HC_FUNCTION(Sub, sub, 1),         HC_FUNCTION(Mul, mul, 1),        HC_FUNCTION(Div, div, 10),
-    HC_FUNCTION(Mod, mod, 30),        HC_FUNCTION(Pow, pow, 150),      HC_FUNCTION(Atan2, atan2, 70),
-    HC_FUNCTION(Min, min, 3),         HC_FUNCTION(Max, max, 3),        HC_FUNCTION(Less, less, 1),
-    HC_FUNCTION(AtMost, at_most, 1),  HC_FUNCTION(Equal, equal, 1),    HC_FUNCTION(Unequal, unequal, 1),
-    HC_FUNCTION(Both, both, 1),       HC_FUNCTION(Either, either, 1),  HC_FUNCTION(Fma, fma, 1),
-    Function{Op::Where, "where", 1, select_rows},
+    HC_FUNCTION(Neg, neg, 0),     HC_FUNCTION(Abs, abs, 0),
+    HC_FUNCTION(Sqrt, sqrt, 12),  HC_FUNCTION(Floor, floor, 2),
+    HC_FUNCTION(Exp, exp, 40),    HC_FUNCTION(Log, log, 90),
+    HC_FUNCTION(Sin, sin, 60),    HC_FUNCTION(Cos, cos, 60),
+    HC_FUNCTION(Tan, tan, 80),    HC_FUNCTION(Tanh, tanh, 45),
+    HC_FUNCTION(Erf, erf, 90),    HC_FUNCTION(Add, add, 1),
+    HC_FUNCTION(Sub, sub, 1),     HC_FUNCTION(Mul, mul, 1),
+    HC_FUNCTION(Div, div, 10),    HC_FUNCTION(Mod, mod, 30),
+    HC_FUNCTION(Pow, pow, 150),   HC_FUNCTION(Atan2, atan2, 70),
+    HC_FUNCTION(Min, min, 3),     HC_FUNCTION(Max, max, 3),
+    HC_FUNCTION(Less, less, 1),   HC_FUNCTION(AtMost, at_most, 1),
+    HC_FUNCTION(Equal, equal, 1), HC_FUNCTION(Unequal, unequal, 1),
+    HC_FUNCTION(Both, both, 1),   HC_FUNCTION(Either, either, 1),
+    HC_FUNCTION(Fma, fma, 1),     Function{Op::Where, "where", 1, select_rows},
 };
 
 #undef HC_FUNCTION

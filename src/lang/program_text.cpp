@@ -18,7 +18,8 @@ std::string node_text(const Program& program, const Node& node) {
   switch (node.op) {
     case Op::Constant: return fmt::format("{}", node.value);
     case Op::Load:
-      return fmt::format("{}[{}]", version_text(program, node.id), format_axes(node.offset, program.grid.dims));
+      return fmt::format("{}[{}]", version_text(program, node.id),
+                         format_axes(node.offset, program.grid.dims));
     case Op::Position: return fmt::format("i{} {:+}", axis_names[node.id], node.offset[node.id]);
     case Op::Step: return fmt::format("step {:+}", node.value);
     case Op::Scalar: return fmt::format("scalar {}", node.id);
@@ -46,7 +47,8 @@ std::string stages_text(const Program& program, std::string_view title, const st
     text += fmt::format("{} stage, reach {}\n", title, format_axes(stage.reach(), program.grid.dims));
     text += nodes_text(program, stage.roots());
     for (const auto& [node, target, reduction] : stage.results) {
-      text += reduction ? fmt::format("  scalar {} = {} %{}\n", target, reduction == Reduction::Sum ? "sum" : "maximum", node)
+      text += reduction ? fmt::format("  scalar {} = {} %{}\n", target,
+                                      reduction == Reduction::Sum ? "sum" : "maximum", node)
                         : fmt::format("  {} = %{}, at step {:+}\n", version_text(program, target), node,
                                       program.versions[target].time);
     }
@@ -62,8 +64,8 @@ std::string to_text(const Program& program) {
     for (const Side side : sides(program.grid.dims)) {
       const Face& face = field.boundary[side];
       if (face.ghost == no_node) continue;
-      text += fmt::format("{} beyond {} is %{}, with the image at {}{}\n", field.name, name_of(side), face.ghost,
-                          face.fold.pivot, face.fold.mirrors ? " - index" : "");
+      text += fmt::format("{} beyond {} is %{}, with the image at {}{}\n", field.name, name_of(side),
+                          face.ghost, face.fold.pivot, face.fold.mirrors ? " - index" : "");
       text += nodes_text(program, {face.ghost});
     }
   }
@@ -75,7 +77,8 @@ std::string to_text(const Program& program) {
   for (const auto& [name, node] : program.diagnostics) {
     text += fmt::format("diagnostic {} is %{}\n{}", name, node, nodes_text(program, {node}));
   }
-  if (program.stop != no_node) text += fmt::format("stop if %{}\n{}", program.stop, nodes_text(program, {program.stop}));
+  if (program.stop != no_node)
+    text += fmt::format("stop if %{}\n{}", program.stop, nodes_text(program, {program.stop}));
   return text;
 }
 

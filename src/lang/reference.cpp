@@ -74,7 +74,8 @@ class RowEvaluator {
 /// Reads versions at any cell, inside the grid or not.
 class Reader {
  public:
-  Reader(const Program& program, const Stage& stage, const StageData& data) : program_(program), stage_(stage), data_(data) {}
+  Reader(const Program& program, const Stage& stage, const StageData& data)
+      : program_(program), stage_(stage), data_(data) {}
 
   void read_row(Index version, Offset first, std::span<double> row) {
     const ArrayView& array = data_.reads[stage_.source_index(version)];
@@ -89,7 +90,8 @@ class Reader {
 
  private:
   [[nodiscard]] double stored(const ArrayView& array, Offset cell) const {
-    return with_type(program_.precision, [&]<class T>(T) -> double { return *reinterpret_cast<const T*>(array.at(cell)); });
+    return with_type(program_.precision,
+                     [&]<class T>(T) -> double { return *reinterpret_cast<const T*>(array.at(cell)); });
   }
 
   /// The array extended along x, then y, and so on up to `axis`.
@@ -105,7 +107,8 @@ class Reader {
                     .image = extended(version, array, image, axis),
                     .distance = static_cast<double>(std::abs(cell[axis] - image[axis]))};
     auto rule = rules_.find(face.ghost);
-    if (rule == rules_.end()) rule = rules_.emplace(face.ghost, RowEvaluator(program_.graph, {face.ghost}, 1)).first;
+    if (rule == rules_.end())
+      rule = rules_.emplace(face.ghost, RowEvaluator(program_.graph, {face.ghost}, 1)).first;
     rule->second.run(site, 1, nullptr);
     return rule->second.row(face.ghost)[0];
   }
@@ -118,7 +121,8 @@ class Reader {
 
 void store_row(Precision precision, std::span<const double> row, std::byte* destination) {
   with_type(precision, [&]<class T>(T) {
-    std::ranges::transform(row, reinterpret_cast<T*>(destination), [](double value) { return static_cast<T>(value); });
+    std::ranges::transform(row, reinterpret_cast<T*>(destination),
+                           [](double value) { return static_cast<T>(value); });
   });
 }
 
@@ -137,7 +141,9 @@ void evaluate_stage(const Program& program, const Stage& stage, const Box& box, 
   for (const Box& row : tiles(box, {width, 1, 1})) {
     const Index count = row.size()[0];
     evaluator.run({.cell = row.lo, .step = data.step, .scalars = data.scalars}, count,
-                  [&](const Node& load, std::span<double> out) { reader.read_row(load.id, row.lo + load.offset, out); });
+                  [&](const Node& load, std::span<double> out) {
+                    reader.read_row(load.id, row.lo + load.offset, out);
+                  });
     for (std::size_t k = 0; k < stage.results.size(); ++k) {
       const Result& result = stage.results[k];
       const std::span<const double> values = evaluator.row(result.node).first(count);

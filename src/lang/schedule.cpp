@@ -19,7 +19,9 @@ void drop_dead_tasks(Unrolled& unrolled) {
   for (const auto& [version, slot] : unrolled.round.exit) live.insert(slot);
   std::vector<Task> kept;
   for (auto task = unrolled.tasks.rbegin(); task != unrolled.tasks.rend(); ++task) {
-    if (!task->stage->reduces() && std::ranges::none_of(task->writes, [&](Slot slot) { return live.contains(slot); })) continue;
+    if (!task->stage->reduces() &&
+        std::ranges::none_of(task->writes, [&](Slot slot) { return live.contains(slot); }))
+      continue;
     live.insert(task->reads.begin(), task->reads.end());
     kept.push_back(*task);
   }
@@ -30,10 +32,12 @@ void drop_dead_tasks(Unrolled& unrolled) {
   for (std::ptrdiff_t index = 0; index < std::ssize(unrolled.tasks); ++index) {
     for (const Slot slot : unrolled.tasks[index].reads) unrolled.last_read[slot] = index;
   }
-  for (const auto& [version, slot] : unrolled.round.exit) unrolled.last_read[slot] = std::ssize(unrolled.tasks);
+  for (const auto& [version, slot] : unrolled.round.exit)
+    unrolled.last_read[slot] = std::ssize(unrolled.tasks);
 }
 
-Unrolled unroll(const Program& program, const std::vector<Stage>& stages, const std::vector<Carry>& carries, int steps) {
+Unrolled unroll(const Program& program, const std::vector<Stage>& stages, const std::vector<Carry>& carries,
+                int steps) {
   Unrolled unrolled{.round = {.steps = steps}};
   std::map<VersionId, Slot> held;
   const auto write = [&](VersionId version, int step) {
@@ -124,7 +128,8 @@ Round cut(Unrolled unrolled, const JoinTest& should_join) {
 
 /// Whether a carry serves only diagnostics.
 bool model_ignores(const Program& program, const Carry& carry) {
-  return carry.to == program.field_of(carry.to).previous && std::ranges::none_of(program.step, [&](const Stage& stage) {
+  return carry.to == program.field_of(carry.to).previous &&
+         std::ranges::none_of(program.step, [&](const Stage& stage) {
            return stage.source_index(carry.to) < std::ssize(stage.sources);
          });
 }
@@ -172,7 +177,8 @@ Round fused_steps(const Program& program, int steps) {
 }
 
 bool diagnostics_need_single_step(const Program& program) {
-  return std::ranges::any_of(program.carries, [&](const Carry& carry) { return model_ignores(program, carry); });
+  return std::ranges::any_of(program.carries,
+                             [&](const Carry& carry) { return model_ignores(program, carry); });
 }
 
 }  // namespace halocline

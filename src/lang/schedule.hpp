@@ -46,7 +46,9 @@ struct Pass {
   std::vector<Slot> last_reads;
 
   [[nodiscard]] bool reduces() const { return tasks.front().stage->reduces(); }
-  [[nodiscard]] bool is_input(const Value& value) const { return value.array >= 0 && value.array < std::ssize(inputs); }
+  [[nodiscard]] bool is_input(const Value& value) const {
+    return value.array >= 0 && value.array < std::ssize(inputs);
+  }
   [[nodiscard]] Index arrays() const { return std::ssize(inputs) + std::ssize(outputs); }
   [[nodiscard]] Offset halo() const;
 };

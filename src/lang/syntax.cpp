@@ -28,7 +28,8 @@ class Parser {
     std::vector<Statement> all;
     while (next().kind != Token::Kind::End) {
       if (all.size() == limits::statements) {
-        throw ExpressionError(next().span, fmt::format("a model may have at most {} statements", limits::statements));
+        throw ExpressionError(next().span,
+                              fmt::format("a model may have at most {} statements", limits::statements));
       }
       all.push_back(statement());
       if (next().kind == Token::Kind::End) break;
@@ -54,14 +55,16 @@ class Parser {
   }
 
   [[noreturn]] void fail(std::string_view expected, std::string_view advice = "") const {
-    const std::string found = next().text.empty() ? "the line ends here" : fmt::format("found '{}'", next().text);
+    const std::string found =
+        next().text.empty() ? "the line ends here" : fmt::format("found '{}'", next().text);
     if (advice.empty() && at({"="})) advice = "; a comparison is '=='";
     throw ExpressionError(next().span, fmt::format("expected {}, but {}{}", expected, found, advice));
   }
 
   void descend() {
     if (++nesting_ > limits::nesting) {
-      throw ExpressionError(next().span, fmt::format("the expression is nested more than {} deep", limits::nesting));
+      throw ExpressionError(next().span,
+                            fmt::format("the expression is nested more than {} deep", limits::nesting));
     }
   }
 
@@ -76,7 +79,8 @@ class Parser {
     Statement result;
     const std::size_t begin = next().span.begin;
     do {
-      if (at({"+", "-", "*", "/"})) fail("a name to assign", "; to continue a line, end the one above with the operator");
+      if (at({"+", "-", "*", "/"}))
+        fail("a name to assign", "; to continue a line, end the one above with the operator");
       if (next().kind != Token::Kind::Name) fail("a name to assign");
       result.targets.push_back(take());
     } while (accept(","));
@@ -183,7 +187,8 @@ class Parser {
 };
 
 void collect_names(const Expr& expr, std::vector<Token>& names) {
-  if (expr.kind == Expr::Kind::Name) names.push_back({.kind = Token::Kind::Name, .text = expr.name, .span = expr.span});
+  if (expr.kind == Expr::Kind::Name)
+    names.push_back({.kind = Token::Kind::Name, .text = expr.name, .span = expr.span});
   for (const Expr& operand : expr.operands) collect_names(operand, names);
 }
 

@@ -20,7 +20,8 @@ Token token_at(Kind kind, std::string_view text, std::size_t begin, std::size_t 
 
 Token read_number(std::string_view text, std::size_t begin) {
   const auto continues = [&](std::size_t at) {
-    const bool exponent_sign = (text[at] == '+' || text[at] == '-') && (text[at - 1] == 'e' || text[at - 1] == 'E');
+    const bool exponent_sign =
+        (text[at] == '+' || text[at] == '-') && (text[at - 1] == 'e' || text[at - 1] == 'E');
     return is_word(text[at]) || text[at] == '.' || exponent_sign;
   };
   std::size_t end = begin + 1;
@@ -64,7 +65,8 @@ Token read_symbol(std::string_view text, std::size_t begin) {
   if (std::ranges::find(pairs, text.substr(begin, 2)) != pairs.end()) {
     return token_at(Kind::Symbol, text, begin, begin + 2);
   }
-  if (std::string_view("+-*/%^<>=,()[]").find(text[begin]) == std::string_view::npos) refuse_character(text, begin);
+  if (std::string_view("+-*/%^<>=,()[]").find(text[begin]) == std::string_view::npos)
+    refuse_character(text, begin);
   return token_at(Kind::Symbol, text, begin, begin + 1);
 }
 
@@ -76,7 +78,9 @@ Token read_token(std::string_view text, std::size_t at) {
 
 bool opens(const Token& token) { return token.text == "(" || token.text == "["; }
 bool closes(const Token& token) { return token.text == ")" || token.text == "]"; }
-bool can_end_line(const Token& token) { return token.kind == Kind::Number || token.kind == Kind::Name || closes(token); }
+bool can_end_line(const Token& token) {
+  return token.kind == Kind::Number || token.kind == Kind::Name || closes(token);
+}
 
 }  // namespace
 
@@ -101,7 +105,8 @@ std::vector<Token> tokenize(std::string_view text) {
     }
   }
   if (!open_brackets.empty()) {
-    throw ExpressionError(open_brackets.back().span, fmt::format("this '{}' is never closed", open_brackets.back().text));
+    throw ExpressionError(open_brackets.back().span,
+                          fmt::format("this '{}' is never closed", open_brackets.back().text));
   }
   tokens.push_back(token_at(Kind::End, text, last, last));
   return tokens;

@@ -28,7 +28,8 @@ double copy_bandwidth(Machine& machine) {
   // Far more than any cache, and enough copies to hide starting them.
   const double wanted = (device.is_host() ? 0x1p29 : 0x1p31) / machine.sharers;
   const int copies = device.is_host() ? 2 : 20;
-  const auto bytes = static_cast<Index>(machine.communicator.minimum(std::min(wanted, memory_per_rank(machine) / 4)));
+  const auto bytes =
+      static_cast<Index>(machine.communicator.minimum(std::min(wanted, memory_per_rank(machine) / 4)));
   const Memory from = device.allocate(bytes);
   const Memory to = device.allocate(bytes);
   const Layout layout{{{}, {bytes, 1, 1}}, 1};
@@ -42,10 +43,12 @@ double copy_bandwidth(Machine& machine) {
     device.finish(Lane::Main);
   };
   there_and_back();
-  return 2.0 * copies * static_cast<double>(bytes) * machine.communicator.size() / median_seconds(machine.communicator, there_and_back);
+  return 2.0 * copies * static_cast<double>(bytes) * machine.communicator.size() /
+         median_seconds(machine.communicator, there_and_back);
 }
 
-BenchmarkResult run_benchmark(const Case& problem, Machine& machine, const SolverOptions& options, double bandwidth, double most_seconds) {
+BenchmarkResult run_benchmark(const Case& problem, Machine& machine, const SolverOptions& options,
+                              double bandwidth, double most_seconds) {
   const Communicator& communicator = machine.communicator;
   const Program& program = problem.program;
   Simulation simulation(problem, machine, options);
@@ -53,13 +56,15 @@ BenchmarkResult run_benchmark(const Case& problem, Machine& machine, const Solve
   const auto one_pass = [&] { simulation.advance(result.depth, false); };
   one_pass();
   const double passes = std::min(most_seconds / seconds_for(communicator, one_pass), 1e9);
-  result.steps = std::clamp<Index>(problem.steps, 1, result.depth * std::max<Index>(1, static_cast<Index>(passes)));
+  result.steps =
+      std::clamp<Index>(problem.steps, 1, result.depth * std::max<Index>(1, static_cast<Index>(passes)));
   const double seconds = median_seconds(communicator, [&] { simulation.advance(result.steps, false); });
 
   const double cells = volume(program.grid.domain.size);
   const auto cell_bytes = static_cast<double>(bytes_of(program.precision));
   result.gcells_per_second = cells * static_cast<double>(result.steps) / seconds / 1e9;
-  result.roofline = bandwidth / (static_cast<double>(fused_steps(program, 1).passes[0].arrays()) * cell_bytes) / 1e9;
+  result.roofline =
+      bandwidth / (static_cast<double>(fused_steps(program, 1).passes[0].arrays()) * cell_bytes) / 1e9;
   result.copies = communicator.sum(static_cast<double>(simulation.device_bytes())) / (cells * cell_bytes);
   return result;
 }

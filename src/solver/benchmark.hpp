@@ -20,6 +20,7 @@ struct BenchmarkResult {
 double copy_bandwidth(Machine& machine);
 
 /// Collective: times the case's steps, or as many as take about `most_seconds`. Writes nothing.
-BenchmarkResult run_benchmark(const Case& problem, Machine& machine, const SolverOptions& options, double bandwidth, double most_seconds);
+BenchmarkResult run_benchmark(const Case& problem, Machine& machine, const SolverOptions& options,
+                              double bandwidth, double most_seconds);
 
 }  // namespace halocline

@@ -30,7 +30,9 @@ Executor::Executor(const Program& program, const Plan& plan, Machine& machine, B
   });
 }
 
-Index Executor::bytes() const { return std::ssize(buffers_) * layout_.bytes() + exchange_.bytes() + piece_bytes_; }
+Index Executor::bytes() const {
+  return std::ssize(buffers_) * layout_.bytes() + exchange_.bytes() + piece_bytes_;
+}
 
 void Executor::prepare(const Round& round) {
   if (loaded_.contains(&round)) return;
@@ -109,7 +111,8 @@ const std::vector<double>& Executor::reduce(const Round& round, Index step) {
     device_.copy(tallies.data(), device_tallies_.get(), size_in_bytes(tallies), Lane::Main);
     device_.finish(Lane::Main);
     machine_.communicator.merge(tallies);
-    for (std::size_t r = 0; r < results.size(); ++r) scalars_[results[r].target] = tallies[r].result(results[r].reduction.value_or(Reduction::Sum));
+    for (std::size_t r = 0; r < results.size(); ++r)
+      scalars_[results[r].target] = tallies[r].result(results[r].reduction.value_or(Reduction::Sum));
   }
   return scalars_;
 }

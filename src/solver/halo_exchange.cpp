@@ -2,7 +2,8 @@
 
 namespace halocline {
 
-Parcel HaloExchange::arrange(std::vector<Piece> pieces, Mailbox& mailbox, bool packing, std::vector<BoxCopy>& copies) {
+Parcel HaloExchange::arrange(std::vector<Piece> pieces, Mailbox& mailbox, bool packing,
+                             std::vector<BoxCopy>& copies) {
   std::ranges::stable_sort(pieces, {}, [](const Piece& piece) { return piece.where.peer; });
   Index total = 0;
   for (const auto& [where, array] : pieces) total += where.box.cells() * array.layout.cell_bytes;
@@ -14,8 +15,10 @@ Parcel HaloExchange::arrange(std::vector<Piece> pieces, Mailbox& mailbox, bool p
   Parcel parcel{.data = mailbox.memory.get()};
   for (const auto& [where, array] : pieces) {
     const ArrayView packed{parcel.data + parcel.bytes(), {where.box, array.layout.cell_bytes}};
-    copies.push_back(packing ? BoxCopy{array, packed, where.box, where.shift} : BoxCopy{packed, array, where.box});
-    if (parcel.messages.empty() || parcel.messages.back().peer != where.peer) parcel.messages.push_back({where.peer, parcel.bytes()});
+    copies.push_back(packing ? BoxCopy{array, packed, where.box, where.shift}
+                             : BoxCopy{packed, array, where.box});
+    if (parcel.messages.empty() || parcel.messages.back().peer != where.peer)
+      parcel.messages.push_back({where.peer, parcel.bytes()});
     parcel.messages.back().bytes += packed.layout.bytes();
   }
   return parcel;
@@ -32,12 +35,15 @@ Box HaloExchange::interior(const Box& block, Offset halo, Offset rim) const {
   return inner;
 }
 
-void HaloExchange::overlap(const std::vector<HaloRequest>& requests, Offset rim, const std::function<void(const Box&, Lane)>& compute) {
+void HaloExchange::overlap(const std::vector<HaloRequest>& requests, Offset rim,
+                           const std::function<void(const Box&, Lane)>& compute) {
   const int rank = machine_.communicator.rank();
   const Box block = partition_.block(rank);
   if (block.empty()) return;
   Transport& transport = *machine_.transport;
-  const auto travels = [&](const HaloPiece& piece) { return piece.peer != rank || transport.carries_own_halos(); };
+  const auto travels = [&](const HaloPiece& piece) {
+    return piece.peer != rank || transport.carries_own_halos();
+  };
 
   std::vector<BoxCopy> before;
   std::vector<Piece> sends;

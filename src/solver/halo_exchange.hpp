@@ -14,11 +14,13 @@ struct HaloRequest {
 /// Fills the halos of arrays, with one message for each pair of ranks.
 class HaloExchange {
  public:
-  HaloExchange(const Partition& partition, Machine& machine, Backend& backend) : partition_(partition), machine_(machine), backend_(backend) {}
+  HaloExchange(const Partition& partition, Machine& machine, Backend& backend)
+      : partition_(partition), machine_(machine), backend_(backend) {}
 
   /// Collective. Calls `compute` on boxes that make up this rank's block, each once the halo that it reads
   /// is there. The interior, which is the block less `rim`, runs while the messages travel.
-  void overlap(const std::vector<HaloRequest>& requests, Offset rim, const std::function<void(const Box&, Lane)>& compute);
+  void overlap(const std::vector<HaloRequest>& requests, Offset rim,
+               const std::function<void(const Box&, Lane)>& compute);
 
   [[nodiscard]] Index bytes() const { return outgoing_.capacity + incoming_.capacity; }
 

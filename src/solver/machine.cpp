@@ -14,10 +14,13 @@ bool choose_gpus(const Communicator& communicator, const SolverOptions& options,
   const GpuCensus census = count_gpus();
   communicator.agree([&] {
     if (census.count > 0 || !required) return;
-    throw InputError(fmt::format("{} needs a GPU, but {}", options.backend == BackendKind::Cuda ? "--backend cuda" : "--transport nccl", census.reason));
+    throw InputError(fmt::format("{} needs a GPU, but {}",
+                                 options.backend == BackendKind::Cuda ? "--backend cuda" : "--transport nccl",
+                                 census.reason));
   });
   const bool all = !communicator.any(census.count == 0);
-  if (!all && communicator.any(census.count > 0)) warnings.emplace_back("only some ranks see a GPU, so all run on the CPU");
+  if (!all && communicator.any(census.count > 0))
+    warnings.emplace_back("only some ranks see a GPU, so all run on the CPU");
   return all;
 }
 
@@ -38,8 +41,10 @@ void open_gpus(Machine& machine, const SolverOptions& options) {
   machine.sharers = static_cast<int>(std::ranges::count(node.gather(identity), identity));
 
   const bool forced = options.transport == TransportKind::Nccl;
-  const bool suits = options.transport == TransportKind::Auto && communicator.size() > 1 && !communicator.any(machine.sharers > 1);
-  if (forced || (suits && nccl_version())) machine.transport = make_nccl_transport(communicator, *machine.gpu(), forced);
+  const bool suits = options.transport == TransportKind::Auto && communicator.size() > 1 &&
+                     !communicator.any(machine.sharers > 1);
+  if (forced || (suits && nccl_version()))
+    machine.transport = make_nccl_transport(communicator, *machine.gpu(), forced);
 }
 
 void open_cpus(Machine& machine, const SolverOptions& options) {
@@ -53,7 +58,8 @@ void open_cpus(Machine& machine, const SolverOptions& options) {
     return;
   }
   machine.warnings.emplace_back(
-      "no C++ compiler was found, so the much slower reference evaluator runs; install g++, or name a compiler in HALOCLINE_CXX");
+      "no C++ compiler was found, so the much slower reference evaluator runs; install g++, or name a "
+      "compiler in HALOCLINE_CXX");
 }
 
 }  // namespace
@@ -63,10 +69,12 @@ int default_threads(const Communicator& communicator) {
   std::string mask(cores.back() + 1, '0');
   for (const int core : cores) mask[core] = '1';
   const auto overlaps = [&](const std::string& other) {
-    return std::ranges::any_of(cores, [&](int core) { return core < std::ssize(other) && other[core] == '1'; });
+    return std::ranges::any_of(cores,
+                               [&](int core) { return core < std::ssize(other) && other[core] == '1'; });
   };
   const Index fair = std::ssize(cores) / std::ranges::count_if(communicator.node().gather(mask), overlaps);
-  const Index asked = parse_integer(split(environment("OMP_NUM_THREADS").value_or(""), ',')[0]).value_or(fair);
+  const Index asked =
+      parse_integer(split(environment("OMP_NUM_THREADS").value_or(""), ',')[0]).value_or(fair);
   return static_cast<int>(communicator.minimum(static_cast<double>(std::clamp<Index>(asked, 1, 1024))));
 }
 
@@ -85,14 +93,19 @@ Machine open_machine(const Communicator& communicator, const SolverOptions& opti
 double memory_per_rank(const Machine& machine) {
   machine.communicator.barrier();
   const double share = machine.device->free_memory() / machine.sharers;
-  return machine.communicator.minimum(machine.device->is_host() ? std::min(share, free_address_space()) : share);
+  return machine.communicator.minimum(machine.device->is_host() ? std::min(share, free_address_space())
+                                                                : share);
 }
 
 Builder shared_builder(const Communicator& communicator, const std::optional<Compiler>& compiler) {
-  if (!compiler) return [](const std::string& /*source*/) -> std::string { throw InputError("there is no compiler for this back end"); };
+  if (!compiler)
+    return [](const std::string& /*source*/) -> std::string {
+      throw InputError("there is no compiler for this back end");
+    };
   const std::string key = KernelCache::key(*compiler, "");
   const Names keys = communicator.gather(key);
-  const Communicator alike = communicator.split(static_cast<int>(std::ranges::find(keys, key) - keys.begin()));
+  const Communicator alike =
+      communicator.split(static_cast<int>(std::ranges::find(keys, key) - keys.begin()));
   return [communicator, alike, compiler = *compiler](const std::string& source) {
     std::string binary;
     communicator.agree([&] {
@@ -103,9 +116,12 @@ Builder shared_builder(const Communicator& communicator, const std::optional<Com
   };
 }
 
-std::unique_ptr<Backend> make_backend(const Program& program, const Target& target, Offset block, const TileRequest& tile, Builder build, Gpu* gpu) {
-  if (target.backend == BackendKind::Cuda) return make_cuda_backend(program, {block, target.limits, tile}, std::move(build), gpu);
-  if (target.backend == BackendKind::Cpu) return make_cpu_backend(program, block, target.threads, std::move(build));
+std::unique_ptr<Backend> make_backend(const Program& program, const Target& target, Offset block,
+                                      const TileRequest& tile, Builder build, Gpu* gpu) {
+  if (target.backend == BackendKind::Cuda)
+    return make_cuda_backend(program, {block, target.limits, tile}, std::move(build), gpu);
+  if (target.backend == BackendKind::Cpu)
+    return make_cpu_backend(program, block, target.threads, std::move(build));
   return make_reference_backend(program, block, target.threads);
 }
 

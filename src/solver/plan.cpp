@@ -30,7 +30,8 @@ class Planner {
   /// No deeper pass would ever run.
   [[nodiscard]] int useful_depth() const {
     int depth = 1;
-    for (const auto& [length, ends_singly] : stretches_) depth = std::max(depth, next_round_steps(length, limits::depth, ends_singly));
+    for (const auto& [length, ends_singly] : stretches_)
+      depth = std::max(depth, next_round_steps(length, limits::depth, ends_singly));
     return depth;
   }
 
@@ -58,7 +59,9 @@ class Planner {
     return plan;
   }
 
-  [[nodiscard]] Round round_of(int steps) const { return steps == 1 ? single_ : fused_steps(program_, steps); }
+  [[nodiscard]] Round round_of(int steps) const {
+    return steps == 1 ? single_ : fused_steps(program_, steps);
+  }
 
  private:
   /// The cells around the largest block that a halo takes in.
@@ -104,7 +107,8 @@ class Planner {
     const Index first = partition_.parts[0] > 1 || partition_.domain.periodic[0] ? -1 : 0;
     stored[0] = aligned_layout({{first}, {stored[0], 1, 1}}, bytes_of(program_.precision)).row_pitch();
     const double array_bytes = volume(stored) * cell_bytes;
-    plan.bytes_per_rank = static_cast<double>(plan.buffers) * array_bytes + working + std::min<double>(array_bytes, io_piece_bytes);
+    plan.bytes_per_rank = static_cast<double>(plan.buffers) * array_bytes + working +
+                          std::min<double>(array_bytes, io_piece_bytes);
   }
 
   const Program& program_;
@@ -130,20 +134,23 @@ Layout Plan::layout(int rank, Precision precision) const {
 }
 
 Partition partition_for(const Program& program, int ranks, Offset wanted) {
-  return choose_partition(program.grid.domain, program.grid.dims, ranks, fused_steps(program, 1).passes[0].halo(), wanted);
+  return choose_partition(program.grid.domain, program.grid.dims, ranks,
+                          fused_steps(program, 1).passes[0].halo(), wanted);
 }
 
 int next_round_steps(Index remaining, int depth, bool ends_singly) {
   return static_cast<int>(std::clamp<Index>(remaining - (ends_singly ? 1 : 0), 1, depth));
 }
 
-Plan make_plan(const Case& problem, const Partition& partition, Backend& backend, int most_depth, double memory) {
+Plan make_plan(const Case& problem, const Partition& partition, Backend& backend, int most_depth,
+               double memory) {
   constexpr int deepest_unasked = 16;
   constexpr double worthwhile_gain = 0.97;
   const Planner planner(problem, partition, backend);
   int depth = 1;
   double least = planner.cost_per_step(1);
-  for (int deeper = 2; deeper <= std::min(most_depth > 0 ? most_depth : deepest_unasked, planner.useful_depth()); ++deeper) {
+  for (int deeper = 2;
+       deeper <= std::min(most_depth > 0 ? most_depth : deepest_unasked, planner.useful_depth()); ++deeper) {
     const double cost = planner.cost_per_step(deeper);
     if (cost == infinity()) break;
     if (most_depth == 0 && cost >= worthwhile_gain * least) continue;

@@ -35,7 +35,8 @@ Partition partition_for(const Program& program, int ranks, Offset wanted);
 
 /// With `most_depth` 0 the depth is the fastest by the back end's estimates; otherwise it is the deepest that
 /// the back end can run, up to that. It is lowered to fit `memory`, but even depth 1 may need more.
-Plan make_plan(const Case& problem, const Partition& partition, Backend& backend, int most_depth, double memory);
+Plan make_plan(const Case& problem, const Partition& partition, Backend& backend, int most_depth,
+               double memory);
 
 /// The steps of the next round when `remaining` are left before a stop. With `ends_singly`, the last one
 /// runs alone, which leaves the time level before it.

@@ -19,11 +19,13 @@ Json by_axis(Offset values, int dims) {
 }  // namespace
 
 double RunReport::gcells_per_second() const {
-  return seconds.stepping > 0 ? volume(grid.domain.size) * static_cast<double>(steps) / seconds.stepping / 1e9 : 0;
+  return seconds.stepping > 0 ? volume(grid.domain.size) * static_cast<double>(steps) / seconds.stepping / 1e9
+                              : 0;
 }
 
 std::vector<std::pair<std::string, std::string>> versions() {
-  std::vector<std::pair<std::string, std::string>> all{{"halocline", HALOCLINE_VERSION}, {"mpi", mpi_version()}, {"hdf5", hdf5_version()}};
+  std::vector<std::pair<std::string, std::string>> all{
+      {"halocline", HALOCLINE_VERSION}, {"mpi", mpi_version()}, {"hdf5", hdf5_version()}};
   if (const auto cuda = cuda_version()) all.emplace_back("cuda", *cuda);
   if (const auto nccl = nccl_version()) all.emplace_back("nccl", *nccl);
   return all;

@@ -15,11 +15,12 @@ constexpr Index steps_between_guards = 500;
 
 Results open_results(const Case& problem, const Communicator& communicator, const fs::path& directory) {
   const Program& program = problem.program;
-  SnapshotFormat format{.dims = program.grid.dims,
-                        .size = program.grid.domain.size,
-                        .precision = program.precision,
-                        .coordinate = [&program](int axis, Index index) { return program.grid.coordinate(axis, index); },
-                        .case_text = problem.text};
+  SnapshotFormat format{
+      .dims = program.grid.dims,
+      .size = program.grid.domain.size,
+      .precision = program.precision,
+      .coordinate = [&program](int axis, Index index) { return program.grid.coordinate(axis, index); },
+      .case_text = problem.text};
   for (const int field : problem.output.fields) format.fields.push_back(program.fields[field].name);
   Names diagnostics;
   for (const Diagnostic& diagnostic : program.diagnostics) diagnostics.push_back(diagnostic.name);
@@ -45,8 +46,14 @@ RunReport first_report(const Case& problem, const Machine& machine, const Simula
 
 class TimeLoop {
  public:
-  TimeLoop(const Case& problem, const Communicator& communicator, Simulation& simulation, Results& results, RunReport& report)
-      : problem_(problem), timetable_(problem), communicator_(communicator), simulation_(simulation), results_(results), report_(report),
+  TimeLoop(const Case& problem, const Communicator& communicator, Simulation& simulation, Results& results,
+           RunReport& report)
+      : problem_(problem),
+        timetable_(problem),
+        communicator_(communicator),
+        simulation_(simulation),
+        results_(results),
+        report_(report),
         stride_(simulation.plan().depth) {}
 
   void run(const std::function<void(const RunReport&)>& progressed) {
@@ -70,7 +77,8 @@ class TimeLoop {
     const double seconds = communicator_.maximum(watch_.lap());
     report_.seconds.stepping += seconds;
     report_.steps = to;
-    if (to - from == stride_ && seconds < seconds_between_pauses && stride_ < steps_between_guards) stride_ *= 2;
+    if (to - from == stride_ && seconds < seconds_between_pauses && stride_ < steps_between_guards)
+      stride_ *= 2;
   }
 
   void observe() {
@@ -81,14 +89,16 @@ class TimeLoop {
     if (step > 0 && measured.stop_holds) report_.stopped_by = "stop";
     const bool ends = !report_.stopped_by.empty();
     const bool snapshot = (ends || timetable_.takes_snapshot(step)) && !problem_.output.fields.empty();
-    const bool suspect = !std::ranges::all_of(measured.diagnostics, [](double value) { return std::isfinite(value); });
+    const bool suspect =
+        !std::ranges::all_of(measured.diagnostics, [](double value) { return std::isfinite(value); });
     if (step == 0 || ends || snapshot || suspect || step - last_finite_ >= steps_between_guards) guard();
     report_.seconds.diagnostics += watch_.lap();
 
     if (timetable_.takes_diagnostics(step)) results_.add_diagnostics(moment, measured.diagnostics);
     if (snapshot) {
-      results_.add_snapshot(moment, simulation_.block(),
-                            [&](std::size_t field, const Box& box) { return simulation_.read(problem_.output.fields[field], box); });
+      results_.add_snapshot(moment, simulation_.block(), [&](std::size_t field, const Box& box) {
+        return simulation_.read(problem_.output.fields[field], box);
+      });
     }
     report_.seconds.output += watch_.lap();
   }
@@ -102,12 +112,16 @@ class TimeLoop {
     }
     report_.stopped_by = "non-finite";
     results_.close(to_json(report_), false);
-    const std::string subject = fmt::format("the field{} '{}'", fields.size() > 1 ? "s" : "", joined(fields, "', '"));
-    throw SharedError(Error(ExitStatus::NonFinite,
-                            step == 0 ? fmt::format("the initial values of {} are non-finite (NaN or infinite) at step 0", subject)
-                                      : fmt::format("{} became non-finite (NaN or infinite) between steps {} and {}; the usual causes are "
-                                                    "too large a time step, a division by 0, and a root or logarithm of a negative value",
-                                                    subject, last_finite_, step)));
+    const std::string subject =
+        fmt::format("the field{} '{}'", fields.size() > 1 ? "s" : "", joined(fields, "', '"));
+    throw SharedError(Error(
+        ExitStatus::NonFinite,
+        step == 0
+            ? fmt::format("the initial values of {} are non-finite (NaN or infinite) at step 0", subject)
+            : fmt::format(
+                  "{} became non-finite (NaN or infinite) between steps {} and {}; the usual causes are "
+                  "too large a time step, a division by 0, and a root or logarithm of a negative value",
+                  subject, last_finite_, step)));
   }
 
   const Case& problem_;
@@ -123,7 +137,8 @@ class TimeLoop {
 
 }  // namespace
 
-RunReport run_case(const Case& problem, const Communicator& communicator, const RunRequest& request, const RunObserver& observer) {
+RunReport run_case(const Case& problem, const Communicator& communicator, const RunRequest& request,
+                   const RunObserver& observer) {
   const Stopwatch whole;
   const auto check_directory = [&] {
     std::vector<fs::path> inputs;
@@ -136,7 +151,8 @@ RunReport run_case(const Case& problem, const Communicator& communicator, const 
   for (const std::string& warning : machine.warnings) observer.warning(warning);
   Simulation simulation(problem, machine, request.solver);
   if (const int idle = simulation.plan().partition.idle_ranks(); idle > 0) {
-    observer.warning(fmt::format("the grid is too small for {} ranks, and leaves {} idle", communicator.size(), idle));
+    observer.warning(
+        fmt::format("the grid is too small for {} ranks, and leaves {} idle", communicator.size(), idle));
   }
 
   // Only now, when no bad input can turn up any more, do earlier results go. Another run may have begun
@@ -150,7 +166,8 @@ RunReport run_case(const Case& problem, const Communicator& communicator, const 
   TimeLoop(problem, communicator, simulation, results, report).run(observer.progressed);
   results.close(to_json(report), true);
   if (problem.program.stop != no_node && report.stopped_by != "stop") {
-    observer.warning(fmt::format("the 'stop' condition never held, and the run ended at its last step, {}", report.steps));
+    observer.warning(
+        fmt::format("the 'stop' condition never held, and the run ended at its last step, {}", report.steps));
   }
   return report;
 }

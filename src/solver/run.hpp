@@ -19,6 +19,7 @@ struct RunObserver {
 };
 
 /// Collective: runs a case to its end and writes its results. Throws `SharedError`.
-RunReport run_case(const Case& problem, const Communicator& communicator, const RunRequest& request, const RunObserver& observer);
+RunReport run_case(const Case& problem, const Communicator& communicator, const RunRequest& request,
+                   const RunObserver& observer);
 
 }  // namespace halocline

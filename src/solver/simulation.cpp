@@ -18,16 +18,19 @@ Partition agreed_partition(const Case& problem, const Communicator& communicator
   return partition;
 }
 
-Plan plan_that_fits(const Case& problem, const Partition& partition, const Machine& machine, Backend& backend, int most_depth) {
+Plan plan_that_fits(const Case& problem, const Partition& partition, const Machine& machine, Backend& backend,
+                    int most_depth) {
   const double memory = memory_per_rank(machine);
   Plan plan = make_plan(problem, partition, backend, most_depth, memory);
   if (plan.bytes_per_rank <= memory) return plan;
   const Program& program = problem.program;
   const bool on_host = machine.device->is_host();
   throw SharedError(InputError(fmt::format(
-      "the grid ({}) does not fit in memory: it needs {} a rank for {} and halos, but {} of {} memory is available to each; use more {}{}, or fewer cells",
-      format_axes(program.grid.domain.size, program.grid.dims), format_bytes(plan.bytes_per_rank), counted(plan.buffers, "array"),
-      format_bytes(memory), on_host ? "host" : "GPU", on_host ? "hosts" : "GPUs", program.precision == Precision::F64 ? ", precision = \"f32\"" : "")));
+      "the grid ({}) does not fit in memory: it needs {} a rank for {} and halos, but {} of {} memory is "
+      "available to each; use more {}{}, or fewer cells",
+      format_axes(program.grid.domain.size, program.grid.dims), format_bytes(plan.bytes_per_rank),
+      counted(plan.buffers, "array"), format_bytes(memory), on_host ? "host" : "GPU",
+      on_host ? "hosts" : "GPUs", program.precision == Precision::F64 ? ", precision = \"f32\"" : "")));
 }
 
 }  // namespace
@@ -53,7 +56,8 @@ Case open_case(const Communicator& communicator, const CaseSource& source) {
 Simulation::Simulation(const Case& problem, Machine& machine, const SolverOptions& options)
     : Simulation(problem, machine, options, agreed_partition(problem, machine.communicator, options.split)) {}
 
-Simulation::Simulation(const Case& problem, Machine& machine, const SolverOptions& options, const Partition& partition)
+Simulation::Simulation(const Case& problem, Machine& machine, const SolverOptions& options,
+                       const Partition& partition)
     : problem_(problem),
       machine_(machine),
       backend_(make_backend(problem.program, machine.target, partition.largest_block(), options.tile,
@@ -76,7 +80,8 @@ void Simulation::load_inputs() {
     machine_.communicator.agree([&] {
       const ArrayFile file(input.file);
       for (const Box& piece : slabs(block(), io_piece_bytes / bytes_of(precision))) {
-        executor_.box_in(input.version, piece, [&](std::byte* cells) { file.read(input.dataset, piece, precision, cells); });
+        executor_.box_in(input.version, piece,
+                         [&](std::byte* cells) { file.read(input.dataset, piece, precision, cells); });
       }
     });
   }
@@ -95,9 +100,12 @@ void Simulation::advance(Index steps, bool will_measure) {
 Measurement Simulation::measure() {
   const Program& program = problem_.program;
   const std::vector<double>& scalars = executor_.reduce(plan_.measure, step_);
-  const auto value_of = [&](NodeId node) { return evaluate_scalar(program.graph, node, static_cast<double>(step_), scalars); };
+  const auto value_of = [&](NodeId node) {
+    return evaluate_scalar(program.graph, node, static_cast<double>(step_), scalars);
+  };
   Measurement result{.stop_holds = program.stop != no_node && std::abs(value_of(program.stop)) > 0};
-  for (const Diagnostic& diagnostic : program.diagnostics) result.diagnostics.push_back(value_of(diagnostic.node));
+  for (const Diagnostic& diagnostic : program.diagnostics)
+    result.diagnostics.push_back(value_of(diagnostic.node));
   return result;
 }
 

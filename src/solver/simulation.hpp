@@ -31,7 +31,9 @@ class Simulation {
   Names non_finite_fields();
 
   /// A field's cells in a part of this rank's block, packed, until the next call. At most `io_piece_bytes`.
-  std::byte* read(int field, const Box& box) { return executor_.box_out(problem_.program.fields[field].current, box); }
+  std::byte* read(int field, const Box& box) {
+    return executor_.box_out(problem_.program.fields[field].current, box);
+  }
 
   [[nodiscard]] Index step() const { return step_; }
   [[nodiscard]] Box block() const { return plan_.partition.block(machine_.communicator.rank()); }

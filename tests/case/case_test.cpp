@@ -64,9 +64,11 @@ TEST_CASE("a mistake in an expression shows its file, line and place") {
   const std::string text = edited("alpha * lap", "alpah * lap");
   CHECK(refusal(text) == expected);
   CHECK(refusal("\xEF\xBB\xBF" + joined(split(text, '\n'), "\r\n")) == expected);
-  CHECK(refusal(edited("\"x\"", R"("\u0078 +\tyy" # é)")).ends_with("initial = \"\\u0078 +\\tyy\" # é\n                         ^^"));
+  CHECK(refusal(edited("\"x\"", R"("\u0078 +\tyy" # é)"))
+            .ends_with("initial = \"\\u0078 +\\tyy\" # é\n                         ^^"));
   CHECK(refusal(edited("\"x\"", "\"\"\"1 + \\\n   qq\"\"\"")).starts_with("case.toml:11:"));
-  CHECK(refusal(std::string(base), {"fields.u.initial=1 + qq"}).starts_with("case.toml with --set fields.u.initial:"));
+  CHECK(refusal(std::string(base), {"fields.u.initial=1 + qq"})
+            .starts_with("case.toml with --set fields.u.initial:"));
 }
 
 TEST_CASE("mistakes in keys and values name their cause") {
@@ -74,7 +76,8 @@ TEST_CASE("mistakes in keys and values name their cause") {
       {"steps", "stpes", "case.toml:19: time.stpes: unknown key 'stpes'; did you mean 'steps'?"},
       {"[model]", "[modle]", "did you mean 'model'?"},
       {"cells", "cell", "did you mean 'cells'?"},
-      {"\"reflect\"", "\"reflct\"", "case.toml:4: grid.boundary: unknown rule 'reflct'; did you mean 'reflect'?"},
+      {"\"reflect\"", "\"reflct\"",
+       "case.toml:4: grid.boundary: unknown rule 'reflct'; did you mean 'reflect'?"},
       {"\"reflect\"", "\"dirichlet\"", "{ dirichlet = 0 }"},
       {"\"reflect\"", "{ dirichlett = 0 }", "did you mean 'dirichlet'?"},
       {"\"reflect\"", "{ z = 'reflect' }", "no axis 'z'"},
@@ -102,7 +105,8 @@ TEST_CASE("mistakes in keys and values name their cause") {
       {"steps = 10", "steps = -1", "at least 0"},
       {"steps = 10", "steps = 1\ndt = 0", "above 0"},
       {"steps = 10", "steps = 1\nprecision = 'f32'", "above the first [section]"},
-      {"steps = 10", "steps = 1\nstop = 'totl < 1'\n[diagnostics]\ntotal = 'sum(u)'", "did you mean 'total'?"},
+      {"steps = 10", "steps = 1\nstop = 'totl < 1'\n[diagnostics]\ntotal = 'sum(u)'",
+       "did you mean 'total'?"},
       {"steps = 10", "steps = 1\n[diagnostics]\ntotal = 'u'", "reduce it with"},
       {"steps = 10", "steps = 1\n[diagnostics]\ntotal = 'sum(lap)'", "unknown name 'lap'"},
       {"steps = 10", "steps = 1\n[output]\nfields = ['U']", "did you mean 'u'?"},
@@ -113,7 +117,8 @@ TEST_CASE("mistakes in keys and values name their cause") {
 
 TEST_CASE("mistakes in statements name their cause") {
   check_refusals({
-      {"u = u +", "uu = u +", "'uu' is not a field, and the value it gets here is never read; did you mean 'u'?"},
+      {"u = u +", "uu = u +",
+       "'uu' is not a field, and the value it gets here is never read; did you mean 'u'?"},
       {"u = u +", "alpha = u +", "a parameter and cannot be assigned"},
       {"u = u +", "u += ", "write 'u = u + ...'"},
       {"u = u +", "u[x] = u +", "has no index"},
@@ -164,7 +169,8 @@ TEST_CASE("absurd cases are refused at the stated limits") {
 }
 
 TEST_CASE("parameters, dt and the grid are defined in any order") {
-  const Case problem = with({"time.dt=a * dx^2", "parameters.a=b / nx", "parameters.b=4", "grid.y={points = 'nx + 1', range = [0, '2 * b']}"});
+  const Case problem = with({"time.dt=a * dx^2", "parameters.a=b / nx", "parameters.b=4",
+                             "grid.y={points = 'nx + 1', range = [0, '2 * b']}"});
   CHECK(problem.dt == 0.5 / 64);
   CHECK(problem.program.grid.domain.size == Offset{8, 9, 1});
   CHECK(problem.program.grid.axes[1].spacing == 1);
@@ -183,21 +189,28 @@ TEST_CASE("the grid is the input's shape if it has no axes") {
   CHECK(problem.inputs[0].file == "in put.h5");
 }
 
-TEST_CASE("the last point is the end of the range") { CHECK(with({"grid.x={points = 50, range = [0, 1]}"}).program.grid.coordinate(0, 49) == 1); }
+TEST_CASE("the last point is the end of the range") {
+  CHECK(with({"grid.x={points = 50, range = [0, 1]}"}).program.grid.coordinate(0, 49) == 1);
+}
 
 TEST_CASE("a periodic axis holds for all fields") {
   const Case problem = with({"fields.v.boundary={x_min = 'periodic'}"});
   CHECK(problem.program.grid.domain.periodic == std::array{true, false, false});
-  CHECK(refusal(std::string(base), {"fields.v.boundary={x = 'wrap'}", "fields.u.boundary=mirror"}).find("makes x periodic") != std::string::npos);
-  CHECK(with({"grid.x={points = 5, range = [0, 1]}", "grid.boundary.x=periodic"}).warnings.at(0).find("1.25") != std::string::npos);
+  CHECK(refusal(std::string(base), {"fields.v.boundary={x = 'wrap'}", "fields.u.boundary=mirror"})
+            .find("makes x periodic") != std::string::npos);
+  CHECK(
+      with({"grid.x={points = 5, range = [0, 1]}", "grid.boundary.x=periodic"}).warnings.at(0).find("1.25") !=
+      std::string::npos);
 }
 
 TEST_CASE("overrides are part of the case as run") {
-  const Case problem = with({"parameters.alpha=0.30000000000000004", "grid.y.spacing=0.5", "model.update=u = alpha * u  # \"it's\" \\\nu = u"});
+  const Case problem = with({"parameters.alpha=0.30000000000000004", "grid.y.spacing=0.5",
+                             "model.update=u = alpha * u  # \"it's\" \\\nu = u"});
   CHECK(problem.program.grid.axes[1].faces[1] == 2);
   CHECK(to_text(load(problem.text).program) == to_text(problem.program));
   CHECK(with({}).text == base);
-  CHECK(refusal(std::string(base), {"parameters.alpah=1"}).ends_with("no parameter 'alpah'; did you mean 'alpha'?"));
+  CHECK(refusal(std::string(base), {"parameters.alpah=1"})
+            .ends_with("no parameter 'alpah'; did you mean 'alpha'?"));
   CHECK(refusal(std::string(base), {"time.step=1"}).ends_with("did you mean 'steps'?"));
   CHECK(refusal(std::string(base), {"time.steps"}).ends_with("expected dotted.key=VALUE"));
 }

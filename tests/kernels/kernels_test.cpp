@@ -18,7 +18,8 @@ Compiler counting(std::atomic<int>& calls, const std::string& identity = "one") 
 
 std::string source_of(const Case& problem, BackendKind kind, const Builder& build = nullptr, int depth = 2) {
   const Partition partition = partition_for(problem.program, 1, {});
-  const auto backend = make_backend(problem.program, {.backend = kind}, partition.largest_block(), {}, build, nullptr);
+  const auto backend =
+      make_backend(problem.program, {.backend = kind}, partition.largest_block(), {}, build, nullptr);
   const Plan plan = make_plan(problem, partition, *backend, depth, infinity());
   if (build) backend->fill_cache(plan.rounds());
   return backend->source(plan.rounds());
@@ -64,7 +65,10 @@ TEST_CASE("many writers can fill one cold cache") {
       writer = std::jthread([&] {
         for (int source = 0; source < 10; ++source) {
           const std::string text = std::to_string(source);
-          right += KernelCache(directory.path()).build(counting(calls), text) == std::string(100'000, 'b') + text ? 1 : 0;
+          right +=
+              KernelCache(directory.path()).build(counting(calls), text) == std::string(100'000, 'b') + text
+                  ? 1
+                  : 0;
         }
       });
     }

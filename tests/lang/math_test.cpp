@@ -22,23 +22,61 @@ struct Accuracy {
 };
 
 std::vector<Accuracy> accuracies() {
-  return {{"exp", [](double x, double) { return math::exp(x); }, [](Long x, Long) { return std::exp(x); }, 1, {-20, 10}},
-          {"log", [](double x, double) { return math::log(x); }, [](Long x, Long) { return std::log(x); }, 1, {-1074, 1023}},
-          {"sin", [](double x, double) { return math::sin(x); }, [](Long x, Long) { return std::sin(x); }, 1, {-20, 46}},
-          {"cos", [](double x, double) { return math::cos(x); }, [](Long x, Long) { return std::cos(x); }, 1, {-20, 46}},
-          {"tan", [](double x, double) { return math::tan(x); }, [](Long x, Long) { return std::tan(x); }, 3, {-20, 46}},
-          {"tanh", [](double x, double) { return math::tanh(x); }, [](Long x, Long) { return std::tanh(x); }, 3, {-40, 10}},
-          {"erf", [](double x, double) { return math::erf(x); }, [](Long x, Long) { return std::erf(x); }, 2, {-40, 10}},
-          {"atan2", [](double y, double x) { return math::atan2(y, x); }, [](Long y, Long x) { return std::atan2(y, x); }, 2, {-1074, 1023}},
-          {"pow", [](double x, double y) { return math::pow(x, y); }, [](Long x, Long y) { return std::pow(x, y); }, 2, {-12, 12}}};
+  return {{"exp",
+           [](double x, double) { return math::exp(x); },
+           [](Long x, Long) { return std::exp(x); },
+           1,
+           {-20, 10}},
+          {"log",
+           [](double x, double) { return math::log(x); },
+           [](Long x, Long) { return std::log(x); },
+           1,
+           {-1074, 1023}},
+          {"sin",
+           [](double x, double) { return math::sin(x); },
+           [](Long x, Long) { return std::sin(x); },
+           1,
+           {-20, 46}},
+          {"cos",
+           [](double x, double) { return math::cos(x); },
+           [](Long x, Long) { return std::cos(x); },
+           1,
+           {-20, 46}},
+          {"tan",
+           [](double x, double) { return math::tan(x); },
+           [](Long x, Long) { return std::tan(x); },
+           3,
+           {-20, 46}},
+          {"tanh",
+           [](double x, double) { return math::tanh(x); },
+           [](Long x, Long) { return std::tanh(x); },
+           3,
+           {-40, 10}},
+          {"erf",
+           [](double x, double) { return math::erf(x); },
+           [](Long x, Long) { return std::erf(x); },
+           2,
+           {-40, 10}},
+          {"atan2",
+           [](double y, double x) { return math::atan2(y, x); },
+           [](Long y, Long x) { return std::atan2(y, x); },
+           2,
+           {-1074, 1023}},
+          {"pow",
+           [](double x, double y) { return math::pow(x, y); },
+           [](Long x, Long y) { return std::pow(x, y); },
+           2,
+           {-12, 12}}};
 }
 
 double error_in_ulps(double value, Long truth) {
   const auto rounded = static_cast<double>(truth);
-  if (std::isnan(rounded) || std::isnan(value)) return std::isnan(rounded) == std::isnan(value) ? 0 : infinity();
+  if (std::isnan(rounded) || std::isnan(value))
+    return std::isnan(rounded) == std::isnan(value) ? 0 : infinity();
   if (std::isinf(rounded) || std::isinf(value)) return value == rounded ? 0 : infinity();
   if (value == 0 && rounded == 0) return std::signbit(value) == std::signbit(rounded) ? 0 : infinity();
-  return static_cast<double>(std::abs(value - truth) / (std::nextafter(std::abs(rounded), infinity()) - std::abs(rounded)));
+  return static_cast<double>(std::abs(value - truth) /
+                             (std::nextafter(std::abs(rounded), infinity()) - std::abs(rounded)));
 }
 
 }  // namespace
@@ -61,7 +99,9 @@ TEST_CASE("elementary functions are within their stated error of long double") {
 
 TEST_CASE("elementary functions have C's special values") {
   constexpr double tiny = std::numeric_limits<double>::denorm_min();
-  const std::vector<double> special{0.0, -0.0, 1, -1, 2, -2, 3, -3, 0.5, -0.5, tiny, -tiny, 1e13, 710, -746, infinity(), -infinity(), not_a_number()};
+  const std::vector<double> special{0.0,  -0.0, 1,    -1,         2,           -2,
+                                    3,    -3,   0.5,  -0.5,       tiny,        -tiny,
+                                    1e13, 710,  -746, infinity(), -infinity(), not_a_number()};
   for (const auto& [name, ours, truth, bound, exponents] : accuracies()) {
     for (const double x : special) {
       for (const double y : special) {
@@ -89,7 +129,8 @@ TEST_CASE("the remainder is floored and exact") {
 TEST_CASE("Philox gives Random123's known answers") {
   const auto words = [](math::Counter c) { return std::array{c.a, c.b, c.c, c.d}; };
   CHECK(words(math::philox({0, 0, 0, 0}, 0)) == words({0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8}));
-  CHECK(words(math::philox({~0U, ~0U, ~0U, ~0U}, ~0ULL)) == words({0x408f276d, 0x41c83b0e, 0xa20bc7c6, 0x6d5451fd}));
+  CHECK(words(math::philox({~0U, ~0U, ~0U, ~0U}, ~0ULL)) ==
+        words({0x408f276d, 0x41c83b0e, 0xa20bc7c6, 0x6d5451fd}));
   CHECK(words(math::philox({0x243f6a88, 0x85a308d3, 0x13198a2e, 0x03707344}, 0x299f31d0a4093822)) ==
         words({0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1}));
 }

@@ -29,19 +29,24 @@ Outcome after(const std::string& update, Names overrides = {}) {
   return run_reference(load(four_cells, overrides));
 }
 
-Values u_after(const std::string& update, const Names& overrides = {}) { return after(update, overrides).fields[0]; }
+Values u_after(const std::string& update, const Names& overrides = {}) {
+  return after(update, overrides).fields[0];
+}
 
-double value_of(const std::string& expression) { return after("u = u", {"diagnostics.it=" + expression}).diagnostics[0]; }
+double value_of(const std::string& expression) {
+  return after("u = u", {"diagnostics.it=" + expression}).diagnostics[0];
+}
 
 }  // namespace
 
 TEST_CASE("operators bind as in Python") {
   const std::vector<std::pair<std::string, double>> table{
-      {"-2^2", -4},        {"2**3**2", 512},    {"2^-1", 0.5},           {"7 / 2", 3.5},         {"-7 % 3", 2},
-      {"7 % -3", -2},      {"1 - 2 - 3", -4},   {"8 / 4 / 2", 1},        {"2 + 3 * 4 % 5", 4},   {"1 < 2 < 2", 0},
-      {"3 > 2 >= 2", 1},   {"not 1 == 2", 1},   {"1 or 0 and 0", 1},     {"5 and 7", 1},         {"1 != 2", 1},
-      {"min(3, 1, 2)", 1}, {"max(3, 4)", 4},    {"clamp(5, 0, 2)", 2},   {"where(0, 1/0, 3)", 3}, {".5e1 + 1_0", 15},
-      {"floor(-0.5)", -1}, {"ricker(0, 3)", 1}, {"(-2)^3 + 9^0.5", -5},  {"0.1 * 3 - 0.3", 0.1 * 3 - 0.3}};
+      {"-2^2", -4},         {"2**3**2", 512},      {"2^-1", 0.5},           {"7 / 2", 3.5},
+      {"-7 % 3", 2},        {"7 % -3", -2},        {"1 - 2 - 3", -4},       {"8 / 4 / 2", 1},
+      {"2 + 3 * 4 % 5", 4}, {"1 < 2 < 2", 0},      {"3 > 2 >= 2", 1},       {"not 1 == 2", 1},
+      {"1 or 0 and 0", 1},  {"5 and 7", 1},        {"1 != 2", 1},           {"min(3, 1, 2)", 1},
+      {"max(3, 4)", 4},     {"clamp(5, 0, 2)", 2}, {"where(0, 1/0, 3)", 3}, {".5e1 + 1_0", 15},
+      {"floor(-0.5)", -1},  {"ricker(0, 3)", 1},   {"(-2)^3 + 9^0.5", -5},  {"0.1 * 3 - 0.3", 0.1 * 3 - 0.3}};
   for (const auto& [expression, expected] : table) {
     INFO(expression);
     CHECK(value_of(expression) == expected);
@@ -78,7 +83,8 @@ TEST_CASE("a reach longer than the grid keeps folding") {
   CHECK(u_after("u = u[x+6]", {"grid.boundary=reflect"}) == Values{2, 1, 1, 2});
   CHECK(u_after("u = u[x+6]", {"grid.boundary=mirror"}) == Values{1, 2, 3, 4});
   CHECK(u_after("u = u[x-9]", {"grid.boundary=wrap"}) == Values{4, 1, 2, 3});
-  CHECK(u_after("u = u[x+6]", {"grid.boundary={x_min = {constant = 9}, x_max = {dirichlet = 0}}"}) == Values{-2, -1, -9, -9});
+  CHECK(u_after("u = u[x+6]", {"grid.boundary={x_min = {constant = 9}, x_max = {dirichlet = 0}}"}) ==
+        Values{-2, -1, -9, -9});
   CHECK(u_after("u = u[x+3]", {"grid.x={points = 1}", "grid.boundary={neumann = 2}"}) == Values{7});
 }
 
@@ -89,12 +95,14 @@ TEST_CASE("end points are pinned, but a coefficient's are not") {
   CHECK(outcome.fields[1] == Values{7, 7, 7, 7});
   CHECK(u_after("a = u[t-1]\nu = a[x-1]", pinned)[1] == 9);
   CHECK(u_after("u = u + 10", {"grid.boundary=fixed", "time.steps=2"}) == Values{1, 22, 23, 4});
-  CHECK(u_after("u = 0", {"grid.x={points = 3}", "grid.y={points = 3}", "grid.boundary={x = {dirichlet = 1}, y_min = {dirichlet = 2}}"}) ==
+  CHECK(u_after("u = 0", {"grid.x={points = 3}", "grid.y={points = 3}",
+                          "grid.boundary={x = {dirichlet = 1}, y_min = {dirichlet = 2}}"}) ==
         Values{2, 2, 2, 1, 0, 1, 1, 0, 1});
 }
 
 TEST_CASE("a corner is extended along x first, with coordinates clamped") {
-  const Names plane{"grid.x=2", "grid.y=2", "grid.boundary={x = {constant = 'y'}, y = {dirichlet = '10 * x'}}"};
+  const Names plane{"grid.x=2", "grid.y=2",
+                    "grid.boundary={x = {constant = 'y'}, y = {dirichlet = '10 * x'}}"};
   CHECK(u_after("u = u[x+1, y+1]", plane)[3] == 2 * 15 - 1.5);
 }
 
@@ -102,7 +110,8 @@ TEST_CASE("f32 rounds only where a field is met") {
   const Names single{"precision=f32"};
   CHECK(u_after("u = 0 * u + (16777217 + ix - 16777216)", single) == Values{1, 2, 3, 4});
   CHECK(u_after("u = u + 16777216 - 16777216", single) == Values{0, 2, 4, 4});
-  CHECK(after("u = 0.1", {"precision=f32", "diagnostics.d=maximum(u * u)"}).diagnostics[1] == double{0.1F} * double{0.1F});
+  CHECK(after("u = 0.1", {"precision=f32", "diagnostics.d=maximum(u * u)"}).diagnostics[1] ==
+        double{0.1F} * double{0.1F});
 }
 
 TEST_CASE("a product in a sum is fused, unless it is named or meets another") {
@@ -113,13 +122,14 @@ TEST_CASE("a product in a sum is fused, unless it is named or meets another") {
 }
 
 TEST_CASE("noise is uniform, and differs by seed, call, step and cell") {
-  const Names many{"grid.x=100000", "diagnostics.a=mean(u)", "diagnostics.b=mean((u - 0.5) * (v - 0.5))", "diagnostics.c=mean((u - 0.5) * (u[x+1] - 0.5))",
-                   "diagnostics.d=mean((u - 0.5)^2)"};
+  const Names many{"grid.x=100000", "diagnostics.a=mean(u)", "diagnostics.b=mean((u - 0.5) * (v - 0.5))",
+                   "diagnostics.c=mean((u - 0.5) * (u[x+1] - 0.5))", "diagnostics.d=mean((u - 0.5)^2)"};
   const Outcome outcome = after("u, v = random(), random()", many);
   CHECK(std::ranges::min(outcome.fields[0]) >= 0);
   CHECK(std::ranges::max(outcome.fields[0]) < 1);
   const Values expected{0.5, 0, 0, 1.0 / 12};
-  for (std::size_t k = 0; k < expected.size(); ++k) CHECK(std::abs(outcome.diagnostics[4 + k] - expected[k]) < 0.003);
+  for (std::size_t k = 0; k < expected.size(); ++k)
+    CHECK(std::abs(outcome.diagnostics[4 + k] - expected[k]) < 0.003);
   CHECK(u_after("u = random()") == u_after("u  =  random( )  # again"));
   CHECK(u_after("u = random()") != u_after("u = random()", {"seed=1"}));
   CHECK(u_after("u = random()") != u_after("u = random()", {"time.steps=2"}));
@@ -129,8 +139,10 @@ TEST_CASE("noise is uniform, and differs by seed, call, step and cell") {
 TEST_CASE("differences are exact on polynomials up to their order, and no further") {
   for (int order = 2; order <= 16; order += 2) {
     const auto error = [&](const std::string& derivative, int power, const std::string& exact) {
-      const std::string measure = fmt::format("diagnostics.e=maximum(abs({} - {}))", fmt::format(fmt::runtime(derivative), power), exact);
-      return after("u = u", {fmt::format("model.order={}", order), "grid.x={cells = 4, spacing = 0.25}", "grid.y={cells = 1, spacing = 0.5}", measure})
+      const std::string measure = fmt::format("diagnostics.e=maximum(abs({} - {}))",
+                                              fmt::format(fmt::runtime(derivative), power), exact);
+      return after("u = u", {fmt::format("model.order={}", order), "grid.x={cells = 4, spacing = 0.25}",
+                             "grid.y={cells = 1, spacing = 0.5}", measure})
           .diagnostics[0];
     };
     INFO("order " << order);
@@ -138,8 +150,10 @@ TEST_CASE("differences are exact on polynomials up to their order, and no furthe
     CHECK(error("diff(x^{}, x)", order + 1, fmt::format("{} * x^{}", order + 1, order)) > 1e-3);
     CHECK(error("diff(x^{}, x+1/2)", order, fmt::format("{} * (x + dx/2)^{}", order, order - 1)) < 1e-9);
     CHECK(error("diff(x^{}, x-1/2)", order, fmt::format("{} * (x - dx/2)^{}", order, order - 1)) < 1e-9);
-    CHECK(error("diff(x^{}, x, 2)", order + 1, fmt::format("{} * x^{}", (order + 1) * order, order - 1)) < 1e-8);
-    CHECK(error("laplace(x^{} + y^2)", order, fmt::format("{} * x^{} - 2", order * (order - 1), order - 2)) < 1e-8);
+    CHECK(error("diff(x^{}, x, 2)", order + 1, fmt::format("{} * x^{}", (order + 1) * order, order - 1)) <
+          1e-8);
+    CHECK(error("laplace(x^{} + y^2)", order, fmt::format("{} * x^{} - 2", order * (order - 1), order - 2)) <
+          1e-8);
   }
 }
 

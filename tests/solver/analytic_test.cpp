@@ -47,14 +47,17 @@ void check_decay(Machine& machine, const Mode& mode, int dims) {
   std::string grid;
   Names factors;
   for (int axis = 0; axis < dims; ++axis) {
-    grid += fmt::format("{} = {{ {} = {}, range = [0, 1] }}\n", axis_names[axis], mode.points ? "points" : "cells", length + (mode.points ? 1 : 0));
+    grid += fmt::format("{} = {{ {} = {}, range = [0, 1] }}\n", axis_names[axis],
+                        mode.points ? "points" : "cells", length + (mode.points ? 1 : 0));
     factors.push_back(fmt::format("sin({} * {} + {})", mode.wavenumber, axis_names[axis], mode.phase));
   }
-  const Case problem = load(fmt::format("[grid]\n{}boundary = {}\n[fields]\nu.initial = \"start\"\nstart.initial = \"{}\"\n"
-                                        "[model]\nupdate = \"u = u + dt * laplace(u)\"\n[time]\ndt = {}\nsteps = {}\n",
-                                        grid, mode.rule, joined(factors, " * "), dt, steps));
+  const Case problem =
+      load(fmt::format("[grid]\n{}boundary = {}\n[fields]\nu.initial = \"start\"\nstart.initial = \"{}\"\n"
+                       "[model]\nupdate = \"u = u + dt * laplace(u)\"\n[time]\ndt = {}\nsteps = {}\n",
+                       grid, mode.rule, joined(factors, " * "), dt, steps));
   const Outcome outcome = run(problem, machine, {.depth = 3});
-  const double discrete = std::pow(1 - dims * dt * std::pow(2 / h * std::sin(mode.wavenumber * h / 2), 2), steps);
+  const double discrete =
+      std::pow(1 - dims * dt * std::pow(2 / h * std::sin(mode.wavenumber * h / 2), 2), steps);
   const double continuous = std::exp(-dims * mode.wavenumber * mode.wavenumber * dt * steps);
   const auto error_from = [&](double decay) {
     double worst = 0;
@@ -112,15 +115,20 @@ right = "sum(u == ({1}) % 1009 + step)"
 
 }  // namespace
 
-TEST_CASE("sine modes decay at the analytic rate in the reference evaluator") { check_sine_modes(BackendKind::Reference, {1, 2}); }
+TEST_CASE("sine modes decay at the analytic rate in the reference evaluator") {
+  check_sine_modes(BackendKind::Reference, {1, 2});
+}
 TEST_CASE("sine modes decay at the analytic rate in CPU code") { check_sine_modes(BackendKind::Cpu, {3}); }
-TEST_CASE("sine modes decay at the analytic rate on the GPU", "[.][gpu-analytic]") { check_sine_modes(BackendKind::Cuda, {2, 3}); }
+TEST_CASE("sine modes decay at the analytic rate on the GPU", "[.][gpu-analytic]") {
+  check_sine_modes(BackendKind::Cuda, {2, 3});
+}
 
 TEST_CASE("steady states with inhomogeneous rules are exact") {
   // u = 1 + 2x + 3y + t, with du/dt = 1, meets each of these rules.
-  const Names rules{R"({ dirichlet = "1 + 2*x + 3*y + t" })",
-                    R"({ x_min = { neumann = -2 }, x_max = { neumann = 2 }, y_min = { neumann = -3 }, y_max = { neumann = 3 } })",
-                    R"({ x_max = { robin = { a = 2, b = 5, c = "2 * (1 + 2*x + 3*y + t) + 10" } }, default = { dirichlet = "1 + 2*x + 3*y + t" } })"};
+  const Names rules{
+      R"({ dirichlet = "1 + 2*x + 3*y + t" })",
+      R"({ x_min = { neumann = -2 }, x_max = { neumann = 2 }, y_min = { neumann = -3 }, y_max = { neumann = 3 } })",
+      R"({ x_max = { robin = { a = 2, b = 5, c = "2 * (1 + 2*x + 3*y + t) + 10" } }, default = { dirichlet = "1 + 2*x + 3*y + t" } })"};
   for (const char* kind : {"cells", "points"}) {
     for (const std::string& rule : rules) {
       const Case problem = load(fmt::format(R"toml([grid]

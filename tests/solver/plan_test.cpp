@@ -17,7 +17,8 @@ steps = 1000
 
 Plan plan_for_gpu(const Case& problem, int depth, double memory = infinity(), int ranks = 1) {
   const Partition partition = partition_for(problem.program, ranks, {});
-  const auto backend = make_cuda_backend(problem.program, {.block = partition.largest_block()}, nullptr, nullptr);
+  const auto backend =
+      make_cuda_backend(problem.program, {.block = partition.largest_block()}, nullptr, nullptr);
   return make_plan(problem, partition, *backend, depth, memory);
 }
 

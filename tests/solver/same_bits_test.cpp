@@ -14,7 +14,9 @@ namespace {
 using OpenMachine = std::function<Machine(const Communicator&)>;
 
 OpenMachine real(BackendKind backend, TransportKind transport = TransportKind::Mpi, int threads = 1) {
-  return [=](const Communicator& communicator) { return open_machine(communicator, {.backend = backend, .transport = transport, .threads = threads}); };
+  return [=](const Communicator& communicator) {
+    return open_machine(communicator, {.backend = backend, .transport = transport, .threads = threads});
+  };
 }
 
 /// Runs cases on the first few of the launched ranks, and compares them with the reference evaluator.
@@ -63,7 +65,8 @@ class Trials {
   Outcome expected_;
 };
 
-void check_random_cases(Trials& trials, const std::vector<unsigned>& chosen, const std::vector<int>& rank_counts, int most_depth) {
+void check_random_cases(Trials& trials, const std::vector<unsigned>& chosen,
+                        const std::vector<int>& rank_counts, int most_depth) {
   for (const unsigned seed : chosen) {
     INFO("seed " << seed);
     const Outcome& expected = trials.set_case(random_case(seed));
@@ -72,9 +75,12 @@ void check_random_cases(Trials& trials, const std::vector<unsigned>& chosen, con
   }
 }
 
-std::string one_field(const std::string& grid, const std::string& initial, const std::string& update, int steps) {
-  return fmt::format("[grid]\n{}\n[fields.u]\ninitial = \"{}\"\n[model]\nupdate = \"u = {}\"\n[time]\nsteps = {}\n[diagnostics]\ntotal = \"sum(u)\"\n",
-                     grid, initial, update, steps);
+std::string one_field(const std::string& grid, const std::string& initial, const std::string& update,
+                      int steps) {
+  return fmt::format(
+      "[grid]\n{}\n[fields.u]\ninitial = \"{}\"\n[model]\nupdate = \"u = {}\"\n[time]\nsteps = "
+      "{}\n[diagnostics]\ntotal = \"sum(u)\"\n",
+      grid, initial, update, steps);
 }
 
 void check_awkward_cases(Trials& trials, int most_depth) {
@@ -85,7 +91,8 @@ void check_awkward_cases(Trials& trials, int most_depth) {
   trials.check_every_depth(2, most_depth, {.split = {1, 2}});
 
   INFO("an impulse that leaves the corner of one block for the block diagonally across, and wraps");
-  const Outcome& moved = trials.set_case(one_field("x = 8\ny = 8\nboundary = \"periodic\"", "ix == 3 and iy == 3", "u[x-1, y-1]", 7));
+  const Outcome& moved = trials.set_case(
+      one_field("x = 8\ny = 8\nboundary = \"periodic\"", "ix == 3 and iy == 3", "u[x-1, y-1]", 7));
   if (Communicator::world().is_root()) {
     CHECK(moved.fields[0][2 * 8 + 2] == 1);
     CHECK(moved.diagnostics.back() == 1);
@@ -100,21 +107,25 @@ void check_awkward_cases(Trials& trials, int most_depth) {
   }
 
   INFO("more ranks than cells");
-  trials.set_case(one_field("x = 2\ny = 3\nboundary = { x = \"periodic\", y = \"mirror\" }", "random()", star, 7));
+  trials.set_case(
+      one_field("x = 2\ny = 3\nboundary = { x = \"periodic\", y = \"mirror\" }", "random()", star, 7));
   trials.check_every_depth(8, most_depth);
   trials.set_case(one_field("x = 3\nboundary = \"reflect\"", "random()", "0.5 * u[x-5] + 0.5 * u[x+2]", 7));
   trials.check_every_depth(7, most_depth);
 
   INFO("blocks that have an interior, which runs while their halos travel");
-  trials.set_case(one_field("x = 701\ny = 47\nboundary = { x = \"periodic\", y = { neumann = 1 } }", "random()", star, 7));
+  trials.set_case(one_field("x = 701\ny = 47\nboundary = { x = \"periodic\", y = { neumann = 1 } }",
+                            "random()", star, 7));
   trials.check_every_depth(4, std::min(most_depth, 3), {.split = {2, 2}});
-  trials.set_case(one_field("x = 67\ny = 151\nz = 19\nboundary = { z = \"periodic\", default = \"mirror\" }", "random()",
-                            "u + 0.1 * laplace(u) + 0.01 * u[x+1, y-1, z+1]", 3));
+  trials.set_case(one_field("x = 67\ny = 151\nz = 19\nboundary = { z = \"periodic\", default = \"mirror\" }",
+                            "random()", "u + 0.1 * laplace(u) + 0.01 * u[x+1, y-1, z+1]", 3));
   trials.check_every_depth(4, 2, {.split = {1, 2, 2}});
 }
 
 void check_tile_shapes(Trials& trials, const std::vector<unsigned>& chosen) {
-  const Names shapes{"general", "cells=1,rows=1,warps=24,chunk=3", "cells=2,rows=3,warps=8,prefetch=2,unroll=3", "cells=4,rows=2,warps=10,unroll=1,chunk=1"};
+  const Names shapes{"general", "cells=1,rows=1,warps=24,chunk=3",
+                     "cells=2,rows=3,warps=8,prefetch=2,unroll=3",
+                     "cells=4,rows=2,warps=10,unroll=1,chunk=1"};
   for (const unsigned seed : chosen) {
     trials.set_case(random_case(seed));
     for (const std::string& shape : shapes) {
@@ -142,7 +153,8 @@ TEST_CASE("CPU code gives the same bits on any threads and tiles", "[.][threads]
   Trials trials(real(BackendKind::Cpu, TransportKind::Mpi, 3));
   check_random_cases(trials, seeds(20, 300), {1}, 13);
   for (const char* grid : {"x = 20011", "x = 2503\ny = 67", "x = 601\ny = 101\nz = 37"}) {
-    trials.set_case(one_field(fmt::format("{}\nboundary = {{ dirichlet = \"x + t\" }}", grid), "random()", "u + 0.1 * laplace(u)", 5));
+    trials.set_case(one_field(fmt::format("{}\nboundary = {{ dirichlet = \"x + t\" }}", grid), "random()",
+                              "u + 0.1 * laplace(u)", 5));
     trials.check_every_depth(1, 3);
   }
 }

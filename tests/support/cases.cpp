@@ -8,11 +8,13 @@
 namespace halocline::test {
 namespace {
 
-std::vector<double> whole_field(Simulation& simulation, const Communicator& communicator, const Program& program, int field) {
+std::vector<double> whole_field(Simulation& simulation, const Communicator& communicator,
+                                const Program& program, int field) {
   const Index cell_bytes = bytes_of(program.precision);
   const Box own = simulation.block();
   std::string mine;
-  if (!own.empty()) mine.assign(reinterpret_cast<const char*>(simulation.read(field, own)), own.cells() * cell_bytes);
+  if (!own.empty())
+    mine.assign(reinterpret_cast<const char*>(simulation.read(field, own)), own.cells() * cell_bytes);
   Names blocks = communicator.gather(mine);
 
   const Layout layout{program.grid.domain.box(), cell_bytes};
@@ -20,13 +22,16 @@ std::vector<double> whole_field(Simulation& simulation, const Communicator& comm
     std::vector<T> cells(layout.stored.cells());
     for (int rank = 0; rank < communicator.size(); ++rank) {
       const Box block = simulation.plan().partition.block(rank);
-      copy_on_host({{reinterpret_cast<std::byte*>(blocks[rank].data()), {block, cell_bytes}}, {reinterpret_cast<std::byte*>(cells.data()), layout}, block});
+      copy_on_host({{reinterpret_cast<std::byte*>(blocks[rank].data()), {block, cell_bytes}},
+                    {reinterpret_cast<std::byte*>(cells.data()), layout},
+                    block});
     }
     return std::vector<double>(cells.begin(), cells.end());
   });
 }
 
-std::string first_difference(const std::string& what, const std::vector<double>& a, const std::vector<double>& b) {
+std::string first_difference(const std::string& what, const std::vector<double>& a,
+                             const std::vector<double>& b) {
   const auto same = [](double x, double y) { return to_bits(x) == to_bits(y) || (x != x && y != y); };
   const auto [left, right] = std::ranges::mismatch(a, b, same);
   if (left == a.end() && right == b.end()) return "";
@@ -46,7 +51,9 @@ std::vector<unsigned> seeds(unsigned quick, unsigned full) {
 }
 
 Case load(const std::string& text, const Names& overrides) {
-  return load_case({"case.toml", text, overrides}, [](const fs::path& /*file*/, const std::string& /*dataset*/) { return ArrayShape{"/data", {3, 4}}; });
+  return load_case(
+      {"case.toml", text, overrides},
+      [](const fs::path& /*file*/, const std::string& /*dataset*/) { return ArrayShape{"/data", {3, 4}}; });
 }
 
 Outcome run(const Case& problem, Machine& machine, const SolverOptions& options) {
@@ -68,7 +75,8 @@ Outcome run_reference(const Case& problem) {
 
 std::string first_difference(const Outcome& a, const Outcome& b) {
   for (std::size_t field = 0; field < a.fields.size(); ++field) {
-    std::string difference = first_difference(fmt::format("field {}", field), a.fields[field], b.fields[field]);
+    std::string difference =
+        first_difference(fmt::format("field {}", field), a.fields[field], b.fields[field]);
     if (!difference.empty()) return difference;
   }
   return first_difference("diagnostics", a.diagnostics, b.diagnostics);

@@ -17,7 +17,9 @@ class Dice {
  public:
   explicit Dice(unsigned seed) : engine_(seed) {}
 
-  int between(int lo, int hi) { return lo + static_cast<int>(engine_() % static_cast<unsigned>(hi - lo + 1)); }
+  int between(int lo, int hi) {
+    return lo + static_cast<int>(engine_() % static_cast<unsigned>(hi - lo + 1));
+  }
   bool one_in(int count) { return between(1, count) == 1; }
   double fraction() { return static_cast<double>(engine_() >> 11U) * 0x1p-53; }
   Bits bits() { return engine_(); }

@@ -35,7 +35,9 @@ T __shfl_up_sync(unsigned mask, T value, long distance) {
 }
 
 inline void atomicAdd(unsigned long long* word, unsigned long long amount) { *word += amount; }
-inline void atomicMax(unsigned long long* word, unsigned long long value) { *word = *word < value ? value : *word; }
+inline void atomicMax(unsigned long long* word, unsigned long long value) {
+  *word = *word < value ? value : *word;
+}
 
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
 

@@ -41,7 +41,8 @@ class Fibers {
     while (all != Wait::Done) {
       for (int first = 0; first < threads; first += warp_size) {
         const Wait wait = run_warp(state, first);
-        if (first > 0 && wait != all) throw std::logic_error("some warps reached a barrier, and others did not");
+        if (first > 0 && wait != all)
+          throw std::logic_error("some warps reached a barrier, and others did not");
         all = wait;
       }
     }
@@ -64,7 +65,8 @@ class Fibers {
       for (current_ = first; current_ < first + warp_size; ++current_) {
         state.thread.x = current_;
         switch_to(scheduler_, fibers_[current_]->resume);
-        if (fibers_[current_]->wait != fibers_[first]->wait) throw std::logic_error("a warp diverged at a shuffle or a barrier");
+        if (fibers_[current_]->wait != fibers_[first]->wait)
+          throw std::logic_error("a warp diverged at a shuffle or a barrier");
       }
     } while (fibers_[first]->wait == Wait::Shuffle);
     return fibers_[first]->wait;
@@ -121,25 +123,29 @@ class EmulatedGpu final : public Gpu {
     return memory;
   }
   Memory allocate_staging(Index bytes) override { return allocate(bytes); }
-  void copy(void* to, const void* from, Index bytes, Lane lane) override { host_->copy(to, from, bytes, lane); }
+  void copy(void* to, const void* from, Index bytes, Lane lane) override {
+    host_->copy(to, from, bytes, lane);
+  }
   void clear(void* memory, Index bytes, Lane lane) override { host_->clear(memory, bytes, lane); }
   void await_other(Lane /*lane*/) override {}
   void finish(Lane /*lane*/) override {}
 
-  std::vector<GpuFunction> load(const std::string& binary, const std::vector<GpuEntryPoint>& entry_points) override {
+  std::vector<GpuFunction> load(const std::string& binary,
+                                const std::vector<GpuEntryPoint>& entry_points) override {
     const auto library = std::make_shared<Library>(binary);
     std::vector<GpuFunction> functions;
     functions.reserve(entry_points.size());
     for (const GpuEntryPoint& entry : entry_points) {
-      functions.push_back({.launch = [library, entry](LaunchShape shape, std::span<void*> arguments, Lane /*lane*/) {
-        const auto kernel = library->find<void (*)(void**)>("call_" + entry.name);
-        EmulatedThread& state = *library->find<EmulatedThread*>("emulated");
-        state.grid.x = static_cast<unsigned>(shape.blocks);
-        for (state.block.x = 0; state.block.x < state.grid.x; ++state.block.x) {
-          std::memset(library->find<void*>("shared_memory"), poison, entry.shared_bytes);
-          Fibers::instance().run_block(state, shape.threads, [&] { kernel(arguments.data()); });
-        }
-      }});
+      functions.push_back(
+          {.launch = [library, entry](LaunchShape shape, std::span<void*> arguments, Lane /*lane*/) {
+            const auto kernel = library->find<void (*)(void**)>("call_" + entry.name);
+            EmulatedThread& state = *library->find<EmulatedThread*>("emulated");
+            state.grid.x = static_cast<unsigned>(shape.blocks);
+            for (state.block.x = 0; state.block.x < state.grid.x; ++state.block.x) {
+              std::memset(library->find<void*>("shared_memory"), poison, entry.shared_bytes);
+              Fibers::instance().run_block(state, shape.threads, [&] { kernel(arguments.data()); });
+            }
+          }});
     }
     return functions;
   }
@@ -159,7 +165,9 @@ namespace halocline::cuda {{ extern "C" {{ alignas(16) char shared_memory[1 << 1
                                  HALOCLINE_SOURCE_DIR, cuda);
   const auto add_caller = [&](const std::string& scope, const std::string& name) {
     if (cuda.find(name + "(") == std::string::npos) return false;
-    text += fmt::format("extern \"C\" void call_{0}(void** arguments) {{ call_kernel(halocline::{1}{0}, arguments); }}\n", name, scope);
+    text += fmt::format(
+        "extern \"C\" void call_{0}(void** arguments) {{ call_kernel(halocline::{1}{0}, arguments); }}\n",
+        name, scope);
     return true;
   };
   add_caller("", "copy4");
@@ -178,7 +186,9 @@ Machine emulated_machine(const Communicator& communicator) {
   machine.target = {.backend = BackendKind::Cuda,
                     .limits = machine.gpu()->limits(),
                     .compiler = Compiler{.identity = host->identity + prelude + for_host(""),
-                                         .compile = [compile = host->compile](const std::string& cuda) { return compile(for_host(cuda)); }}};
+                                         .compile = [compile = host->compile](const std::string& cuda) {
+                                           return compile(for_host(cuda));
+                                         }}};
   machine.transport = make_mpi_transport(communicator, *machine.device);
   return machine;
 }

@@ -15,7 +15,8 @@ constexpr int skipped = 77;
 
 /// Why the tests that `filter` selects cannot run here; empty if they can.
 std::string obstacle(std::string_view filter) {
-  if ((filter.starts_with("[gpu") || filter == "[nccl]") && count_gpus().count == 0) return count_gpus().reason;
+  if ((filter.starts_with("[gpu") || filter == "[nccl]") && count_gpus().count == 0)
+    return count_gpus().reason;
   if (filter == "[nccl]" && !nccl_version()) return "this build has no NCCL support";
   if (filter == "[nvrtc]" && !cuda_version()) return "this build has no CUDA support";
   return "";

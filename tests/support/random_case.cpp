@@ -24,7 +24,9 @@ class CaseWriter {
     for (const std::string& name : fields_) text += field(name);
     text += fmt::format("[model]\norder = {}\nupdate = \"\"\"\n{}\"\"\"\n", 2 * reach_, update());
     text += fmt::format("[time]\ndt = 0.0625\nsteps = {}\n", dice_.pick<int>({7, 11, 13}));
-    text += fmt::format("[diagnostics]\ntotal = \"sum({} * x)\"\nlow = \"minimum(u)\"\nhigh = \"maximum(u)\"\n", read(fields_));
+    text +=
+        fmt::format("[diagnostics]\ntotal = \"sum({} * x)\"\nlow = \"minimum(u)\"\nhigh = \"maximum(u)\"\n",
+                    read(fields_));
     if (dice_.one_in(2)) text += "change = \"sqrt(sum((u - u[t-1])^2))\"\n";
     if (dice_.one_in(3)) text += "spread = \"mean((u - mean(u))^2)\"\n";
     return text;
@@ -41,26 +43,30 @@ class CaseWriter {
       if (size_class == 3 && axis == 0) length = dice_.pick(wide[dims_ - 1]);
       if (size_class == 3 && axis == 1) length = dice_.pick<int>({67, 79});
       const char* kind = dice_.one_in(2) ? "cells" : "points";
-      text += fmt::format("{} = {{ {} = {}, origin = -0.3, spacing = {} }}\n", axis_names[axis], kind, length, dice_.pick<double>({1, 1, 0.7}));
+      text += fmt::format("{} = {{ {} = {}, origin = -0.3, spacing = {} }}\n", axis_names[axis], kind, length,
+                          dice_.pick<double>({1, 1, 0.7}));
     }
     return text;
   }
 
   std::string face_value() {
     const std::string_view axis = axis_names[dice_.between(0, dims_ - 1)];
-    return dice_.pick<std::string>({"0", "0.5", fmt::format("\"0.01 * {} + t\"", axis), fmt::format("\"sin(3 * t + {})\"", axis)});
+    return dice_.pick<std::string>(
+        {"0", "0.5", fmt::format("\"0.01 * {} + t\"", axis), fmt::format("\"sin(3 * t + {})\"", axis)});
   }
 
   std::string rule() {
     const std::string value = face_value();
-    return dice_.pick<std::string>({"\"reflect\"", "\"mirror\"", "\"nearest\"", "\"fixed\"", "{ constant = " + value + " }",
-                                    "{ dirichlet = " + value + " }", "{ neumann = " + value + " }",
+    return dice_.pick<std::string>({"\"reflect\"", "\"mirror\"", "\"nearest\"", "\"fixed\"",
+                                    "{ constant = " + value + " }", "{ dirichlet = " + value + " }",
+                                    "{ neumann = " + value + " }",
                                     "{ robin = { a = 1.5, b = 0.4, c = " + value + " } }"});
   }
 
   std::string field(const std::string& name) {
     Names rules;
-    for (const Side side : sides(dims_)) rules.push_back(name_of(side) + " = " + (periodic_[side.axis] ? "\"periodic\"" : rule()));
+    for (const Side side : sides(dims_))
+      rules.push_back(name_of(side) + " = " + (periodic_[side.axis] ? "\"periodic\"" : rule()));
     std::string text = fmt::format("[fields.{}]\nboundary = {{ {} }}\n", name, joined(rules));
     text += fmt::format("initial = \"random() - 0.5{}\"\n", name == "u" ? "" : " + 0.3 * " + read({"u"}));
     if (reads_previous_ && name == "u" && dice_.one_in(2)) text += "previous = \"0.9 * u + t\"\n";
@@ -72,7 +78,8 @@ class CaseWriter {
     if (earlier) entries.emplace_back("t-1");
     const int along = dice_.between(0, dims_ - 1);
     for (int axis = 0; axis < dims_; ++axis) {
-      if (axis == along || dice_.one_in(4)) entries.push_back(fmt::format("{}{:+}", axis_names[axis], dice_.between(-reach_, reach_)));
+      if (axis == along || dice_.one_in(4))
+        entries.push_back(fmt::format("{}{:+}", axis_names[axis], dice_.between(-reach_, reach_)));
     }
     return dice_.pick(names) + "[" + joined(entries) + "]";
   }
@@ -82,11 +89,31 @@ class CaseWriter {
     const std::string b = read(fields_);
     const std::string whole = dice_.pick(fields_);
     const std::string axis(axis_names[dice_.between(0, dims_ - 1)]);
-    if (!dice_.one_in(3)) return dice_.pick<std::string>({a, b, a, "0.1 * laplace(" + whole + ")", "diff(" + whole + ", " + axis + ")"});
-    const Names forms{"sin({0})",  "cos({0} * {1})", "tanh({0})",       "erf({0})",           "exp(-abs({0}))",        "log(1 + {0}^2)",
-                      "atan2({0}, {1})", "min({0}, {1})", "max({0}, 0.1)", "{0} % 0.37",        "sqrt(abs({0}))",        "{0} / (1 + {1}^2)",
-                      "random()",  "floor(3 * {0}) / 3", "abs(tanh({0}))^1.3", "tan(tanh({0}))", "where({0} > {1}, {0}, 0.2)", "(i{2} + step) % 3 * {0} / 2",
-                      "sin({2} + t)", "({0} < 0.1 and not {1} >= 0)", "diff({3}, {2}-1/2) / 2", "diff({3}, {2}, 2) / 8"};
+    if (!dice_.one_in(3))
+      return dice_.pick<std::string>(
+          {a, b, a, "0.1 * laplace(" + whole + ")", "diff(" + whole + ", " + axis + ")"});
+    const Names forms{"sin({0})",
+                      "cos({0} * {1})",
+                      "tanh({0})",
+                      "erf({0})",
+                      "exp(-abs({0}))",
+                      "log(1 + {0}^2)",
+                      "atan2({0}, {1})",
+                      "min({0}, {1})",
+                      "max({0}, 0.1)",
+                      "{0} % 0.37",
+                      "sqrt(abs({0}))",
+                      "{0} / (1 + {1}^2)",
+                      "random()",
+                      "floor(3 * {0}) / 3",
+                      "abs(tanh({0}))^1.3",
+                      "tan(tanh({0}))",
+                      "where({0} > {1}, {0}, 0.2)",
+                      "(i{2} + step) % 3 * {0} / 2",
+                      "sin({2} + t)",
+                      "({0} < 0.1 and not {1} >= 0)",
+                      "diff({3}, {2}-1/2) / 2",
+                      "diff({3}, {2}, 2) / 8"};
     return fmt::format(fmt::runtime(dice_.pick(forms)), a, b, axis, whole);
   }
 
