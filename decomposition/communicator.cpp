@@ -130,7 +130,7 @@ void Communicator::on_root(const std::function<void()>& action) const {
 }
 
 void Communicator::abort(ExitStatus status) const {
-  MPI_Abort(native(*this), static_cast<int>(status));
+  if (size_ > 1) MPI_Abort(native(*this), static_cast<int>(status));
   std::_Exit(static_cast<int>(status));
 }
 

@@ -73,7 +73,7 @@ struct ArrayFile::State {
 
 Box ArrayInfo::box() const {
   Box whole{{}, {1, 1, 1}};
-  std::copy(shape.rbegin(), shape.rend(), whole.hi.begin());
+  std::ranges::reverse_copy(shape, whole.hi.begin());
   return whole;
 }
 

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <hdf5_hl.h>
 
+#include <cmath>
+
 #include "io/hdf5.hpp"
 
 namespace halocline {
@@ -14,7 +16,7 @@ using h5::Handle;
 void make_nans_canonical(std::byte* cells, Index count, Precision precision) {
   with_type(precision, [&]<class T>(T) {
     for (T& value : std::span(reinterpret_cast<T*>(cells), count)) {
-      if (value != value) value = static_cast<T>(not_a_number());
+      if (std::isnan(value)) value = static_cast<T>(not_a_number());
     }
   });
 }

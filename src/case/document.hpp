@@ -68,7 +68,7 @@ class Entry {
 
   /// Runs `action`, and places any mistake that it finds in this entry's text.
   template <class Action>
-  decltype(auto) locating(const Action& action) const {
+  decltype(auto) locating(const Action& action) const {  // NOLINT(modernize-use-nodiscard): it may be void
     try {
       return action();
     } catch (const ExpressionError& error) {

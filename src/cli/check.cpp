@@ -89,7 +89,6 @@ ExitStatus execute(const CheckCommand& command, const Console& console) {
   const Program& program = problem.program;
   for (const std::string& warning : problem.warnings) console.warn(warning);
   console.communicator.on_root([&] {
-    if (command.emit == "ir" && !command.compile) return console.print(to_text(program));
     const SolverOptions& options = command.flags.solver;
     const int ranks = command.ranks > 0 ? command.ranks : console.communicator.size();
     const Partition partition = partition_for(program, ranks, options.split);
@@ -98,8 +97,10 @@ ExitStatus execute(const CheckCommand& command, const Console& console) {
                                       shared_builder(Communicator::self(), assumed.target.compiler), nullptr);
     const Plan plan = make_plan(problem, partition, *backend, options.depth, assumed.memory);
     if (command.compile) backend->fill_cache(plan.rounds());
-    if (!command.emit.empty())
-      return console.print(command.emit == "ir" ? to_text(program) : backend->source(plan.rounds()));
+    if (!command.emit.empty()) {
+      console.print(command.emit == "ir" ? to_text(program) : backend->source(plan.rounds()));
+      return;
+    }
     print_case(problem, console);
     print_plan(program, plan, *backend, assumed, console);
     if (command.compile && assumed.target.compiler)

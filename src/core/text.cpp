@@ -76,12 +76,12 @@ std::vector<std::string> split(std::string_view text, char separator) {
 }
 
 bool contains(const Names& names, std::string_view name) {
-  return std::find(names.begin(), names.end(), name) != names.end();
+  return std::ranges::find(names, name) != names.end();
 }
 
 bool is_identifier(std::string_view text) {
   const auto word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
-  return !text.empty() && (text[0] < '0' || text[0] > '9') && std::all_of(text.begin(), text.end(), word);
+  return !text.empty() && (text[0] < '0' || text[0] > '9') && std::ranges::all_of(text, word);
 }
 
 std::optional<Index> parse_integer(std::string_view text) {

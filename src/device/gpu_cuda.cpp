@@ -28,6 +28,7 @@ class Driver {
   }
 
  public:
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member
 #define HC_DRIVER_CALL(member, name) decltype(name)* member = find<decltype(name)>(#name)
   HC_DRIVER_CALL(error_text, cuGetErrorString);
   HC_DRIVER_CALL(load_module, cuModuleLoadData);

@@ -24,6 +24,7 @@ HC_INLINE float floor(float a) { return HC_EXACT(floorf)(a); }
 HC_INLINE double trunc(double a) { return HC_EXACT(trunc)(a); }
 HC_INLINE double copysign(double a, double b) { return HC_EXACT(copysign)(a, b); }
 
+// NOLINTBEGIN(misc-redundant-expression): a != a finds a NaN
 // clang-format off
 template <class T> HC_INLINE T neg(T a) { return -a; }
 template <class T> HC_INLINE T add(T a, T b) { return a + b; }
@@ -40,6 +41,7 @@ template <class T> HC_INLINE T both(T a, T b) { return a != 0 && b != 0 ? T(1) :
 template <class T> HC_INLINE T either(T a, T b) { return a != 0 || b != 0 ? T(1) : T(0); }
 template <class C, class T> HC_INLINE T where(C condition, T a, T b) { return condition != 0 ? a : b; }
 // clang-format on
+// NOLINTEND(misc-redundant-expression)
 
 /// Floored, as in Python. Each round is exact, and two cover quotients up to 2^100.
 HC_INLINE double mod(double a, double b) {

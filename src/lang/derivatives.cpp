@@ -73,14 +73,14 @@ NodeId Differences::second(NodeId value, const std::vector<int>& axes) const {
 
   NodeId total = no_node;
   for (const auto& [spacing, group] : by_spacing) {
-    NodeId sum = accumulate(graph, no_node, centre * static_cast<double>(group.size()), value);
+    NodeId unscaled = accumulate(graph, no_node, centre * static_cast<double>(group.size()), value);
     for (int k = 1; k <= order / 2; ++k) {
       NodeId ring = no_node;
       for (const int axis : group)
         ring = accumulate(graph, ring, 1, pair(graph, Op::Add, value, axis, k, -k));
-      sum = accumulate(graph, sum, weight(k), ring);
+      unscaled = accumulate(graph, unscaled, weight(k), ring);
     }
-    total = accumulate(graph, total, 1 / (spacing * spacing), sum);
+    total = accumulate(graph, total, 1 / (spacing * spacing), unscaled);
   }
   return total;
 }

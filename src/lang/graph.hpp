@@ -20,7 +20,7 @@ struct Node {
   Precision type = Precision::F64;
   std::array<NodeId, 3> operands{no_node, no_node, no_node};
   Index id = 0;
-  Offset offset{};
+  Offset offset;
   double value = 0;
 };
 

@@ -1,5 +1,6 @@
 #include "lang/schedule.hpp"
 
+#include <ranges>
 #include <set>
 
 namespace halocline {
@@ -18,12 +19,12 @@ void drop_dead_tasks(Unrolled& unrolled) {
   std::set<Slot> live;
   for (const auto& [version, slot] : unrolled.round.exit) live.insert(slot);
   std::vector<Task> kept;
-  for (auto task = unrolled.tasks.rbegin(); task != unrolled.tasks.rend(); ++task) {
-    if (!task->stage->reduces() &&
-        std::ranges::none_of(task->writes, [&](Slot slot) { return live.contains(slot); }))
+  for (const Task& task : std::views::reverse(unrolled.tasks)) {
+    if (!task.stage->reduces() &&
+        std::ranges::none_of(task.writes, [&](Slot slot) { return live.contains(slot); }))
       continue;
-    live.insert(task->reads.begin(), task->reads.end());
-    kept.push_back(*task);
+    live.insert(task.reads.begin(), task.reads.end());
+    kept.push_back(task);
   }
   unrolled.tasks.assign(kept.rbegin(), kept.rend());
   std::erase_if(unrolled.round.entry, [&](const auto& item) { return !live.contains(item.second); });
@@ -70,12 +71,12 @@ Unrolled unroll(const Program& program, const std::vector<Stage>& stages, const 
 
 /// Sums reach backwards along the dependencies.
 void find_halos(Pass& pass) {
-  for (auto task = pass.tasks.rbegin(); task != pass.tasks.rend(); ++task) {
-    for (const int value : task->writes) task->halo = widest(task->halo, pass.values[value].halo);
-    for (std::size_t k = 0; k < task->reads.size(); ++k) {
-      Value& value = pass.values[task->reads[k]];
-      const Offset reach = task->stage->sources[k].reach;
-      value.halo = widest(value.halo, task->halo + reach);
+  for (Task& task : std::views::reverse(pass.tasks)) {
+    for (const int value : task.writes) task.halo = widest(task.halo, pass.values[value].halo);
+    for (std::size_t k = 0; k < task.reads.size(); ++k) {
+      Value& value = pass.values[task.reads[k]];
+      const Offset reach = task.stage->sources[k].reach;
+      value.halo = widest(value.halo, task.halo + reach);
       value.reach = widest(value.reach, reach);
     }
   }

@@ -34,7 +34,10 @@ double copy_bandwidth(Machine& machine) {
   const Memory to = device.allocate(bytes);
   const Layout layout{{{}, {bytes, 1, 1}}, 1};
   const auto copy = [&](const Memory& source, const Memory& target) {
-    if (!device.is_host()) return device.copy(target.get(), source.get(), bytes, Lane::Main);
+    if (!device.is_host()) {
+      device.copy(target.get(), source.get(), bytes, Lane::Main);
+      return;
+    }
     const BoxCopy whole{{source.get(), layout}, {target.get(), layout}, layout.stored};
     copy_in_parallel({&whole, 1}, machine.target.threads);
   };

@@ -44,6 +44,10 @@ void Executor::prepare(const Round& round) {
   loaded_[&round] = std::move(passes);
 }
 
+void Executor::connect(Offset halo) {
+  exchange_.overlap({{view(buffers_[0]), halo}}, halo, [](const Box& /*box*/, Lane /*lane*/) {});
+}
+
 Executor::Buffer* Executor::acquire() {
   if (free_.empty()) throw std::logic_error("the plan counted too few buffers");
   Buffer* buffer = free_.back();

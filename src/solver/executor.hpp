@@ -13,6 +13,9 @@ class Executor {
   /// Compiles and loads a round's kernels, which `run` would otherwise do on first use.
   void prepare(const Round& round);
 
+  /// Exchanges a halo that nothing needs, so that the transport has connected before steps are timed.
+  void connect(Offset halo);
+
   /// Queues a round that stores. Afterwards only the versions that it leaves are held.
   void run(const Round& round, Index step);
 

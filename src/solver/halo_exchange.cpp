@@ -3,7 +3,7 @@
 namespace halocline {
 
 Parcel HaloExchange::arrange(std::vector<Piece> pieces, Mailbox& mailbox, bool packing,
-                             std::vector<BoxCopy>& copies) {
+                             std::vector<BoxCopy>& copies) const {
   std::ranges::stable_sort(pieces, {}, [](const Piece& piece) { return piece.where.peer; });
   Index total = 0;
   for (const auto& [where, array] : pieces) total += where.box.cells() * array.layout.cell_bytes;

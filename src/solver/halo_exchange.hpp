@@ -36,7 +36,8 @@ class HaloExchange {
   };
 
   /// Lays the pieces out in the mailbox, peer by peer, and adds the copies that pack or unpack them.
-  Parcel arrange(std::vector<Piece> pieces, Mailbox& mailbox, bool packing, std::vector<BoxCopy>& copies);
+  Parcel arrange(std::vector<Piece> pieces, Mailbox& mailbox, bool packing,
+                 std::vector<BoxCopy>& copies) const;
   [[nodiscard]] Box interior(const Box& block, Offset halo, Offset rim) const;
 
   const Partition& partition_;

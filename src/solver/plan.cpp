@@ -84,8 +84,9 @@ class Planner {
     const auto estimate = backend_.estimate(pass);
     if (!estimate) return infinity();
     const double received = halo_cells(pass.halo());
-    const double waiting = received == 0 ? 0 : (partition_.ranks() > 1 ? exchange : launch);
-    return estimate->cost * (volume(partition_.largest_block()) + received) + launch + waiting;
+    const double filling = partition_.ranks() > 1 ? exchange : launch;
+    return estimate->cost * (volume(partition_.largest_block()) + received) + launch +
+           (received > 0 ? filling : 0);
   }
 
   void count_memory(Plan& plan) const {

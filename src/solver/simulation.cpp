@@ -67,6 +67,7 @@ Simulation::Simulation(const Case& problem, Machine& machine, const SolverOption
   const Stopwatch compiling;
   for (const Round* round : plan_.rounds()) executor_.prepare(*round);
   seconds_compiling_ = compiling.seconds();
+  executor_.connect(plan_.halo);
   load_inputs();
   executor_.run(plan_.setup, 0);
   machine_.device->finish(Lane::Main);
