@@ -34,6 +34,8 @@ void merge_tallies(void* from, void* into, int* count, MPI_Datatype* /*type*/) {
 MpiSession::MpiSession() {
   // Started without a launcher, Open MPI would fork a daemon that one rank has no use for.
   setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+  // Shared file pointers are never used, and this kind overflows a buffer on a long path.
+  setenv("OMPI_MCA_sharedfp", "^lockedfile", 0);
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
 }

@@ -153,6 +153,11 @@ std::vector<std::pair<std::string, double>> ArrayFile::attributes() const {
   return found;
 }
 
+void start_hdf5() {
+H5dont_atexit();
+H5open();
+}
+
 std::string hdf5_version() {
   unsigned major = 0;
   unsigned minor = 0;

@@ -46,4 +46,8 @@ class ArrayFile {
 
 std::string hdf5_version();
 
+/// Call before MPI starts. It keeps HDF5 from tidying up at the end, where it crashes on a file that it
+/// failed to close, as after a full disk.
+void start_hdf5();
+
 }  // namespace halocline

@@ -68,8 +68,11 @@ std::string Sweeps::source(const Program& program) {
   Graph graph = program.graph.with_more_room();
   std::string body = fmt::format("using Real = {};\n\n", type_name(program.precision));
   int number = 0;
+  Index work = 0;
   for (const Stage* stage : program.all_stages()) {
     const std::string name = fmt::format("stage{}", number++);
+    const Index size = stage->cost + std::ssize(taps_of(*stage, dims));
+    work += size * size;
     const bool pins = has_pins(graph, *stage);
     body += stage_code(graph, *stage, pins ? away_from_edges(graph, *stage) : *stage, dims, name);
     if (pins) body += stage_code(graph, *stage, *stage, dims, name + "_pinned");
@@ -81,7 +84,13 @@ std::string Sweeps::source(const Program& program) {
         name, "Real", 1, 1,
         fmt::format("row.result(0, i) = {}_cell(row.site(i), row.distance(), row.read(0, i, 0, 0))", name));
   });
-  return kernel_file({"kernels/cpu/sweep.hpp"}, body);
+  // At full effort GCC's time grows with the square of a loop's length, to minutes for a thousand reads.
+  constexpr Index most_work = 500'000;
+  const std::string effort = work <= most_work ? "" : R"(#ifndef __clang__
+#pragma GCC optimize("O1", "tree-vectorize", "no-tree-ter", "fp-contract=off", "no-trapping-math", "no-math-errno")
+#endif
+)";
+  return effort + kernel_file({"kernels/cpu/sweep.hpp"}, body);
 }
 
 Sweeps::Sweeps(const Program& program, const std::string& binary) : library_(binary) {

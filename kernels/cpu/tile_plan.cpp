@@ -44,6 +44,7 @@ void lay_out_scratch(CpuTilePlan& plan, const Pass& pass, int dims, Index cell_b
   plan.spare_bytes = round_up(plan.tile[0] * plan.tile[1] * bytes_of(Precision::F64), line_bytes);
   for (std::size_t value = 0; value < pass.values.size(); ++value) {
     CpuTilePlan::Ring& ring = plan.rings[value];
+    ring.extent[0] = round_up(ring.extent[0], line_bytes / cell_bytes);  // the tile starts a cache line
     const Offset size = plan.tile + ring.extent + ring.extent;
     ring.pitch = round_up(size[0], line_bytes / cell_bytes);
     // An odd number of lines, so that planes do not compete for the same cache sets.

@@ -16,7 +16,7 @@ struct Plane {
   [[nodiscard]] std::byte* at(Index x, Index y) const {
     return data + (x - origin[0] + (y - origin[1]) * pitch) * cell_bytes;
   }
-  [[nodiscard]] Rows from(Offset corner) const { return {at(corner[0], corner[1]), pitch}; }
+  [[nodiscard]] Rows from(const Offset& corner) const { return {at(corner[0], corner[1]), pitch}; }
 };
 
 void copy_rectangle(const Plane& from, const Plane& to, const Box& box) {
@@ -25,7 +25,7 @@ void copy_rectangle(const Plane& from, const Plane& to, const Box& box) {
 }
 
 bool has_plane(const Box& box, Index z) { return z >= box.lo[2] && z < box.hi[2]; }
-Box at_plane(const Box& box, Index z) { return with_range(box, 2, z, z + 1); }
+Box at_plane(const Box& box, Index z) { return {{box.lo[0], box.lo[1], z}, {box.hi[0], box.hi[1], z + 1}}; }
 
 /// Ghost cells are written into the planes, from the values just computed, so no sweep tests for a face.
 class TileRun {
@@ -46,7 +46,8 @@ class TileRun {
       area.with_ghosts = intersection(grown(tile, halo), grown(area.real, upright(value.reach, pass.dims)));
       const bool has_ghosts = at_plane(area.real, 0) != at_plane(area.with_ghosts, 0);
       area.in_array = pass_.is_input(value) ? !has_ghosts : plan_.rings[index].bypassed;
-      areas_.push_back(area);
+      if (has_ghosts) area.ghost_lines = find_ghost_lines(value.field, area);
+      areas_.push_back(std::move(area));
     }
     for (const Task& task : pass_.tasks) {
       jobs_.push_back(
@@ -72,11 +73,20 @@ class TileRun {
   }
 
  private:
+  /// A row or column of ghosts, the same in every plane.
+  struct GhostLine {
+    const GhostSweep* rule;
+    Box cells;
+    Offset image;
+    Index distance;
+  };
+
   /// The cells of a value that this tile needs.
   struct Area {
     Box real;
     Box with_ghosts;
     bool in_array = false;
+    std::vector<GhostLine> ghost_lines;
   };
 
   struct Job {
@@ -122,25 +132,31 @@ class TileRun {
   }
 
   /// Along x and then y, inner layers first: on a short axis an image may be a ghost of the other face.
-  void add_ghosts(int value, Index z) const {
-    const Area& area = areas_[value];
-    const Plane cells = plane(value, z);
-    Box filled = at_plane(area.real, z);
+  [[nodiscard]] std::vector<GhostLine> find_ghost_lines(int field, const Area& area) const {
+    std::vector<GhostLine> lines;
+    Box filled = area.real;
     for (int axis = 0; axis < 2; ++axis) {
       const Index below = filled.lo[axis] - area.with_ghosts.lo[axis];
       const Index above = area.with_ghosts.hi[axis] - filled.hi[axis];
       for (Index layer = 0; layer < std::max(below, above); ++layer) {
         for (const bool high : {false, true}) {
-          const GhostSweep& rule = sweeps_.of(pass_.values[value].field, {axis, high});
+          const GhostSweep& rule = sweeps_.of(field, {axis, high});
           if (layer >= (high ? above : below) || rule.function == nullptr) continue;
           const Index index = high ? filled.hi[axis] + layer : filled.lo[axis] - 1 - layer;
           const Index distance = rule.fold.image(index) - index;
           const Box line = with_range(filled, axis, index, index + 1);
-          apply_rule(value, rule, line, cells.from(line.lo + along(axis, distance)), cells.from(line.lo),
-                     distance);
+          lines.push_back({&rule, line, line.lo + along(axis, distance), distance});
         }
       }
       filled = with_range(filled, axis, area.with_ghosts.lo[axis], area.with_ghosts.hi[axis]);
+    }
+    return lines;
+  }
+
+  void add_ghosts(int value, Index z) const {
+    const Plane values = plane(value, z);
+    for (const auto& [rule, cells, image, distance] : areas_[value].ghost_lines) {
+      apply_rule(value, *rule, at_plane(cells, z), values.from(image), values.from(cells.lo), distance);
     }
   }
 

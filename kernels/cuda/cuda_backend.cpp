@@ -28,6 +28,12 @@ std::string copy_source() {
   return kernel_file({"kernels/cuda/copy.cuh"}, body);
 }
 
+/// Generated code, and where each pass enters it.
+struct Module {
+  std::string source;
+  std::vector<GpuEntryPoint> entry_points;
+};
+
 class CudaBackend final : public Backend {
  public:
   CudaBackend(const Program& program, const CudaSetting& setting, Builder build, Gpu* gpu)
@@ -51,7 +57,7 @@ class CudaBackend final : public Backend {
   std::string source(std::span<const Round* const> rounds) override {
     std::vector<KernelDesign> all;
     for (const Round* round : rounds) std::ranges::move(designs(*round), std::back_inserter(all));
-    return module_source(all);
+    return write_module(all).source;
   }
 
   std::vector<Kernel> load(const Round& round) override {
@@ -60,12 +66,9 @@ class CudaBackend final : public Backend {
           gpu_->load(build_(copy_source()), {{"copy4", cuda::block_threads}, {"copy8", cuda::block_threads}});
     if (round.passes.empty()) return {};
     const std::vector<KernelDesign> all = designs(round);
-    std::vector<GpuEntryPoint> entry_points;
-    entry_points.reserve(all.size());
-    for (const KernelDesign& one : all)
-      entry_points.push_back({fmt::format("pass{}", entry_points.size()), one.threads, one.shared_bytes});
+    const Module module = write_module(all);
     std::vector<Kernel> kernels;
-    for (const GpuFunction& function : gpu_->load(build_(module_source(all)), entry_points)) {
+    for (const GpuFunction& function : gpu_->load(build_(module.source), module.entry_points)) {
       kernels.emplace_back(
           [this, function, one = all[kernels.size()]](const Launch& launch) { run(one, function, launch); });
     }
@@ -115,7 +118,7 @@ class CudaBackend final : public Backend {
     return all;
   }
 
-  [[nodiscard]] std::string module_source(const std::vector<KernelDesign>& all) const {
+  [[nodiscard]] Module write_module(const std::vector<KernelDesign>& all) const {
     const Domain domain = upright_domain(context_.program.grid);
     std::string body = fmt::format(
         "using namespace cuda;\nusing Real = {};\n\nstruct Types {{\n  using Real = halocline::Real;\n  "
@@ -126,7 +129,13 @@ class CudaBackend final : public Backend {
                           !domain.periodic[axis]);
     body += "  };\n};\n\n";
     std::vector<std::string_view> skeletons;
+    std::vector<GpuEntryPoint> entry_points;
+    std::map<std::string, std::size_t> numbers;
     for (const KernelDesign& one : all) {
+      // Passes that differ only in their arrays share a kernel.
+      const auto [known, is_new] = numbers.emplace(one.code(), numbers.size());
+      entry_points.push_back({fmt::format("pass{}", known->second), one.threads, one.shared_bytes});
+      if (!is_new) continue;
       body += fmt::format(R"(namespace code{0} {{
 
 {1}
@@ -138,10 +147,10 @@ extern "C" __global__ void __launch_bounds__({2}, {3})
 }}  // namespace code{0}
 
 )",
-                          skeletons.size(), one.code(), one.threads, one.least_blocks, one.runner);
+                          known->second, known->first, one.threads, one.least_blocks, one.runner);
       skeletons.push_back(one.skeleton);
     }
-    return kernel_file(skeletons, body);
+    return {kernel_file(skeletons, body), entry_points};
   }
 
   void run(const KernelDesign& one, const GpuFunction& function, const Launch& launch) const {

@@ -1,6 +1,8 @@
+#include <csignal>
 #include <exception>
 
 #include "cli/arguments.hpp"
+#include "io/array_file.hpp"
 
 namespace halocline::cli {
 namespace {
@@ -44,7 +46,9 @@ ExitStatus run_program(const Names& arguments) {
 }  // namespace halocline::cli
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): see abort_job
+  halocline::start_hdf5();
   const halocline::MpiSession session;
   std::set_terminate(halocline::cli::abort_job);
+  std::signal(SIGXFSZ, SIG_IGN);  // a write past `ulimit -f` then fails with a message
   return static_cast<int>(halocline::cli::run_program({argv + 1, argv + argc}));
 }

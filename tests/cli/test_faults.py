@@ -8,7 +8,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from conftest import command, sets
+from conftest import PROGRAM, command, sets
 
 
 def refusal(halocline, *arguments, ranks=1, **environment):
@@ -105,3 +105,14 @@ def test_a_killed_run_leaves_only_whole_files(halocline):
             assert file.attrs["step"] == step and (file["u"][...] > 0).all()
     halocline("run", "heat.toml", "--overwrite")
     assert not any(Path("heat.out").glob(".*"))
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_failed_write_is_reported_and_leaves_no_file(halocline, ranks):
+    words = command(["run", "heat.toml", *sets("grid.x=2000", "grid.y=2000", "time.steps=1")], ranks)
+    at = words.index(PROGRAM)
+    words[at:at] = ["prlimit", "--fsize=16000000"]
+    result = subprocess.run(words, capture_output=True, text=True, timeout=180)
+    assert result.returncode == 1
+    assert result.stderr.count("halocline: error: cannot write heat.out/snapshot_00000001.h5") == 1
+    assert [path.name for path in Path("heat.out").iterdir()] == ["diagnostics.csv"]

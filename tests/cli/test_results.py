@@ -66,12 +66,13 @@ def test_a_run_writes_the_documented_files(halocline):
 
 
 def test_files_are_the_same_on_any_ranks_and_back_end(halocline):
+    deep = Path(*["long" * 50] * 3)
     halocline("run", "heat.toml", "-o", "one", "--backend", "reference")
     halocline("run", "heat.toml", "-o", "a b: é/four", "--split", "x=2,y=2", "--depth", "4", ranks=4)
-    idle = halocline("run", "heat.toml", "-o", "eight", "--split", "y=8", ranks=8)
+    idle = halocline("run", "heat.toml", "-o", deep, "--split", "y=8", ranks=8)
     assert "1 idle" in idle.stderr
     assert report("a b: é/four")["depth"] == 4
-    for other in (Path("a b: é/four"), Path("eight")):
+    for other in (Path("a b: é/four"), deep):
         for name in ("final.h5", "diagnostics.csv"):
             assert (other / name).read_bytes() == (Path("one") / name).read_bytes()
 

@@ -122,7 +122,20 @@ void check_awkward_cases(Trials& trials, int most_depth) {
   trials.check_every_depth(4, 2, {.split = {1, 2, 2}});
 }
 
+/// Too many reads for the blocked skeleton, and a second field whose halo is too wide for shared memory.
+std::string wide_stencils() {
+  std::string update = "0.1 * (sin(v[x+40]) - v[y-33] * v[z+21, x-2])";
+  for (const Box& cell : tiles({{-3, -3, -3}, {4, 4, 4}}, {1, 1, 1})) {
+    update += fmt::format(" + u[x{:+}, y{:+}, z{:+}] / 512 * 1.1", cell.lo[0], cell.lo[1], cell.lo[2]);
+  }
+  return one_field("x = 101\ny = 37\nz = 23\nboundary = { x = { neumann = 'z * t' }, default = 'mirror' }",
+                   "random()", update, 3) +
+         "[fields.v]\ninitial = 'random()'\n";
+}
+
 void check_tile_shapes(Trials& trials, const std::vector<unsigned>& chosen) {
+  trials.set_case(wide_stencils());
+  trials.check(1, {});
   const Names shapes{"general", "cells=1,rows=1,warps=24,chunk=3",
                      "cells=2,rows=3,warps=8,prefetch=2,unroll=3",
                      "cells=4,rows=2,warps=10,unroll=1,chunk=1"};
@@ -157,6 +170,13 @@ TEST_CASE("CPU code gives the same bits on any threads and tiles", "[.][threads]
                               "u + 0.1 * laplace(u)", 5));
     trials.check_every_depth(1, 3);
   }
+}
+
+TEST_CASE("CPU code for a long statement, which is compiled with less effort, gives the same bits",
+          "[.][threads]") {
+  Trials trials(real(BackendKind::Cpu));
+  trials.set_case(wide_stencils());
+  trials.check_every_depth(1, 2);
 }
 
 TEST_CASE("CUDA code gives the same bits on the emulated GPU", "[.][emulated]") {
