@@ -154,8 +154,8 @@ std::vector<std::pair<std::string, double>> ArrayFile::attributes() const {
 }
 
 void start_hdf5() {
-H5dont_atexit();
-H5open();
+  H5dont_atexit();
+  H5open();
 }
 
 std::string hdf5_version() {

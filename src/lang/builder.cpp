@@ -249,12 +249,10 @@ void ProgramBuilder::add_diagnostic(const std::string& name, const Expr& value) 
   Lowering lowering(program_.graph, program_.grid, scope);
   const NodeId node = lowering.lower(value);
   for (const NodeId operand : operands) check_reads(lowering, operand, value.span);
-  for (const NodeId id : program_.graph.reachable({node})) {
-    if (program_.graph.has_data(id) || program_.graph[id].op == Op::Position) {
-      throw ExpressionError(value.span,
-                            "a diagnostic is one number, but this varies over the grid; reduce it with sum, "
-                            "mean, minimum or maximum");
-    }
+  if (program_.graph.has_data(node) || program_.graph.uses({node}, Op::Position)) {
+    throw ExpressionError(value.span,
+                          "a diagnostic is one number, but this varies over the grid; reduce it with sum, "
+                          "mean, minimum or maximum");
   }
   program_.diagnostics.push_back({name, node});
 }

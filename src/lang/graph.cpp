@@ -116,6 +116,10 @@ std::vector<NodeId> Graph::reachable(const std::vector<NodeId>& roots) const {
   return found;
 }
 
+bool Graph::uses(const std::vector<NodeId>& roots, Op op) const {
+  return std::ranges::any_of(reachable(roots), [&](NodeId id) { return nodes_[id].op == op; });
+}
+
 NodeId Graph::rewrite(NodeId root, const std::function<NodeId(Node)>& replace) {
   const std::vector<NodeId> old = reachable({root});
   rewritten_ += old.size();

@@ -50,6 +50,8 @@ class Graph {
   /// The roots and all that they depend on, operands first.
   [[nodiscard]] std::vector<NodeId> reachable(const std::vector<NodeId>& roots) const;
 
+  [[nodiscard]] bool uses(const std::vector<NodeId>& roots, Op op) const;
+
   /// `root` with each leaf put through `replace`, which must keep its type.
   NodeId rewrite(NodeId root, const std::function<NodeId(Node)>& replace);
 

@@ -40,10 +40,7 @@ Stage make_stage(const Graph& graph, std::vector<Result> results) {
   return stage;
 }
 
-bool has_pins(const Graph& graph, const Stage& stage) {
-  return std::ranges::any_of(graph.reachable(stage.roots()),
-                             [&](NodeId id) { return graph[id].op == Op::Near; });
-}
+bool has_pins(const Graph& graph, const Stage& stage) { return graph.uses(stage.roots(), Op::Near); }
 
 std::optional<int> Program::find_field(std::string_view name) const {
   const auto found = std::ranges::find(fields, name, &Field::name);

@@ -12,8 +12,16 @@ struct Unrolled {
   std::vector<Value> slots;
   /// For each slot, the last task that reads it: -1 for none, past the end if it outlives the round.
   std::vector<std::ptrdiff_t> last_read;
+  /// Coefficients whose boundary rules depend on time. Each step sees other values beyond the faces.
+  std::set<Slot> restamped;
   Round round;
 };
+
+bool rules_depend_on_time(const Program& program, const Field& field) {
+  std::vector<NodeId> ghosts;
+  for (const Side side : sides(program.grid.dims)) ghosts.push_back(field.boundary[side].ghost);
+  return program.graph.uses(ghosts, Op::Step);
+}
 
 void drop_dead_tasks(Unrolled& unrolled) {
   std::set<Slot> live;
@@ -65,6 +73,10 @@ Unrolled unroll(const Program& program, const std::vector<Stage>& stages, const 
     held = std::move(carried);
   }
   unrolled.round.exit = held;
+  for (const auto& [version, slot] : unrolled.round.entry) {
+    const Field& field = program.field_of(version);
+    if (!field.assigned && rules_depend_on_time(program, field)) unrolled.restamped.insert(slot);
+  }
   drop_dead_tasks(unrolled);
   return unrolled;
 }
@@ -84,22 +96,24 @@ void find_halos(Pass& pass) {
 
 Pass make_pass(const Unrolled& unrolled, std::ptrdiff_t first, std::ptrdiff_t end) {
   Pass pass{.tasks = {unrolled.tasks.begin() + first, unrolled.tasks.begin() + end}};
-  std::map<Slot, int> values;
-  const auto add_value = [&](Slot slot) {
-    pass.values.push_back(unrolled.slots[slot]);
-    return values[slot] = static_cast<int>(pass.values.size()) - 1;
+  // By slot, and by the steps that its time has moved on.
+  std::map<std::pair<Slot, int>, int> values;
+  const auto add_value = [&](Slot slot, int later) {
+    pass.values.emplace_back(unrolled.slots[slot]).time += later;
+    return values[{slot, later}] = static_cast<int>(pass.values.size()) - 1;
   };
   for (Task& task : pass.tasks) {
     for (int& read : task.reads) {
-      if (!values.contains(read)) {
-        pass.inputs.push_back(add_value(read));
+      const int later = unrolled.restamped.contains(read) ? task.step : 0;
+      if (!values.contains({read, later})) {
+        pass.inputs.push_back(add_value(read, later));
         if (unrolled.last_read[read] < end) pass.last_reads.push_back(read);
       }
-      read = values[read];
+      read = values[{read, later}];
     }
     for (int& write : task.writes) {
       const bool needed_later = unrolled.last_read[write] >= end;
-      write = add_value(write);
+      write = add_value(write, 0);
       if (needed_later) pass.outputs.push_back(write);
     }
   }

@@ -106,6 +106,11 @@ void check_awkward_cases(Trials& trials, int most_depth) {
     trials.check_every_depth(9, std::min(most_depth, 3), {.split = {3, 3}});
   }
 
+  INFO("a coefficient whose boundary rule moves on with time, within a pass too");
+  trials.set_case(one_field("x = 9\ny = 11\nboundary = { dirichlet = 't' }", "0", "u + k[x-1] + k[y+1]", 7) +
+                  "[fields.k]\n");
+  trials.check_every_depth(2, most_depth);
+
   INFO("more ranks than cells");
   trials.set_case(
       one_field("x = 2\ny = 3\nboundary = { x = \"periodic\", y = \"mirror\" }", "random()", star, 7));
@@ -164,7 +169,7 @@ TEST_CASE("CPU code gives the same bits on any ranks and depth", "[.][ranks]") {
 
 TEST_CASE("CPU code gives the same bits on any threads and tiles", "[.][threads]") {
   Trials trials(real(BackendKind::Cpu, TransportKind::Mpi, 3));
-  check_random_cases(trials, seeds(20, 300), {1}, 13);
+  check_random_cases(trials, seeds(40, 300), {1}, 13);
   for (const char* grid : {"x = 20011", "x = 2503\ny = 67", "x = 601\ny = 101\nz = 37"}) {
     trials.set_case(one_field(fmt::format("{}\nboundary = {{ dirichlet = \"x + t\" }}", grid), "random()",
                               "u + 0.1 * laplace(u)", 5));
