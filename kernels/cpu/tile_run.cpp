@@ -54,7 +54,6 @@ class TileRun {
           {&task, &sweeps_.of(task.stage), plan_.domain.with_halo(tile, upright(task.halo, pass.dims))});
     }
     first_turn_ = tile.lo[2] - upright(pass_.halo(), pass.dims)[2];
-    for (const Job& job : jobs_) first_turn_ = std::min(first_turn_, job.box.lo[2]);
   }
 
   void run() {

@@ -5,8 +5,6 @@
 
 #include <CLI/CLI.hpp>
 
-#include "lang/limits.hpp"
-
 namespace halocline::cli {
 namespace {
 
@@ -66,7 +64,7 @@ void add_case_flags(CLI::App& app, CaseFlags& flags) {
          "--split", [&solver](const std::string& text) { solver.split = parse_split(text); },
          "Parts on each axis; by default the cheapest")
       ->type_name("x=N,y=N");
-  add_count(app, "--depth", solver.depth, limits::depth, "The most steps in one pass over memory");
+  add_count(app, "--depth", solver.depth, 1 << 30, "The most steps in one pass over memory");
   add_count(app, "--threads", solver.threads, 1024,
             "CPU threads for each rank; by default its share of the cores");
 }

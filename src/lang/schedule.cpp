@@ -153,7 +153,7 @@ bool model_ignores(const Program& program, const Carry& carry) {
 
 Offset Pass::halo() const {
   Offset halo;
-  for (const int input : inputs) halo = widest(halo, values[input].halo);
+  for (const Value& value : values) halo = widest(halo, value.halo);
   return halo;
 }
 

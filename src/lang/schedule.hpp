@@ -50,6 +50,7 @@ struct Pass {
     return value.array >= 0 && value.array < std::ssize(inputs);
   }
   [[nodiscard]] Index arrays() const { return std::ssize(inputs) + std::ssize(outputs); }
+  /// The widest of any value. That need not be an input: a stage of pure noise reads none.
   [[nodiscard]] Offset halo() const;
 };
 

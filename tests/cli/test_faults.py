@@ -37,7 +37,7 @@ def test_a_mistake_is_reported_once(halocline):
         ("run absent.toml", "absent.toml: No such file"),
         ("run .", "Is a directory"),
         ("run heat.toml --dpeth 2", "did you mean '--depth'?"),
-        ("run heat.toml --depth 0", "from 1 to 64"),
+        ("run heat.toml --depth 0", "a whole number from 1"),
         ("run heat.toml --backend cdua", "did you mean 'cuda'?"),
         ("run heat.toml --backend cuda", "needs a GPU"),
         ("run heat.toml --backend cpu --transport nccl", "needs the cuda back end"),

@@ -111,6 +111,12 @@ void check_awkward_cases(Trials& trials, int most_depth) {
                   "[fields.k]\n");
   trials.check_every_depth(2, most_depth);
 
+  INFO("a field that is made from no other, and then read at an offset");
+  trials.set_case(one_field("x = 301\ny = 11\nboundary = 'mirror'", "0",
+                            "random()\\nv = v + u[x-1, y+2] * u[x+3, y-1]", 7) +
+                  "[fields.v]\n");
+  trials.check_every_depth(2, most_depth);
+
   INFO("more ranks than cells");
   trials.set_case(
       one_field("x = 2\ny = 3\nboundary = { x = \"periodic\", y = \"mirror\" }", "random()", star, 7));

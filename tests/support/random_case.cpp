@@ -136,7 +136,8 @@ class CaseWriter {
     const bool at_once = dice_.one_in(2);
     Names values;
     for (const std::string& name : assigned_) {
-      values.push_back(expression(name == "u" ? own : name));
+      // A lone term may be a plain copy, or read no field at all.
+      values.push_back(name != "u" && dice_.one_in(4) ? term() : expression(name == "u" ? own : name));
       if (!at_once) text += name + " = " + values.back() + "\n";
     }
     if (at_once) text += joined(assigned_) + " = " + joined(values) + "\n";
