@@ -30,8 +30,9 @@ std::vector<Stretch> stretches(const Partition& partition, int axis, Index mine,
 
 std::vector<HaloPiece> pieces(const Partition& partition, int rank, Offset halo, bool sending) {
   std::array<std::vector<Stretch>, max_axes> on;
-  for (int axis = 0; axis < max_axes; ++axis)
+  for (int axis = 0; axis < max_axes; ++axis) {
     on[axis] = stretches(partition, axis, partition.place(rank)[axis], halo[axis], sending);
+  }
   std::vector<HaloPiece> found;
   for (const Stretch& z : on[2]) {
     for (const Stretch& y : on[1]) {

@@ -49,10 +49,12 @@ class NcclTransport final : public Transport {
   void start(const Parcel& outgoing, const Parcel& incoming) override {
     auto* stream = static_cast<cudaStream_t>(gpu_.stream(Lane::Halo));
     check(ncclGroupStart(), "begin an exchange");
-    for (const auto& [peer, offset, bytes] : outgoing.messages)
+    for (const auto& [peer, offset, bytes] : outgoing.messages) {
       check(ncclSend(outgoing.data + offset, bytes, ncclChar, peer, nccl_, stream), "send");
-    for (const auto& [peer, offset, bytes] : incoming.messages)
+    }
+    for (const auto& [peer, offset, bytes] : incoming.messages) {
       check(ncclRecv(incoming.data + offset, bytes, ncclChar, peer, nccl_, stream), "receive");
+    }
     check(ncclGroupEnd(), "exchange halos");
   }
 

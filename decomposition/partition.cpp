@@ -55,8 +55,9 @@ int Partition::idle_ranks() const {
 
 Partition choose_partition(const Domain& domain, int dims, int ranks, Offset reach, Offset wanted) {
   for (int axis = dims; axis < max_axes; ++axis) {
-    if (wanted[axis] > 1)
+    if (wanted[axis] > 1) {
       throw InputError(fmt::format("--split: the grid has no axis '{}'", axis_names[axis]));
+    }
     wanted[axis] = 1;
   }
   std::optional<Partition> best;

@@ -110,15 +110,17 @@ ArrayInfo ArrayFile::find(const std::string& name) const {
     }
     if (name.empty() && names.size() == 1) return find(names[0]);
     if (names.empty()) throw InputError(fmt::format("{} has no numeric array", state_->path));
-    if (!name.empty())
+    if (!name.empty()) {
       throw InputError(fmt::format("{} has no dataset '{}'{}", state_->path, name, suggestion(name, names)));
+    }
     throw InputError(fmt::format("{} has several arrays, so name one with 'dataset': {:.1000}", state_->path,
                                  joined(names)));
   }
   ArrayInfo array = describe(dataset, name);
-  if (!array.is_numeric)
+  if (!array.is_numeric) {
     throw InputError(fmt::format("{} in {} holds {} values, not real numbers or integers", array.name,
                                  state_->path, array.type));
+  }
   return array;
 }
 

@@ -14,8 +14,9 @@ constexpr std::string_view diagnostics_name = "diagnostics.csv";
 constexpr std::string_view report_name = "run.json";
 
 bool is_result(const std::string& name) {
-  if (name == final_name || name == index_name || name == diagnostics_name || name == report_name)
+  if (name == final_name || name == index_name || name == diagnostics_name || name == report_name) {
     return true;
+  }
   const auto step = parse_integer(fs::path(name.substr(name.find('_') + 1)).stem().string());
   return step && name == snapshot_name(*step);
 }
@@ -54,9 +55,10 @@ void check_output_directory(const fs::path& directory, bool overwrite, const std
   for (const fs::directory_entry& entry : fs::directory_iterator(directory, ignored)) {
     const std::string name = entry.path().filename().string();
     if (!is_result(name)) continue;
-    if (!overwrite)
+    if (!overwrite) {
       refuse(fmt::format(
           "it has results already ({}); choose another with -o, or replace them with --overwrite", name));
+    }
     if (std::ranges::any_of(
             inputs, [&](const fs::path& input) { return fs::equivalent(input, entry.path(), ignored); })) {
       refuse(fmt::format(
@@ -77,8 +79,9 @@ Results::Results(Communicator communicator, fs::path directory, SnapshotFormat f
     fs::remove(directory_ / final_name);
     fs::remove(directory_ / report_name);
     for (const fs::directory_entry& entry : fs::directory_iterator(directory_)) {
-      if (is_result(entry.path().filename().string()) || is_unfinished_result(entry.path()))
+      if (is_result(entry.path().filename().string()) || is_unfinished_result(entry.path())) {
         fs::remove(entry.path());
+      }
     }
     std::string header = "step,time";
     for (const std::string& name : diagnostics) header += "," + csv_cell(name);
@@ -112,8 +115,9 @@ void Results::close(const std::string& report, bool finished) {
   communicator_.on_root([&] {
     if (!snapshots_.empty()) write_index();
     write_file(directory_ / report_name, report);
-    if (finished && !snapshots_.empty())
+    if (finished && !snapshots_.empty()) {
       link_beside(directory_ / snapshot_name(snapshots_.back().step), directory_ / final_name);
+    }
   });
 }
 

@@ -121,8 +121,9 @@ Handle add_scale(SnapshotWriter& writer, const SnapshotFormat& format, int axis,
   Handle scale =
       writer.add_array(name, Precision::F64, {format.size[axis]}, 1, stretch, [&](const Box& piece) {
         values.clear();
-        for (Index index = piece.lo[0]; index < piece.hi[0]; ++index)
+        for (Index index = piece.lo[0]; index < piece.hi[0]; ++index) {
           values.push_back(format.coordinate(axis, index));
+        }
         return values.data();
       });
   writer.note(H5DSset_scale(scale, name.c_str()));
@@ -141,8 +142,9 @@ void add_arrays(SnapshotWriter& writer, const SnapshotFormat& format, const Box&
                                               make_nans_canonical(cells, piece.cells(), format.precision);
                                               return cells;
                                             });
-    for (int axis = 0; axis < format.dims; ++axis)
+    for (int axis = 0; axis < format.dims; ++axis) {
       writer.note(H5DSattach_scale(dataset, scales[axis], format.dims - 1 - axis));
+    }
   }
 }
 

@@ -33,8 +33,9 @@ class ReferenceBackend final : public Backend {
   std::vector<Kernel> load(const Round& round) override {
     std::vector<Kernel> kernels;
     kernels.reserve(round.passes.size());
-    for (const Pass& pass : round.passes)
+    for (const Pass& pass : round.passes) {
       kernels.emplace_back([this, &pass](const Launch& launch) { run(pass, launch); });
+    }
     return kernels;
   }
 

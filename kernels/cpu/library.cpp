@@ -9,8 +9,9 @@
 namespace halocline {
 
 Library::Library(const std::string& binary) : file_(memfd_create("halocline-kernels", MFD_CLOEXEC)) {
-  if (file_.get() < 0 || !file_.write_all(binary))
+  if (file_.get() < 0 || !file_.write_all(binary)) {
     throw RunError("cannot load the generated kernels: " + system_message());
+  }
   handle_ = dlopen(fmt::format("/proc/self/fd/{}", file_.get()).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (handle_ == nullptr) throw RunError(fmt::format("cannot load the generated kernels: {}", dlerror()));
 }

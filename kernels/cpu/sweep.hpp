@@ -36,8 +36,9 @@ class SweepRow {
       planes_[k] = static_cast<const In*>(sweep.planes[k].first) + row * pitches_[k];
     }
 #pragma GCC unroll 256
-    for (int k = 0; k < Results; ++k)
+    for (int k = 0; k < Results; ++k) {
       results_[k] = static_cast<Out*>(sweep.results[k].first) + row * sweep.results[k].pitch;
+    }
   }
 
   [[nodiscard]] HC_INLINE Site<double> site(int i) const {

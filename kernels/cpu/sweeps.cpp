@@ -34,8 +34,9 @@ std::string stage_code(const Graph& graph, const Stage& stage, const Stage& form
     const auto plane = std::ranges::lower_bound(planes, plane_of(tap)) - planes.begin();
     arguments.push_back(fmt::format("row.read({}, i, {}, {})", plane, tap.offset[0], tap.offset[1]));
   }
-  for (std::size_t k = 0; k < stage.results.size(); ++k)
+  for (std::size_t k = 0; k < stage.results.size(); ++k) {
     arguments.push_back(fmt::format("row.result({}, i)", k));
+  }
   return cell_function(graph, form, dims, name + "_cell") +
          entry_point(name, stage.reduces() ? "double" : "Real", planes.size(), stage.results.size(),
                      fmt::format("{}_cell({})", name, joined(arguments)));
@@ -48,8 +49,9 @@ std::map<NodeId, std::size_t> number_ghosts(const Program& program,
   for (const Field& field : program.fields) {
     for (const Side side : sides(program.grid.dims)) {
       const Face& face = field.boundary[side];
-      if (face.ghost != no_node && numbers.emplace(face.ghost, numbers.size()).second && on_new)
+      if (face.ghost != no_node && numbers.emplace(face.ghost, numbers.size()).second && on_new) {
         on_new(face, numbers.size() - 1);
+      }
     }
   }
   return numbers;

@@ -20,8 +20,9 @@ struct Plane {
 };
 
 void copy_rectangle(const Plane& from, const Plane& to, const Box& box) {
-  for (Index y = box.lo[1]; y < box.hi[1]; ++y)
+  for (Index y = box.lo[1]; y < box.hi[1]; ++y) {
     std::memcpy(to.at(box.lo[0], y), from.at(box.lo[0], y), box.size()[0] * to.cell_bytes);
+  }
 }
 
 bool has_plane(const Box& box, Index z) { return z >= box.lo[2] && z < box.hi[2]; }
@@ -205,8 +206,9 @@ class TileRun {
     for (const int value : task.writes) {
       if (areas_[value].in_array) continue;
       if (has_plane(areas_[value].real, z)) add_ghosts(value, z);
-      if (pass_.values[value].array >= 0 && has_plane(tile_, z))
+      if (pass_.values[value].array >= 0 && has_plane(tile_, z)) {
         copy_rectangle(plane(value, z), array_plane(value, z), tile_);
+      }
     }
   }
 

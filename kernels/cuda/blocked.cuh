@@ -83,16 +83,18 @@ class BlockedTile {
     // Clamped addresses need no guard, and what they fetch in place of the missing cells is never used.
     const Real* plane = plane_of<Array>(clamped(z_ - Value::lag, load_begin_, load_end_ - 1));
     HC_UNROLL
-    for (int row = 0; row < rows; ++row)
+    for (int row = 0; row < rows; ++row) {
       planes_[Value::first][row] = *reinterpret_cast<const Pack*>(plane + offsets_[row]);
+    }
   }
 
   template <class Value>
   HC_INLINE void share() {
     HC_UNROLL
     for (int row = 0; row < rows; ++row) {
-      if (row < Value::reach || row >= rows - Value::reach)
+      if (row < Value::reach || row >= rows - Value::reach) {
         shared<Value>(0, warp(), row, lane()) = planes_[Value::first + Value::shared_age][row];
+      }
     }
   }
 
@@ -139,8 +141,9 @@ class BlockedTile {
     for (int row = 0; row < rows; ++row) {
       const Pack& pack = planes_[Value::first][row];
       const bool own_row = own_plane && (own_rows_ >> row & 1U) != 0;
-      if (own_row && (Near == Faces::None || own_cells_ == all_cells))
+      if (own_row && (Near == Faces::None || own_cells_ == all_cells)) {
         *reinterpret_cast<Pack*>(plane + offsets_[row]) = pack;
+      }
       if (Near != Faces::None && own_row && own_cells_ != all_cells) {
         HC_UNROLL
         for (int cell = 0; cell < cells; ++cell) {
@@ -181,8 +184,9 @@ class BlockedTile {
     load_end_ = lesser(z_end_ + Plan::halo_z, narrow(g.stored_hi.z));
 
     HC_UNROLL
-    for (int cell = 0; cell < cells; ++cell)
+    for (int cell = 0; cell < cells; ++cell) {
       own_cells_ |= x_ + cell >= own_left && x_ + cell < own_right ? 1U << cell : 0;
+    }
     const int column = clamped(x_ - narrow(g.stored_lo.x), 0, narrow(g.row_pitch) - cells);
     HC_UNROLL
     for (int row = 0; row < rows; ++row) {

@@ -61,8 +61,9 @@ std::string turn_code(const DesignContext& context, const Pass& pass, const Bloc
     text += "    tile.barrier();\n";
     shared_since_barrier.clear();
   };
-  for (const int input : pass.inputs)
+  for (const int input : pass.inputs) {
     text += fmt::format("    tile.template load<V{}, {}>();\n", input, pass.values[input].array);
+  }
   for (const int input : pass.inputs) made(input);
   for (const Task& task : pass.tasks) {
     Names arguments{"Near", std::to_string(plan.front.lag_of(task)), std::to_string(task.step)};
@@ -70,15 +71,17 @@ std::string turn_code(const DesignContext& context, const Pass& pass, const Bloc
       const int value = task.reads[source];
       arguments.push_back(fmt::format("V{}", value));
       if (shared_since_barrier.contains(value) &&
-          shared_ages(context, plan.front, task, source).contains(plan.held[value].shared_age))
+          shared_ages(context, plan.front, task, source).contains(plan.held[value].shared_age)) {
         barrier();
+      }
     }
     for (const int value : task.writes) arguments.push_back(fmt::format("V{}", value));
     text += fmt::format("    {}<{}>(tile);\n", names.at(task.stage), joined(arguments));
     for (const int value : task.writes) {
       made(value);
-      if (pass.values[value].array >= 0)
+      if (pass.values[value].array >= 0) {
         text += fmt::format("    tile.template store<V{}, {}, Near>();\n", value, pass.values[value].array);
+      }
     }
   }
   if (plan.shared_bytes > 0) barrier();

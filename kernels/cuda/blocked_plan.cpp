@@ -24,8 +24,9 @@ bool suits_blocking(const DesignContext& context, const Pass& pass) {
   const Offset stored = upright(context.setting.block + pass.halo() + pass.halo(), grid.dims);
   if (grid.dims == 1 || pass.reduces() || pass.inputs.empty() || pass.tasks.size() > most_tasks) return false;
   if (std::ranges::max(grid.domain.size) > Index{1} << 30U ||
-      volume({stored[0] + 4096, stored[1] + (grid.dims == 3 ? 4096 : 0), 1}) > 0x1p31)
+      volume({stored[0] + 4096, stored[1] + (grid.dims == 3 ? 4096 : 0), 1}) > 0x1p31) {
     return false;
+  }
   return std::ranges::all_of(pass.tasks, [&](const Task& task) {
     return std::ranges::max(task.stage->reach()) <= longest_reach &&
            taps_of(*task.stage, grid.dims).size() <= most_taps;
@@ -39,8 +40,9 @@ std::vector<TileShape> candidate_shapes(const DesignContext& context) {
     for (const int cells : {2 * vector, vector, vector / 2}) shapes.push_back({cells, 1, 1, 3, 3});
   } else {
     for (const int cells : {vector, vector / 2}) {
-      for (const auto& [rows, warps] : {std::pair{4, 8}, {3, 12}, {2, 16}, {2, 12}, {2, 8}, {1, 16}})
+      for (const auto& [rows, warps] : {std::pair{4, 8}, {3, 12}, {2, 16}, {2, 12}, {2, 8}, {1, 16}}) {
         shapes.push_back({cells, rows, warps, 1, 2});
+      }
     }
   }
   const TileShape& wanted = context.setting.request.shape;
@@ -60,8 +62,9 @@ void place_values(const DesignContext& context, const Pass& pass, BlockedPlan& p
   const TileShape& shape = plan.shape;
   std::vector<std::set<int>> ages(pass.values.size());
   for (const Task& task : pass.tasks) {
-    for (int source = 0; source < std::ssize(task.reads); ++source)
+    for (int source = 0; source < std::ssize(task.reads); ++source) {
       ages[task.reads[source]].merge(shared_ages(context, plan.front, task, source));
+    }
   }
   for (std::size_t value = 0; value < pass.values.size(); ++value) {
     HeldValue held{.first = plan.planes};
@@ -120,9 +123,10 @@ void assess(const DesignContext& context, const Pass& pass, BlockedPlan& plan) {
   const Offset block = upright(context.setting.block, dims);
   const Offset whole{Index{cuda::warp_size} * shape.cells, Index{shape.warps} * shape.rows, 1};
   double overlap = 1;
-  for (const int axis : {0, 1})
+  for (const int axis : {0, 1}) {
     overlap *= static_cast<double>(ceil_div(block[axis], plan.own[axis]) * whole[axis]) /
                static_cast<double>(block[axis]);
+  }
   // Neighbouring tiles find about half of what they share in the L2 cache.
   const double fetched =
       static_cast<double>(pass.inputs.size()) * (1 + (volume(whole) / volume(plan.own) - 1) / 2);
@@ -154,8 +158,9 @@ std::optional<BlockedPlan> plan_with(const DesignContext& context, const Pass& p
   const int threads = cuda::warp_size * shape.warps;
   const bool requested = context.setting.request.shape.cells != 0;
   if (plan.registers >
-      (requested ? 2 * most_registers : std::min(most_registers, register_file / threads / 8 * 8)))
+      (requested ? 2 * most_registers : std::min(most_registers, register_file / threads / 8 * 8))) {
     return std::nullopt;
+  }
   if (plan.shared_bytes > context.setting.limits.shared_bytes) return std::nullopt;
   return plan;
 }

@@ -61,9 +61,10 @@ class CudaBackend final : public Backend {
   }
 
   std::vector<Kernel> load(const Round& round) override {
-    if (copiers_.empty())
+    if (copiers_.empty()) {
       copiers_ =
           gpu_->load(build_(copy_source()), {{"copy4", cuda::block_threads}, {"copy8", cuda::block_threads}});
+    }
     if (round.passes.empty()) return {};
     const std::vector<KernelDesign> all = designs(round);
     const Module module = write_module(all);
@@ -124,9 +125,10 @@ class CudaBackend final : public Backend {
         "using namespace cuda;\nusing Real = {};\n\nstruct Types {{\n  using Real = halocline::Real;\n  "
         "struct Space {{\n",
         type_name(context_.program.precision));
-    for (int axis = 0; axis < max_axes; ++axis)
+    for (int axis = 0; axis < max_axes; ++axis) {
       body += fmt::format("    using {} = Line<{}, {}>;\n", "XYZ"[axis], domain.size[axis],
                           !domain.periodic[axis]);
+    }
     body += "  };\n};\n\n";
     std::vector<std::string_view> skeletons;
     std::vector<GpuEntryPoint> entry_points;
@@ -170,8 +172,9 @@ extern "C" __global__ void __launch_bounds__({2}, {3})
         Index{context_.setting.limits.multiprocessors} * std::max(function.resident_blocks, 1);
     const double turns_each = volume(count) / static_cast<double>(resident);
     Index chunk = context_.setting.request.chunk;
-    if (chunk == 0)
+    if (chunk == 0) {
       chunk = 1 + static_cast<Index>(std::sqrt(2 * turns_each * static_cast<double>(one.extra_turns)));
+    }
     chunk = ceil_div(count[2], ceil_div(count[2], chunk));
     count[2] = ceil_div(count[2], chunk);
 

@@ -75,8 +75,9 @@ class GeneralBlock {
   HC_INLINE void run() {
     Plan plan;
     for (auto word = static_cast<int>(threadIdx.x); word < Plan::tallies * tally::words;
-         word += block_threads)
+         word += block_threads) {
       words(0)[word] = 0;
+    }
     const Triple& tiles = geometry_.tiles;
     for (Index item = blockIdx.x; item < tiles.x * tiles.y * tiles.z; item += gridDim.x) {
       __syncthreads();
@@ -108,8 +109,9 @@ class GeneralBlock {
     Real* to = shared_plane<In>(dz);
     const bool plane_inside = Space::Z::holds(first.z, first.z + 1, 0);
     if (plain_ && plane_inside) {
-      for (unsigned cell = threadIdx.x; cell < cells; cell += block_threads)
+      for (unsigned cell = threadIdx.x; cell < cells; cell += block_threads) {
         start_copy(to + cell, from + (cell % row + cell / row * geometry_.row_pitch));
+      }
       return;
     }
     for (unsigned cell = threadIdx.x; cell < cells; cell += block_threads) {
@@ -130,8 +132,9 @@ class GeneralBlock {
       return shared_plane<In>(
           dz)[(line() + In::reach_y + dy) * (width + 2 * In::reach_x) + column() + In::reach_x + dx];
     } else {
-      if (NearFace && (dx != 0 || dy != 0 || dz != 0))
+      if (NearFace && (dx != 0 || dy != 0 || dz != 0)) {
         return anywhere<In>(site().x + dx, site().y + dy, site().z + dz, time);
+      }
       return array<In>()[at_ + dx + dy * geometry_.row_pitch + dz * geometry_.plane_pitch];
     }
   }

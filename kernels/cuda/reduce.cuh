@@ -59,8 +59,9 @@ class RunningMaximum {
   HC_INLINE void add(double term, Index* /*words*/) { rank_ = greater(rank_, tally::rank_of(term)); }
 
   HC_INLINE void finish(Index* words) {
-    for (unsigned distance = warp_size / 2; distance > 0; distance /= 2)
+    for (unsigned distance = warp_size / 2; distance > 0; distance /= 2) {
       rank_ = greater(rank_, __shfl_down_sync(whole_warp, rank_, distance));
+    }
     if (threadIdx.x % warp_size == 0) raise_word(words + tally::largest_word, rank_);
   }
 

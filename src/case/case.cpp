@@ -23,8 +23,9 @@ void check_sections(const Entry& root) {
                             {"checkpoint_every", "precision", "compression"});
   const Entry fields = root["fields"];
   if (fields.entries().empty()) fields.fail("a case needs a field; add one, such as [fields.u]");
-  if (fields.entries().size() > limits::fields)
+  if (fields.entries().size() > limits::fields) {
     fields.fail(fmt::format("a case may have at most {} fields", limits::fields));
+  }
   for (const Entry& field : fields.entries()) {
     check_name(field);
     if (field.key() == "case") field.fail("snapshots keep the case's text under this name; choose another");
@@ -54,8 +55,9 @@ void check_added_parameters(const Document& document) {
   }
   for (const Entry& parameter : parameters.entries()) {
     if (!contains(document.added_keys, parameter.path()) ||
-        mentions(document.root, parameter.key(), parameter.path()))
+        mentions(document.root, parameter.key(), parameter.path())) {
       continue;
+    }
     parameter.fail(fmt::format("the case has no parameter '{}'{}", parameter.key(),
                                suggestion(parameter.key(), declared)));
   }
@@ -72,8 +74,9 @@ Setting read_setting(const Entry& root, Constants& constants) {
   if (const Entry seed = root["seed"]) setting.seed = static_cast<Bits>(seed.integer());
   if (const Entry order = root["model"]["order"]) {
     setting.order = static_cast<int>(constants.whole_number(order, 2, limits::order));
-    if (setting.order % 2 != 0)
+    if (setting.order % 2 != 0) {
       order.fail(fmt::format("the order is even: 2, 4 and so on up to {}", limits::order));
+    }
   }
   return setting;
 }
@@ -86,8 +89,9 @@ Index read_steps(const Entry& time, Constants& constants) {
   if (!time["dt"]) end.fail("'end' needs 'dt'");
   const double quotient = constants.number(end) / constants.values().at("dt");
   if (quotient < 0) end.fail("the run starts at 0, so its end cannot be negative");
-  if (quotient > static_cast<double>(limits::steps))
+  if (quotient > static_cast<double>(limits::steps)) {
     end.fail(fmt::format("{:.3g} steps pass the limit of {}", quotient, limits::steps));
+  }
   const double nearest = std::round(quotient);
   return static_cast<Index>(std::abs(quotient - nearest) <= 1e-14 * nearest ? nearest : std::ceil(quotient));
 }
@@ -104,8 +108,9 @@ void read_model(const Entry& root, const BoundaryRules& rules, ProgramBuilder& b
                         return std::ranges::count(statement.targets, field.key(), &Token::text) > 0;
                       }));
   }
-  for (int field = 0; field < std::ssize(fields.entries()); ++field)
+  for (int field = 0; field < std::ssize(fields.entries()); ++field) {
     rules.apply(builder, field, fields.entries()[field]);
+  }
   update.locating([&] { builder.set_update(statements); });
 }
 
@@ -140,8 +145,9 @@ OutputOptions read_output(const Entry& output, const Case& owner, Constants& con
   if (!chosen) return options;
   for (const Entry& entry : chosen.list()) {
     const auto field = owner.program.find_field(entry.string());
-    if (!field)
+    if (!field) {
       entry.fail(fmt::format("unknown field '{}'{}", entry.string(), suggestion(entry.string(), names)));
+    }
     if (std::ranges::count(options.fields, *field) == 0) options.fields.push_back(*field);
   }
   return options;
@@ -160,8 +166,9 @@ Names find_warnings(const Entry& root, const Program& program) {
   }
   for (const Field& field : program.fields) {
     const Entry previous = root["fields"][field.name]["previous"];
-    if (previous && field.previous == no_version)
+    if (previous && field.previous == no_version) {
       warnings.push_back(previous.located(fmt::format("nothing reads {}[t-1]", field.name)));
+    }
   }
   return warnings;
 }

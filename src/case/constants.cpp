@@ -24,8 +24,9 @@ void DefinitionChain::follow(const Entry& user, const Token& name, const std::fu
 }
 
 void check_name(const Entry& entry) {
-  if (!is_identifier(entry.key()))
+  if (!is_identifier(entry.key())) {
     entry.fail("a name is ASCII letters, digits and underscores, and starts with no digit");
+  }
   if (is_reserved(entry.key())) {
     entry.fail(fmt::format("'{}' is a built-in name; {}", entry.key(),
                            entry.key() == "dt" ? "set it under [time]" : "choose another"));
@@ -39,8 +40,9 @@ Constants::Constants(const Entry& root, std::vector<Index> array_shape)
     definitions_[parameter.key()] = [this, parameter] { return number(parameter); };
   }
   definitions_["dt"] = [this, dt = root["time"]["dt"]] {
-    if (dt.is_table())
+    if (dt.is_table()) {
       dt.fail("adaptive steps are not available in this version; give a number or an expression");
+    }
     return dt ? positive_number(dt) : 1;
   };
   define_grid(root["grid"]);
@@ -83,8 +85,9 @@ void Constants::resolve(const std::string& name) {
 double Constants::axis_length(const Entry& entry, int axis) {
   if (entry.is_table() && entry["cells"] && entry["points"]) entry.fail("give 'cells' or 'points', not both");
   const Entry count = entry.is_table() ? entry[grid_.axes[axis].points ? "points" : "cells"] : entry;
-  if (!count && std::ssize(array_shape_) != grid_.dims)
+  if (!count && std::ssize(array_shape_) != grid_.dims) {
     entry.fail("give the number of 'cells' or of 'points'");
+  }
   grid_.domain.size[axis] =
       count ? whole_number(count, 1, limits::axis_length) : array_shape_[grid_.dims - 1 - axis];
   return static_cast<double>(grid_.domain.size[axis]);
@@ -102,8 +105,9 @@ double Constants::axis_spacing(const Entry& entry, int axis) {
     if (intervals == 0) range.fail("one point has no range; give 'origin' and 'spacing'");
     line.faces = {number(range.list()[0]), number(range.list()[1])};
     line.spacing = (line.faces[1] - line.faces[0]) / intervals;
-    if (line.spacing <= 0)
+    if (line.spacing <= 0) {
       range.fail(fmt::format("the range must rise, but it is [{}, {}]", line.faces[0], line.faces[1]));
+    }
   } else {
     line.spacing = part("spacing") ? positive_number(part("spacing")) : 1;
     line.faces[0] = part("origin") ? number(part("origin")) : 0;
@@ -136,8 +140,9 @@ double Constants::number(const Entry& entry) {
 
 double Constants::positive_number(const Entry& entry) {
   const double value = number(entry);
-  if (value <= 0 || std::isinf(value))
+  if (value <= 0 || std::isinf(value)) {
     entry.fail(fmt::format("expected a finite number above 0, but it is {}", value));
+  }
   return value;
 }
 

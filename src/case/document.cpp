@@ -43,8 +43,9 @@ std::size_t skip(std::string_view text, std::size_t at) {
   if (c != '"' && c != '\'') return at + 1;
   const std::string quotes(text.substr(at, 3) == std::string(3, c) ? 3 : 1, c);
   at += quotes.size();
-  while (at < text.size() && text.substr(at, quotes.size()) != quotes)
+  while (at < text.size() && text.substr(at, quotes.size()) != quotes) {
     at += c == '"' && text[at] == '\\' ? 2 : 1;
+  }
   at += quotes.size();
   while (quotes.size() == 3 && at < text.size() && text[at] == c) ++at;
   return at;
@@ -166,8 +167,9 @@ Document parse_document(const CaseSource& source) {
   Names added;
   for (const std::string& assignment : source.overrides) {
     const std::size_t equals = assignment.find('=');
-    if (equals == std::string::npos)
+    if (equals == std::string::npos) {
       throw InputError(fmt::format("--set {}: expected dotted.key=VALUE", assignment));
+    }
     std::string key = assignment.substr(0, equals);
     key.erase(key.find_last_not_of(' ') + 1);
     if (apply_override(root, key, assignment.substr(equals + 1))) added.push_back(key);

@@ -59,8 +59,9 @@ std::vector<InputArray> InitialValues::apply(ProgramBuilder& builder) const {
     if (started[field]) return;
     const Entry value = fields[field]["initial"];
     for (const Token& name : value.is_string() ? names_in(value.expression()) : std::vector<Token>{}) {
-      if (const auto other = builder.so_far().find_field(name.text))
+      if (const auto other = builder.so_far().find_field(name.text)) {
         chain.follow(value, name, [&] { start_in_order(*other); });
+      }
     }
     start(builder, field, Level::Current, value, inputs);
     started[field] = true;
@@ -72,8 +73,9 @@ std::vector<InputArray> InitialValues::apply(ProgramBuilder& builder) const {
   for (int field = 0; field < std::ssize(fields); ++field) {
     const Entry previous = fields[field]["previous"];
     if (!previous) continue;
-    if (!builder.so_far().fields[field].assigned)
+    if (!builder.so_far().fields[field].assigned) {
       previous.fail("the model never assigns this field, so it has no earlier values");
+    }
     start(builder, field, Level::Previous, previous, inputs);
   }
   return inputs;

@@ -29,15 +29,17 @@ RuleKind kind_of(const Entry& rule) {
     Names all = plain_rules();
     all.insert(all.end(), valued_rules().begin(), valued_rules().end());
     const std::string nearest = nearest_name(name, all).value_or("");
-    if (contains(plain_rules(), nearest))
+    if (contains(plain_rules(), nearest)) {
       rule.fail(fmt::format("unknown rule '{}'{}", name, suggestion(name, all)));
+    }
     rule.fail(fmt::format("'{}' is not a whole rule; did you mean {{ {} = {} }}?", name, nearest,
                           nearest == "robin" ? "{ a = 1, b = 1, c = 0 }" : "0"));
   }
   if (!rule.is_table()) rule.fail("expected a rule, such as \"reflect\" or { dirichlet = 0 }");
   rule.allow_keys(valued_rules());
-  if (rule.entries().size() != 1)
+  if (rule.entries().size() != 1) {
     rule.fail(fmt::format("a rule has exactly one of the keys {}", joined(valued_rules())));
+  }
   if (rule["robin"]) rule["robin"].allow_keys({"a", "b", "c"});
   return kinds.at(rule.entries()[0].key());
 }
@@ -51,8 +53,9 @@ bool is_one_rule(const Entry& boundary) {
 
 void check_boundary(const Entry& boundary, int dims) {
   Names faces{"default"};
-  for (const Side side : sides(dims))
+  for (const Side side : sides(dims)) {
     faces.insert(faces.end(), {std::string(axis_names[side.axis]), name_of(side)});
+  }
   if (!is_one_rule(boundary)) {
     for (const Entry& entry : boundary.entries()) {
       for (const Side side : sides(max_axes)) {

@@ -29,9 +29,10 @@ Offset parse_split(const std::string& text) {
 void add_choice(CLI::App& app, const std::string& flag, const Names& words, const std::string& help,
                 const std::function<void(int)>& choose) {
   const auto parse = [=](const std::string& word) {
-    if (!contains(words, word))
+    if (!contains(words, word)) {
       throw InputError(
           fmt::format("{} is one of {}, not '{}'{}", flag, joined(words), word, suggestion(word, words)));
+    }
     choose(static_cast<int>(std::ranges::find(words, word) - words.begin()));
   };
   app.add_option_function<std::string>(flag, parse, help)->type_name(joined(words, "|"));
@@ -40,8 +41,9 @@ void add_choice(CLI::App& app, const std::string& flag, const Names& words, cons
 void add_count(CLI::App& app, const std::string& flag, int& value, int most, const std::string& help) {
   const auto parse = [flag, most, &value](const std::string& text) {
     const Index count = parse_integer(text).value_or(0);
-    if (count < 1 || count > most)
+    if (count < 1 || count > most) {
       throw InputError(fmt::format("{} is a whole number from 1 to {}, not '{}'", flag, most, text));
+    }
     value = static_cast<int>(count);
   };
   app.add_option_function<std::string>(flag, parse, help)->type_name("N");

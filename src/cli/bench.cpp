@@ -14,8 +14,9 @@ Names standard_names() {
 
 Case open_named(const Communicator& communicator, const std::string& name, const Names& overrides) {
   const auto standard = embedded_cases().find("bench/" + name + ".toml");
-  if (standard != embedded_cases().end())
+  if (standard != embedded_cases().end()) {
     return open_case(communicator, {standard->first, std::string(standard->second), overrides});
+  }
   communicator.on_root([&] {
     if (fs::exists(name)) return;
     throw InputError(fmt::format("'{}' is neither a case file nor a standard case{}", name,
@@ -44,8 +45,9 @@ ExitStatus execute(const BenchCommand& command, const Console& console) {
   ExitStatus status = ExitStatus::Done;
   for (const Case& problem : problems) {
     Names sizes;
-    for (int axis = 0; axis < problem.program.grid.dims; ++axis)
+    for (int axis = 0; axis < problem.program.grid.dims; ++axis) {
       sizes.push_back(std::to_string(problem.program.grid.domain.size[axis]));
+    }
     const auto figure = [](double value) { return fmt::format("{:.{}f}", value, value < 100 ? 2 : 0); };
     try {
       const BenchmarkResult result =

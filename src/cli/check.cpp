@@ -49,8 +49,9 @@ void print_case(const Case& problem, const Console& console) {
                                program.grid.domain.periodic[axis] ? ", periodic" : ""));
   }
   Names fields;
-  for (const Field& field : program.fields)
+  for (const Field& field : program.fields) {
     fields.push_back(field.name + (field.assigned ? "" : " (coefficient)"));
+  }
   console.item("case", problem.name + " is valid");
   console.item("grid", joined(axes, "; "));
   console.item("fields", fmt::format("{}, in {}", joined(fields), name_of(program.precision)));
@@ -103,8 +104,9 @@ ExitStatus execute(const CheckCommand& command, const Console& console) {
     }
     print_case(problem, console);
     print_plan(program, plan, *backend, assumed, console);
-    if (command.compile && assumed.target.compiler)
+    if (command.compile && assumed.target.compiler) {
       console.item("compiled", "into " + KernelCache().directory().string());
+    }
   });
   return ExitStatus::Done;
 }

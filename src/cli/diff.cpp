@@ -62,16 +62,19 @@ Differences compare_values(const Operand& a, const Operand& b, const ArrayInfo& 
 
 /// How the array of this name differs; empty if it does not.
 std::string compare(const Operand& a, const Operand& b, const std::string& name, double tolerance) {
-  if (!a.arrays.contains(name) || !b.arrays.contains(name))
+  if (!a.arrays.contains(name) || !b.arrays.contains(name)) {
     return "only in " + (a.arrays.contains(name) ? a.path : b.path);
+  }
   const ArrayInfo& left = a.arrays.at(name);
   const ArrayInfo& right = b.arrays.at(name);
-  if (left.shape != right.shape)
+  if (left.shape != right.shape) {
     return fmt::format("shape {} against {}", format_shape(left.shape), format_shape(right.shape));
+  }
   const Differences found = compare_values(a, b, left, tolerance);
   Names ways;
-  if (left.type != right.type && tolerance < 0)
+  if (left.type != right.type && tolerance < 0) {
     ways.push_back(fmt::format("{} against {}", left.type, right.type));
+  }
   if (found.count > 0) {
     const Offset size = left.box().size();
     const Offset cell{found.position % size[0], found.position / size[0] % size[1],

@@ -32,8 +32,9 @@ void describe_machine(const Console& console) {
   console.item("memory", format_bytes(memory_per_rank(machine)) + " available to each rank");
   console.item("ranks", std::to_string(communicator.size()));
   const Names ranks = communicator.gather(fmt::format("{}: {}", host_name(), machine.device->name()));
-  for (std::size_t rank = 0; rank < ranks.size(); ++rank)
+  for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
     console.item(fmt::format("rank {}", rank), ranks[rank]);
+  }
 }
 
 void describe_file(const fs::path& path, const Console& console) {

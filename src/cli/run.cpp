@@ -20,8 +20,9 @@ class ProgressLine {
   void update(const RunReport& report) {
     const double running = report.seconds.total() - report.seconds.startup - report.seconds.compiling;
     // A log gets its lines further apart as the run goes on.
-    if (since_shown_.seconds() < (live_ ? 0.1 : std::clamp(running / 4, 2.0, 60.0)) && (shown_ || !live_))
+    if (since_shown_.seconds() < (live_ ? 0.1 : std::clamp(running / 4, 2.0, 60.0)) && (shown_ || !live_)) {
       return;
+    }
     since_shown_.lap();
     const double done = static_cast<double>(report.steps) / static_cast<double>(report.planned_steps);
     const std::string text =

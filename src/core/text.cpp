@@ -113,8 +113,9 @@ std::string format_duration(double seconds) {
 
 std::string format_axes(Offset values, int axes) {
   Names parts;
-  for (int axis = 0; axis < axes; ++axis)
+  for (int axis = 0; axis < axes; ++axis) {
     parts.push_back(fmt::format("{}={}", axis_names[axis], values[axis]));
+  }
   return joined(parts);
 }
 

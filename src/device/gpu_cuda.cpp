@@ -11,8 +11,9 @@ namespace halocline {
 namespace {
 
 void check(cudaError_t status, std::string_view action) {
-  if (status != cudaSuccess)
+  if (status != cudaSuccess) {
     throw RunError(fmt::format("CUDA could not {}: {}", action, cudaGetErrorString(status)));
+  }
 }
 
 /// The few driver calls that load and launch a cubin. They are looked up when first needed, because
@@ -77,8 +78,9 @@ class CudaGpu final : public Gpu {
 
   [[nodiscard]] std::string identity() const override {
     std::string text;
-    for (const char byte : properties_.uuid.bytes)
+    for (const char byte : properties_.uuid.bytes) {
       text += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+    }
     return text;
   }
 

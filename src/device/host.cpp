@@ -20,8 +20,9 @@ std::optional<double> read_figure(const fs::path& path, const std::string& key =
   const std::string text = "\n" + read_file(path).value_or("");
   const std::size_t at = text.find("\n" + key);
   double value = 0;
-  if (at == std::string::npos || !(std::istringstream(text.substr(at + 1 + key.size())) >> value))
+  if (at == std::string::npos || !(std::istringstream(text.substr(at + 1 + key.size())) >> value)) {
     return std::nullopt;
+  }
   return value;
 }
 
@@ -52,14 +53,16 @@ class Host final : public Device {
   Memory allocate(Index bytes) override {
     // calloc leaves large blocks untouched, so each page lands near the thread that first writes it.
     Memory memory(static_cast<std::byte*>(std::calloc(std::max<Index>(bytes, 1), 1)), std::free);
-    if (!memory)
+    if (!memory) {
       throw RunError(
           fmt::format("cannot allocate {} of host memory", format_bytes(static_cast<double>(bytes))));
+    }
     constexpr std::size_t huge_page = std::size_t{2} << 20U;
     void* start = memory.get();
     auto length = static_cast<std::size_t>(bytes);
-    if (std::align(huge_page, huge_page, start, length) != nullptr)
+    if (std::align(huge_page, huge_page, start, length) != nullptr) {
       madvise(start, length / huge_page * huge_page, MADV_HUGEPAGE);
+    }
     return memory;
   }
   Memory allocate_staging(Index bytes) override { return allocate(bytes); }

@@ -213,8 +213,9 @@ void ProgramBuilder::set_update(const std::vector<Statement>& statements) {
     if (!results.empty()) program_.step.push_back(make_stage(program_.graph, std::move(results)));
   }
   for (const auto& [name, local] : locals) check_was_read(local);
-  for (std::size_t field = 0; field < latest.size(); ++field)
+  for (std::size_t field = 0; field < latest.size(); ++field) {
     program_.carries.push_back({current_[field], latest[field]});
+  }
 }
 
 NodeId ProgramBuilder::reduce(Reduction kind, NodeId operand) {
@@ -228,8 +229,9 @@ NodeId ProgramBuilder::reduce(Reduction kind, NodeId operand) {
     }
     int level = 0;
     for (const NodeId id : graph.reachable({operand})) {
-      if (graph[id].op == Op::Scalar)
+      if (graph[id].op == Op::Scalar) {
         level = std::max(level, reductions_[graph[id].id - std::ssize(current_)].level + 1);
+      }
     }
     known = reductions_.insert(known, {{operand, program_.scalars++, kind}, level});
   }

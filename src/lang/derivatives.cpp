@@ -76,8 +76,9 @@ NodeId Differences::second(NodeId value, const std::vector<int>& axes) const {
     NodeId unscaled = accumulate(graph, no_node, centre * static_cast<double>(group.size()), value);
     for (int k = 1; k <= order / 2; ++k) {
       NodeId ring = no_node;
-      for (const int axis : group)
+      for (const int axis : group) {
         ring = accumulate(graph, ring, 1, pair(graph, Op::Add, value, axis, k, -k));
+      }
       unscaled = accumulate(graph, unscaled, weight(k), ring);
     }
     total = accumulate(graph, total, 1 / (spacing * spacing), unscaled);

@@ -35,8 +35,9 @@ std::optional<Span> Lowering::origin(NodeId load) const {
 }
 
 void Lowering::require(bool allowed, const Expr& expr, std::string_view feature) const {
-  if (!allowed)
+  if (!allowed) {
     throw ExpressionError(expr.span, fmt::format("{} cannot be used in {}", feature, scope_.what));
+  }
 }
 
 Lowering::Term Lowering::term(const Expr& expr) try {
@@ -98,8 +99,9 @@ NodeId Lowering::power(NodeId base, NodeId exponent) {
   constexpr double longest_product = 64;
   const double value = graph_.constant_value(exponent).value_or(not_a_number());
   if (value == 0.5) return graph_.apply(Op::Sqrt, base);
-  if (value != std::floor(value) || std::abs(value) > longest_product)
+  if (value != std::floor(value) || std::abs(value) > longest_product) {
     return graph_.apply(Op::Pow, base, exponent);
+  }
   const NodeId one = graph_.constant(1, graph_[base].type);
   NodeId result = one;
   for (auto bits = static_cast<unsigned>(std::abs(value)); bits != 0; bits /= 2) {
@@ -177,8 +179,9 @@ int Lowering::axis_named(const std::string& name, Span span) const {
 
 double Lowering::constant(const Expr& expr, std::string_view role) {
   const auto value = graph_.constant_value(lower(expr));
-  if (!value)
+  if (!value) {
     throw ExpressionError(expr.span, fmt::format("{} must be a number, or made of parameters", role));
+  }
   return *value;
 }
 
@@ -213,8 +216,9 @@ NodeId Lowering::subscript(const Expr& expr) {
       continue;
     }
     const int index = axis_named(axis, entry.span);
-    if (distance != std::floor(distance))
+    if (distance != std::floor(distance)) {
       throw ExpressionError(entry.span, "an offset must be a whole number of cells");
+    }
     if (std::abs(distance) > static_cast<double>(limits::reach)) {
       throw ExpressionError(entry.span,
                             fmt::format("this offset passes the limit on reach, {} cells", limits::reach));
@@ -224,8 +228,9 @@ NodeId Lowering::subscript(const Expr& expr) {
   const Expr& base = expr.operands[0];
   if (!earlier) return graph_.shift(lower(base), offset);
   require(static_cast<bool>(scope_.previous), expr, "t-1");
-  if (base.kind != Expr::Kind::Name)
+  if (base.kind != Expr::Kind::Name) {
     throw ExpressionError(base.span, "only a field can be read at t-1, as in u[t-1, x+1]");
+  }
   return graph_.shift(scope_.previous(base), offset);
 }
 

@@ -77,8 +77,9 @@ NodeId Lowering::call(const Expr& expr) {
       throw ExpressionError(span, fmt::format("{}() is not available in this version", expr.name));
     }
     std::string advice = suggestion(expr.name, function_names());
-    if (contains(scope_.names(), expr.name))
+    if (contains(scope_.names(), expr.name)) {
       advice = fmt::format("; an offset takes square brackets, as in {}[x+1]", expr.name);
+    }
     if (expr.name == "pow") advice = "; a power is written a^b";
     throw ExpressionError(span, fmt::format("unknown function '{}'{}", expr.name, advice));
   }
@@ -94,12 +95,14 @@ NodeId Lowering::call(const Expr& expr) {
   values.reserve(expr.operands.size());
   for (const Expr& operand : expr.operands) values.push_back(lower(operand));
   if (signature->form == Form::Ricker) return ricker(values[0], values[1]);
-  if (signature->form == Form::Clamp)
+  if (signature->form == Form::Clamp) {
     return graph_.apply(Op::Min, graph_.apply(Op::Max, values[0], values[1]), values[2]);
+  }
   if (signature->form == Form::Fold) {
     NodeId result = values[0];
-    for (const NodeId value : std::span(values).subspan(1))
+    for (const NodeId value : std::span(values).subspan(1)) {
       result = graph_.apply(signature->op, result, value);
+    }
     return result;
   }
   values.resize(3, no_node);

@@ -77,8 +77,9 @@ std::string to_text(const Program& program) {
   for (const auto& [name, node] : program.diagnostics) {
     text += fmt::format("diagnostic {} is %{}\n{}", name, node, nodes_text(program, {node}));
   }
-  if (program.stop != no_node)
+  if (program.stop != no_node) {
     text += fmt::format("stop if %{}\n{}", program.stop, nodes_text(program, {program.stop}));
+  }
   return text;
 }
 

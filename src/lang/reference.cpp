@@ -107,8 +107,9 @@ class Reader {
                     .image = extended(version, array, image, axis),
                     .distance = static_cast<double>(std::abs(cell[axis] - image[axis]))};
     auto rule = rules_.find(face.ghost);
-    if (rule == rules_.end())
+    if (rule == rules_.end()) {
       rule = rules_.emplace(face.ghost, RowEvaluator(program_.graph, {face.ghost}, 1)).first;
+    }
     rule->second.run(site, 1, nullptr);
     return rule->second.row(face.ghost)[0];
   }

@@ -29,8 +29,9 @@ void drop_dead_tasks(Unrolled& unrolled) {
   std::vector<Task> kept;
   for (const Task& task : std::views::reverse(unrolled.tasks)) {
     if (!task.stage->reduces() &&
-        std::ranges::none_of(task.writes, [&](Slot slot) { return live.contains(slot); }))
+        std::ranges::none_of(task.writes, [&](Slot slot) { return live.contains(slot); })) {
       continue;
+    }
     live.insert(task.reads.begin(), task.reads.end());
     kept.push_back(task);
   }
@@ -41,8 +42,9 @@ void drop_dead_tasks(Unrolled& unrolled) {
   for (std::ptrdiff_t index = 0; index < std::ssize(unrolled.tasks); ++index) {
     for (const Slot slot : unrolled.tasks[index].reads) unrolled.last_read[slot] = index;
   }
-  for (const auto& [version, slot] : unrolled.round.exit)
+  for (const auto& [version, slot] : unrolled.round.exit) {
     unrolled.last_read[slot] = std::ssize(unrolled.tasks);
+  }
 }
 
 Unrolled unroll(const Program& program, const std::vector<Stage>& stages, const std::vector<Carry>& carries,

@@ -187,8 +187,9 @@ class Parser {
 };
 
 void collect_names(const Expr& expr, std::vector<Token>& names) {
-  if (expr.kind == Expr::Kind::Name)
+  if (expr.kind == Expr::Kind::Name) {
     names.push_back({.kind = Token::Kind::Name, .text = expr.name, .span = expr.span});
+  }
   for (const Expr& operand : expr.operands) collect_names(operand, names);
 }
 

@@ -115,8 +115,9 @@ const std::vector<double>& Executor::reduce(const Round& round, Index step) {
     device_.copy(tallies.data(), device_tallies_.get(), size_in_bytes(tallies), Lane::Main);
     device_.finish(Lane::Main);
     machine_.communicator.merge(tallies);
-    for (std::size_t r = 0; r < results.size(); ++r)
+    for (std::size_t r = 0; r < results.size(); ++r) {
       scalars_[results[r].target] = tallies[r].result(results[r].reduction.value_or(Reduction::Sum));
+    }
   }
   return scalars_;
 }

@@ -17,8 +17,9 @@ Parcel HaloExchange::arrange(std::vector<Piece> pieces, Mailbox& mailbox, bool p
     const ArrayView packed{parcel.data + parcel.bytes(), {where.box, array.layout.cell_bytes}};
     copies.push_back(packing ? BoxCopy{array, packed, where.box, where.shift}
                              : BoxCopy{packed, array, where.box});
-    if (parcel.messages.empty() || parcel.messages.back().peer != where.peer)
+    if (parcel.messages.empty() || parcel.messages.back().peer != where.peer) {
       parcel.messages.push_back({where.peer, parcel.bytes()});
+    }
     parcel.messages.back().bytes += packed.layout.bytes();
   }
   return parcel;

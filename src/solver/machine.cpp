@@ -19,8 +19,9 @@ bool choose_gpus(const Communicator& communicator, const SolverOptions& options,
                                  census.reason));
   });
   const bool all = !communicator.any(census.count == 0);
-  if (!all && communicator.any(census.count > 0))
+  if (!all && communicator.any(census.count > 0)) {
     warnings.emplace_back("only some ranks see a GPU, so all run on the CPU");
+  }
   return all;
 }
 
@@ -43,8 +44,9 @@ void open_gpus(Machine& machine, const SolverOptions& options) {
   const bool forced = options.transport == TransportKind::Nccl;
   const bool suits = options.transport == TransportKind::Auto && communicator.size() > 1 &&
                      !communicator.any(machine.sharers > 1);
-  if (forced || (suits && nccl_version()))
+  if (forced || (suits && nccl_version())) {
     machine.transport = make_nccl_transport(communicator, *machine.gpu(), forced);
+  }
 }
 
 void open_cpus(Machine& machine, const SolverOptions& options) {
@@ -98,10 +100,11 @@ double memory_per_rank(const Machine& machine) {
 }
 
 Builder shared_builder(const Communicator& communicator, const std::optional<Compiler>& compiler) {
-  if (!compiler)
+  if (!compiler) {
     return [](const std::string& /*source*/) -> std::string {
       throw InputError("there is no compiler for this back end");
     };
+  }
   const std::string key = KernelCache::key(*compiler, "");
   const Names keys = communicator.gather(key);
   const Communicator alike =
@@ -118,10 +121,12 @@ Builder shared_builder(const Communicator& communicator, const std::optional<Com
 
 std::unique_ptr<Backend> make_backend(const Program& program, const Target& target, Offset block,
                                       const TileRequest& tile, Builder build, Gpu* gpu) {
-  if (target.backend == BackendKind::Cuda)
+  if (target.backend == BackendKind::Cuda) {
     return make_cuda_backend(program, {block, target.limits, tile}, std::move(build), gpu);
-  if (target.backend == BackendKind::Cpu)
+  }
+  if (target.backend == BackendKind::Cpu) {
     return make_cpu_backend(program, block, target.threads, std::move(build));
+  }
   return make_reference_backend(program, block, target.threads);
 }
 

@@ -30,8 +30,9 @@ class Planner {
   /// No deeper pass would ever run.
   [[nodiscard]] int useful_depth() const {
     int depth = 1;
-    for (const auto& [length, ends_singly] : stretches_)
+    for (const auto& [length, ends_singly] : stretches_) {
       depth = std::max(depth, next_round_steps(length, limits::depth, ends_singly));
+    }
     return depth;
   }
 

@@ -77,8 +77,9 @@ class TimeLoop {
     const double seconds = communicator_.maximum(watch_.lap());
     report_.seconds.stepping += seconds;
     report_.steps = to;
-    if (to - from == stride_ && seconds < seconds_between_pauses && stride_ < steps_between_guards)
+    if (to - from == stride_ && seconds < seconds_between_pauses && stride_ < steps_between_guards) {
       stride_ *= 2;
+    }
   }
 
   void observe() {

@@ -105,8 +105,9 @@ Measurement Simulation::measure() {
     return evaluate_scalar(program.graph, node, static_cast<double>(step_), scalars);
   };
   Measurement result{.stop_holds = program.stop != no_node && std::abs(value_of(program.stop)) > 0};
-  for (const Diagnostic& diagnostic : program.diagnostics)
+  for (const Diagnostic& diagnostic : program.diagnostics) {
     result.diagnostics.push_back(value_of(diagnostic.node));
+  }
   return result;
 }
 

@@ -71,8 +71,9 @@ std::vector<Accuracy> accuracies() {
 
 double error_in_ulps(double value, Long truth) {
   const auto rounded = static_cast<double>(truth);
-  if (std::isnan(rounded) || std::isnan(value))
+  if (std::isnan(rounded) || std::isnan(value)) {
     return std::isnan(rounded) == std::isnan(value) ? 0 : infinity();
+  }
   if (std::isinf(rounded) || std::isinf(value)) return value == rounded ? 0 : infinity();
   if (value == 0 && rounded == 0) return std::signbit(value) == std::signbit(rounded) ? 0 : infinity();
   return static_cast<double>(std::abs(value - truth) /

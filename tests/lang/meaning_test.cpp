@@ -128,8 +128,9 @@ TEST_CASE("noise is uniform, and differs by seed, call, step and cell") {
   CHECK(std::ranges::min(outcome.fields[0]) >= 0);
   CHECK(std::ranges::max(outcome.fields[0]) < 1);
   const Values expected{0.5, 0, 0, 1.0 / 12};
-  for (std::size_t k = 0; k < expected.size(); ++k)
+  for (std::size_t k = 0; k < expected.size(); ++k) {
     CHECK(std::abs(outcome.diagnostics[4 + k] - expected[k]) < 0.003);
+  }
   CHECK(u_after("u = random()") == u_after("u  =  random( )  # again"));
   CHECK(u_after("u = random()") != u_after("u = random()", {"seed=1"}));
   CHECK(u_after("u = random()") != u_after("u = random()", {"time.steps=2"}));

@@ -13,8 +13,9 @@ std::vector<double> whole_field(Simulation& simulation, const Communicator& comm
   const Index cell_bytes = bytes_of(program.precision);
   const Box own = simulation.block();
   std::string mine;
-  if (!own.empty())
+  if (!own.empty()) {
     mine.assign(reinterpret_cast<const char*>(simulation.read(field, own)), own.cells() * cell_bytes);
+  }
   Names blocks = communicator.gather(mine);
 
   const Layout layout{program.grid.domain.box(), cell_bytes};

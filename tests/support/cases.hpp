@@ -22,7 +22,6 @@ class Dice {
   }
   bool one_in(int count) { return between(1, count) == 1; }
   double fraction() { return static_cast<double>(engine_() >> 11U) * 0x1p-53; }
-  Bits bits() { return engine_(); }
   template <class T>
   T pick(const std::vector<T>& choices) {
     return choices[between(0, static_cast<int>(choices.size()) - 1)];

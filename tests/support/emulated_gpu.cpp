@@ -41,8 +41,9 @@ class Fibers {
     while (all != Wait::Done) {
       for (int first = 0; first < threads; first += warp_size) {
         const Wait wait = run_warp(state, first);
-        if (first > 0 && wait != all)
+        if (first > 0 && wait != all) {
           throw std::logic_error("some warps reached a barrier, and others did not");
+        }
         all = wait;
       }
     }
@@ -65,8 +66,9 @@ class Fibers {
       for (current_ = first; current_ < first + warp_size; ++current_) {
         state.thread.x = current_;
         switch_to(scheduler_, fibers_[current_]->resume);
-        if (fibers_[current_]->wait != fibers_[first]->wait)
+        if (fibers_[current_]->wait != fibers_[first]->wait) {
           throw std::logic_error("a warp diverged at a shuffle or a barrier");
+        }
       }
     } while (fibers_[first]->wait == Wait::Shuffle);
     return fibers_[first]->wait;

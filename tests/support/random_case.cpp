@@ -65,8 +65,9 @@ class CaseWriter {
 
   std::string field(const std::string& name) {
     Names rules;
-    for (const Side side : sides(dims_))
+    for (const Side side : sides(dims_)) {
       rules.push_back(name_of(side) + " = " + (periodic_[side.axis] ? "\"periodic\"" : rule()));
+    }
     std::string text = fmt::format("[fields.{}]\nboundary = {{ {} }}\n", name, joined(rules));
     text += fmt::format("initial = \"random() - 0.5{}\"\n", name == "u" ? "" : " + 0.3 * " + read({"u"}));
     if (reads_previous_ && name == "u" && dice_.one_in(2)) text += "previous = \"0.9 * u + t\"\n";
@@ -78,8 +79,9 @@ class CaseWriter {
     if (earlier) entries.emplace_back("t-1");
     const int along = dice_.between(0, dims_ - 1);
     for (int axis = 0; axis < dims_; ++axis) {
-      if (axis == along || dice_.one_in(4))
+      if (axis == along || dice_.one_in(4)) {
         entries.push_back(fmt::format("{}{:+}", axis_names[axis], dice_.between(-reach_, reach_)));
+      }
     }
     return dice_.pick(names) + "[" + joined(entries) + "]";
   }
@@ -89,9 +91,10 @@ class CaseWriter {
     const std::string b = read(fields_);
     const std::string whole = dice_.pick(fields_);
     const std::string axis(axis_names[dice_.between(0, dims_ - 1)]);
-    if (!dice_.one_in(3))
+    if (!dice_.one_in(3)) {
       return dice_.pick<std::string>(
           {a, b, a, "0.1 * laplace(" + whole + ")", "diff(" + whole + ", " + axis + ")"});
+    }
     const Names forms{"sin({0})",
                       "cos({0} * {1})",
                       "tanh({0})",
