@@ -95,6 +95,18 @@ Names Communicator::gather(const std::string& text) const {
   return texts;
 }
 
+std::vector<double> Communicator::gather_on_root(std::span<const double> values) const {
+  const auto length = static_cast<int>(values.size());
+  std::vector<int> lengths(size_);
+  MPI_Gather(&length, 1, MPI_INT, lengths.data(), 1, MPI_INT, 0, native(*this));
+  std::vector<int> starts(size_ + 1);
+  std::partial_sum(lengths.begin(), lengths.end(), starts.begin() + 1);
+  std::vector<double> all(starts.back());
+  MPI_Gatherv(values.data(), length, MPI_DOUBLE, all.data(), lengths.data(), starts.data(), MPI_DOUBLE, 0,
+              native(*this));
+  return all;
+}
+
 double Communicator::maximum(double value) const { return reduced(*this, value, MPI_MAX); }
 double Communicator::sum(double value) const { return reduced(*this, value, MPI_SUM); }
 

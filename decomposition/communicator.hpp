@@ -48,6 +48,8 @@ class Communicator {
   void broadcast(std::string& bytes, int from = 0) const;
   /// Every rank's text, in rank order.
   [[nodiscard]] Names gather(const std::string& text) const;
+  /// On the root, every rank's values in rank order; elsewhere nothing.
+  [[nodiscard]] std::vector<double> gather_on_root(std::span<const double> values) const;
   [[nodiscard]] double maximum(double value) const;
   [[nodiscard]] double minimum(double value) const { return -maximum(-value); }
   [[nodiscard]] double sum(double value) const;

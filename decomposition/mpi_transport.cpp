@@ -37,6 +37,17 @@ class MpiTransport final : public Transport {
     device_.copy(incoming.data, arrivals, incoming.bytes(), Lane::Halo);
   }
 
+  void merge(Tally* tallies, std::span<const Reduction> kinds) override {
+    if (communicator_.size() == 1) return;
+    std::vector<Tally> on_host(kinds.size());
+    const auto bytes = static_cast<Index>(std::span(on_host).size_bytes());
+    device_.copy(on_host.data(), tallies, bytes, Lane::Main);
+    device_.finish(Lane::Main);
+    communicator_.merge(on_host);
+    device_.copy(tallies, on_host.data(), bytes, Lane::Main);
+    device_.finish(Lane::Main);
+  }
+
  private:
   /// MPI counts in `int`, so a long message goes in parts, which arrive in order.
   template <class Call>

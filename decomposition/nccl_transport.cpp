@@ -60,6 +60,22 @@ class NcclTransport final : public Transport {
 
   void finish(const Parcel& /*outgoing*/, const Parcel& /*incoming*/) override {}
 
+  void merge(Tally* tallies, std::span<const Reduction> kinds) override {
+    // One communicator keeps to one stream, so that its operations cannot overtake each other.
+    auto* stream = static_cast<cudaStream_t>(gpu_.stream(Lane::Halo));
+    gpu_.await_other(Lane::Halo);
+    check(ncclGroupStart(), "begin a reduction");
+    for (const Reduction kind : kinds) {
+      const bool sums = kind == Reduction::Sum;
+      Index* words = reinterpret_cast<Index*>(tallies++) + (sums ? 0 : tally::largest_word);
+      check(ncclAllReduce(words, words, sums ? tally::largest_word : 1, ncclUint64, sums ? ncclSum : ncclMax,
+                          nccl_, stream),
+            "reduce");
+    }
+    check(ncclGroupEnd(), "finish a reduction");
+    gpu_.await_other(Lane::Main);
+  }
+
  private:
   Gpu& gpu_;
   bool carries_own_halos_;

@@ -49,6 +49,17 @@ Box Partition::block(int rank) const {
   return box;
 }
 
+int Partition::owner(Offset cell) const {
+  Offset place;
+  for (int axis = 0; axis < max_axes; ++axis) {
+    const Index index = std::clamp<Index>(cell[axis], 0, domain.size[axis] - 1);
+    const Index length = domain.size[axis] / parts[axis];
+    const Index longer = domain.size[axis] % parts[axis];
+    place[axis] = index < cut(axis, longer) ? index / (length + 1) : (index - longer) / length;
+  }
+  return rank_at(place);
+}
+
 int Partition::idle_ranks() const {
   return ranks() - static_cast<int>(intersection(domain.box(), {{}, parts}).cells());
 }

@@ -20,6 +20,8 @@ struct Partition {
   /// Where part number `part` begins on `axis`.
   [[nodiscard]] Index cut(int axis, Index part) const;
   [[nodiscard]] Box block(int rank) const;
+  /// The rank that has the cell or, beyond a face, the nearest one.
+  [[nodiscard]] int owner(Offset cell) const;
   /// Rank 0 has a block that no other exceeds on any axis.
   [[nodiscard]] Offset largest_block() const { return block(0).size(); }
   [[nodiscard]] int idle_ranks() const;

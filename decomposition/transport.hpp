@@ -38,6 +38,9 @@ class Transport {
   virtual void start(const Parcel& outgoing, const Parcel& incoming) = 0;
   /// Afterwards, work on the halo lane sees what has arrived.
   virtual void finish(const Parcel& outgoing, const Parcel& incoming) = 0;
+
+  /// Collective: makes tallies in device memory those of all ranks together, on the main lane.
+  virtual void merge(Tally* tallies, std::span<const Reduction> kinds) = 0;
 };
 
 /// A GPU's messages go through pinned host memory, so MPI need not know of CUDA.

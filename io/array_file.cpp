@@ -155,6 +155,31 @@ std::vector<std::pair<std::string, double>> ArrayFile::attributes() const {
   return found;
 }
 
+NumberTable read_number_table(const fs::path& path, const std::string& dataset, Index most) {
+  const Handle quiet = h5::file_access();
+  if (dataset.empty() && H5Fis_hdf5(path.c_str()) <= 0) {
+    const auto most_bytes = static_cast<std::size_t>(32 * most);
+    const auto text = read_file(path, most_bytes);
+    if (!text) throw InputError(fmt::format("cannot read {}: {}", path.string(), system_message()));
+    if (text->size() <= most_bytes) {
+      NumberTable table = parse_number_table(*text, path.string());
+      if (std::ssize(table.values) <= most) return table;
+    }
+    throw InputError(fmt::format("{} passes the limit of {} values", path.string(), most));
+  }
+  const ArrayFile file(path);
+  const ArrayInfo array = file.find(dataset);
+  if (array.shape.empty() || array.shape.size() > 2 || array.box().empty() ||
+      volume(array.box().size()) > static_cast<double>(most)) {
+    throw InputError(fmt::format("{} in {} has shape {}, but a table has one or two axes and 1 to {} values",
+                                 array.name, path.string(), format_shape(array.shape), most));
+  }
+  NumberTable table{array.shape[0], array.shape.size() == 2 ? array.shape[1] : 1,
+                    std::vector<double>(array.box().cells())};
+  file.read(array.name, array.box(), Precision::F64, table.values.data());
+  return table;
+}
+
 void start_hdf5() {
   H5dont_atexit();
   H5open();

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "core/files.hpp"
+#include "core/number_table.hpp"
 #include "core/precision.hpp"
 #include "core/text.hpp"
 
@@ -43,6 +44,9 @@ class ArrayFile {
   struct State;
   std::shared_ptr<State> state_;
 };
+
+/// From a dataset of one or two axes, or from text. Refuses more than `most` values.
+NumberTable read_number_table(const fs::path& path, const std::string& dataset, Index most);
 
 std::string hdf5_version();
 

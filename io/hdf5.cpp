@@ -1,5 +1,13 @@
 #include "io/hdf5.hpp"
 
+#include <fmt/core.h>
+
+#include <cmath>
+#include <span>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+
 namespace halocline::h5 {
 namespace {
 
@@ -50,6 +58,23 @@ Handle selection(hid_t dataset, const Box& box) {
                         in_array_order(box.size(), dims).data(), nullptr);
   }
   return space;
+}
+
+void make_nans_canonical(std::byte* cells, Index count, Precision precision) {
+  with_type(precision, [&]<class T>(T) {
+    for (T& value : std::span(reinterpret_cast<T*>(cells), count)) {
+      if (std::isnan(value)) value = static_cast<T>(not_a_number());
+    }
+  });
+}
+
+void check_room(const fs::path& path, double bytes) {
+  constexpr double metadata = 65536;
+  std::error_code unknown;
+  const fs::space_info disk = fs::space(path.parent_path(), unknown);
+  if (unknown || disk.capacity == 0 || static_cast<double>(disk.free) >= bytes + metadata) return;
+  throw RunError(fmt::format("cannot write {}: it needs {}, but the disk has {} free", path.string(),
+                             format_bytes(bytes + metadata), format_bytes(static_cast<double>(disk.free))));
 }
 
 }  // namespace halocline::h5

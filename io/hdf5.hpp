@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/box.hpp"
+#include "core/files.hpp"
 #include "core/precision.hpp"
 
 namespace halocline::h5 {
@@ -45,5 +46,12 @@ Handle space_of(Offset size, int dims);
 
 /// The part of a dataset that `box` covers; nothing if that is empty.
 Handle selection(hid_t dataset, const Box& box);
+
+/// NaNs differ in sign and payload between processors.
+void make_nans_canonical(std::byte* cells, Index count, Precision precision);
+
+/// Throws `RunError` unless the disk can take so many more bytes of data. MPI-IO does not always report a
+/// full disk, and a file that fails to grow may not open again.
+void check_room(const fs::path& path, double bytes);
 
 }  // namespace halocline::h5

@@ -11,10 +11,12 @@ namespace {
 constexpr std::string_view final_name = "final.h5";
 constexpr std::string_view index_name = "snapshots.xmf";
 constexpr std::string_view diagnostics_name = "diagnostics.csv";
+constexpr std::string_view probes_name = "probes.h5";
 constexpr std::string_view report_name = "run.json";
 
 bool is_result(const std::string& name) {
-  if (name == final_name || name == index_name || name == diagnostics_name || name == report_name) {
+  if (name == final_name || name == index_name || name == diagnostics_name || name == report_name ||
+      name == probes_name) {
     return true;
   }
   const auto step = parse_integer(fs::path(name.substr(name.find('_') + 1)).stem().string());
@@ -69,7 +71,7 @@ void check_output_directory(const fs::path& directory, bool overwrite, const std
 }
 
 Results::Results(Communicator communicator, fs::path directory, SnapshotFormat format,
-                 const Names& diagnostics)
+                 const Names& diagnostics, const std::vector<ProbeFormat>& probes)
     : communicator_(std::move(communicator)), directory_(std::move(directory)), format_(std::move(format)) {
   communicator_.on_root([&] {
     std::error_code failure;
@@ -86,7 +88,9 @@ Results::Results(Communicator communicator, fs::path directory, SnapshotFormat f
     std::string header = "step,time";
     for (const std::string& name : diagnostics) header += "," + csv_cell(name);
     write_file(directory_ / diagnostics_name, header + "\n");
+    if (!probes.empty()) create_probe_file(directory_ / probes_name, format_.dims, probes);
   });
+  for (const ProbeFormat& probe : probes) probes_.push_back(probe.name);
 }
 
 void Results::add_diagnostics(Moment moment, const std::vector<double>& values) {
@@ -97,8 +101,12 @@ void Results::add_diagnostics(Moment moment, const std::vector<double>& values) 
   });
 }
 
-void Results::add_snapshot(Moment moment, const Box& block, const FetchCells& fetch) {
-  write_snapshot(communicator_, directory_ / snapshot_name(moment.step), format_, moment, block, fetch);
+void Results::add_samples(const std::vector<ProbeRows>& rows) {
+  communicator_.on_root([&] { append_to_probe_file(directory_ / probes_name, probes_, rows); });
+}
+
+void Results::add_snapshot(Moment moment, const Box& block, const OpenArray& open) {
+  write_snapshot(communicator_, directory_ / snapshot_name(moment.step), format_, moment, block, open);
   snapshots_.push_back(moment);
   communicator_.on_root([&] {
     // The index is rewritten whole, so a long one may trail by a second.

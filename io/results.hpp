@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/stopwatch.hpp"
+#include "io/probe_file.hpp"
 #include "io/snapshot.hpp"
 
 namespace halocline {
@@ -13,10 +14,13 @@ void check_output_directory(const fs::path& directory, bool overwrite, const std
 class Results {
  public:
   /// Removes an earlier run's results, and no other file.
-  Results(Communicator communicator, fs::path directory, SnapshotFormat format, const Names& diagnostics);
+  Results(Communicator communicator, fs::path directory, SnapshotFormat format, const Names& diagnostics,
+          const std::vector<ProbeFormat>& probes);
 
   void add_diagnostics(Moment moment, const std::vector<double>& values);
-  void add_snapshot(Moment moment, const Box& block, const FetchCells& fetch);
+  void add_snapshot(Moment moment, const Box& block, const OpenArray& open);
+  /// For each probe; only the root's count.
+  void add_samples(const std::vector<ProbeRows>& rows);
 
   /// Writes `run.json`, and `final.h5` if the run came to its end.
   void close(const std::string& report, bool finished);
@@ -27,6 +31,7 @@ class Results {
   Communicator communicator_;
   fs::path directory_;
   SnapshotFormat format_;
+  Names probes_;
   std::vector<Moment> snapshots_;
   Stopwatch since_index_;
 };

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <hdf5_hl.h>
 
-#include <cmath>
+#include <map>
 
 #include "io/hdf5.hpp"
 
@@ -11,15 +11,7 @@ namespace halocline {
 namespace {
 
 using h5::Handle;
-
-/// NaNs differ in sign and payload between processors.
-void make_nans_canonical(std::byte* cells, Index count, Precision precision) {
-  with_type(precision, [&]<class T>(T) {
-    for (T& value : std::span(reinterpret_cast<T*>(cells), count)) {
-      if (std::isnan(value)) value = static_cast<T>(not_a_number());
-    }
-  });
-}
+using h5::make_nans_canonical;
 
 /// Every HDF5 call here is collective. A rank that left early would hang the others, so a failure is only
 /// noted, and all ranks leave together at the next `settle`.
@@ -112,17 +104,18 @@ class SnapshotWriter {
   std::string failure_;
 };
 
-Handle add_scale(SnapshotWriter& writer, const SnapshotFormat& format, int axis, const Box& block) {
+Handle add_scale(SnapshotWriter& writer, const SnapshotFormat& format, int axis, bool staggered,
+                 const Box& block) {
   // Of the ranks that share a stretch of the axis, the one at the start of the other axes writes it.
   const bool writes = !block.empty() && block.lo == along(axis, block.lo[axis]);
   const Box stretch = writes ? Box{{block.lo[axis]}, {block.hi[axis], 1, 1}} : Box{};
-  const std::string name(axis_names[axis]);
+  const std::string name = scale_name(axis, staggered);
   std::vector<double> values;
   Handle scale =
       writer.add_array(name, Precision::F64, {format.size[axis]}, 1, stretch, [&](const Box& piece) {
         values.clear();
         for (Index index = piece.lo[0]; index < piece.hi[0]; ++index) {
-          values.push_back(format.coordinate(axis, index));
+          values.push_back(format.coordinate(axis, index, staggered));
         }
         return values.data();
       });
@@ -131,45 +124,42 @@ Handle add_scale(SnapshotWriter& writer, const SnapshotFormat& format, int axis,
 }
 
 void add_arrays(SnapshotWriter& writer, const SnapshotFormat& format, const Box& block,
-                const FetchCells& fetch) {
-  std::vector<Handle> scales;
-  scales.reserve(format.dims);
-  for (int axis = 0; axis < format.dims; ++axis) scales.push_back(add_scale(writer, format, axis, block));
-  for (std::size_t field = 0; field < format.fields.size(); ++field) {
-    const Handle dataset = writer.add_array(format.fields[field], format.precision, format.size, format.dims,
-                                            block, [&](const Box& piece) {
-                                              std::byte* cells = fetch(field, piece);
-                                              make_nans_canonical(cells, piece.cells(), format.precision);
-                                              return cells;
-                                            });
+                const OpenArray& open) {
+  std::map<std::string, Handle> scales;
+  const auto scale = [&](int axis, bool staggered) -> hid_t {
+    Handle& known = scales[scale_name(axis, staggered)];
+    if (known < 0) known = add_scale(writer, format, axis, staggered, block);
+    return known;
+  };
+  for (int axis = 0; axis < format.dims; ++axis) scale(axis, false);
+  for (std::size_t index = 0; index < format.arrays.size(); ++index) {
+    const auto& [name, stagger] = format.arrays[index];
+    const FetchCells fetch = open(index);
+    const Handle dataset =
+        writer.add_array(name, format.precision, format.size, format.dims, block, [&](const Box& piece) {
+          std::byte* cells = fetch(piece);
+          make_nans_canonical(cells, piece.cells(), format.precision);
+          return cells;
+        });
     for (int axis = 0; axis < format.dims; ++axis) {
-      writer.note(H5DSattach_scale(dataset, scales[axis], format.dims - 1 - axis));
+      writer.note(H5DSattach_scale(dataset, scale(axis, stagger[axis]), format.dims - 1 - axis));
     }
   }
 }
 
-/// MPI-IO does not always report a full disk, so it is looked for beforehand.
-void check_room(const fs::path& path, const SnapshotFormat& format) {
-  constexpr double metadata = 65536;
-  const double need =
-      volume(format.size) * static_cast<double>(bytes_of(format.precision) * std::ssize(format.fields)) +
-      static_cast<double>(8 * (format.size[0] + format.size[1] + format.size[2]) +
-                          std::ssize(format.case_text)) +
-      metadata;
-  std::error_code unknown;
-  const fs::space_info disk = fs::space(path.parent_path(), unknown);
-  if (unknown || disk.capacity == 0 || static_cast<double>(disk.free) >= need) return;
-  throw RunError(fmt::format("cannot write {}: it needs {}, but the disk has {} free", path.string(),
-                             format_bytes(need), format_bytes(static_cast<double>(disk.free))));
+double bytes_needed(const SnapshotFormat& format) {
+  return volume(format.size) * static_cast<double>(bytes_of(format.precision) * std::ssize(format.arrays)) +
+         static_cast<double>(16 * (format.size[0] + format.size[1] + format.size[2]) +
+                             std::ssize(format.case_text));
 }
 
 }  // namespace
 
 void write_snapshot(const Communicator& communicator, const fs::path& path, const SnapshotFormat& format,
-                    Moment moment, const Box& block, const FetchCells& fetch) {
+                    Moment moment, const Box& block, const OpenArray& open) {
   std::string partial;
   communicator.on_root([&] {
-    check_room(path, format);
+    h5::check_room(path, bytes_needed(format));
     partial = partial_name(path).string();
   });
   communicator.broadcast(partial);
@@ -179,7 +169,7 @@ void write_snapshot(const Communicator& communicator, const fs::path& path, cons
     writer.add_attribute("step", H5T_NATIVE_LLONG, &moment.step);
     writer.add_attribute("time", H5T_NATIVE_DOUBLE, &moment.time);
     writer.add_text("case", format.case_text);
-    add_arrays(writer, format, block, fetch);
+    add_arrays(writer, format, block, open);
     writer.close();
   } catch (const SharedError&) {
     std::error_code ignored;

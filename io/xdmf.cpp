@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <map>
+
 namespace halocline {
 namespace {
 
@@ -12,30 +14,48 @@ std::string data_item(const std::string& dimensions, Index bytes, const std::str
       dimensions, bytes, file, dataset);
 }
 
+using Stagger = decltype(SnapshotArray::stagger);
+
 // Always a 3-D mesh, flat where the grid lacks an axis: readers put a 2-D mesh in the y-z plane. Values are
 // on its nodes, so each sits at its coordinate. Field names are identifiers, and need no escaping.
-std::string grid_element(const SnapshotFormat& format, Moment moment) {
-  const std::string file = snapshot_name(moment.step);
+std::string mesh_elements(const SnapshotFormat& format, const std::string& file, Stagger stagger) {
   const std::string shape = fmt::format("{} {} {}", format.size[2], format.size[1], format.size[0]);
-  std::string text = fmt::format(R"(      <Grid Name="step {}" GridType="Uniform">
-        <Time Value="{}"/>
-        <Topology TopologyType="3DRectMesh" Dimensions="{}"/>
+  std::string text = fmt::format(R"(        <Topology TopologyType="3DRectMesh" Dimensions="{}"/>
         <Geometry GeometryType="VXVYVZ">
 )",
-                                 moment.step, moment.time, shape);
+                                 shape);
   for (int axis = 0; axis < max_axes; ++axis) {
     text += fmt::format(
         "          {}\n",
         axis < format.dims
-            ? data_item(std::to_string(format.size[axis]), 8, file, axis_names[axis])
+            ? data_item(std::to_string(format.size[axis]), 8, file, scale_name(axis, stagger[axis]))
             : R"(<DataItem Dimensions="1" NumberType="Float" Precision="8" Format="XML">0</DataItem>)");
   }
   text += "        </Geometry>\n";
-  for (const std::string& field : format.fields) {
+  for (const SnapshotArray& array : format.arrays) {
+    if (array.stagger != stagger) continue;
     text += fmt::format(
         "        <Attribute Name=\"{}\" AttributeType=\"Scalar\" Center=\"Node\">\n          {}\n        "
         "</Attribute>\n",
-        field, data_item(shape, bytes_of(format.precision), file, field));
+        array.name, data_item(shape, bytes_of(format.precision), file, array.name));
+  }
+  return text;
+}
+
+/// Arrays that are staggered differently need a mesh each.
+std::string grid_element(const SnapshotFormat& format, Moment moment) {
+  const std::string file = snapshot_name(moment.step);
+  std::map<Stagger, Names> meshes;
+  for (const auto& [name, stagger] : format.arrays) meshes[stagger].push_back(name);
+  std::string text = fmt::format(
+      "      <Grid Name=\"step {}\" GridType={}>\n        <Time Value=\"{}\"/>\n", moment.step,
+      meshes.size() == 1 ? R"("Uniform")" : R"("Collection" CollectionType="Spatial")", moment.time);
+  for (const auto& [stagger, names] : meshes) {
+    const std::string mesh = mesh_elements(format, file, stagger);
+    text += meshes.size() == 1
+                ? mesh
+                : fmt::format("       <Grid Name=\"{}\" GridType=\"Uniform\">\n{}       </Grid>\n",
+                              joined(names), mesh);
   }
   return text + "      </Grid>\n";
 }

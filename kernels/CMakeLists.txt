@@ -1,7 +1,8 @@
 halocline_layer(kernels
-  SOURCES cache.cpp cell_code.cpp parallel.cpp reference_backend.cpp wavefront.cpp
+  SOURCES cache.cpp cell_code.cpp host_backend.cpp parallel.cpp reference_backend.cpp wavefront.cpp
           cpu/compiler.cpp cpu/cpu_backend.cpp cpu/library.cpp cpu/sweeps.cpp cpu/tile_plan.cpp cpu/tile_run.cpp
           cuda/blocked_code.cpp cuda/blocked_plan.cpp cuda/cuda_backend.cpp cuda/general_design.cpp
+          cuda/listed_design.cpp cuda/rules_code.cpp
   USES core lang device
   ALONE OpenMP::OpenMP_CXX ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
 target_include_directories(halocline_kernels SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
@@ -18,4 +19,4 @@ halocline_embed(halocline_kernels kernels/embedded.hpp halocline::embedded_heade
   src/lang/arithmetic.hpp src/lang/elementary.hpp src/lang/fold.hpp src/lang/noise.hpp
   kernels/site.hpp kernels/cpu/sweep.hpp
   kernels/cuda/arguments.hpp kernels/cuda/blocked.cuh kernels/cuda/common.cuh kernels/cuda/copy.cuh
-  kernels/cuda/general.cuh kernels/cuda/reduce.cuh)
+  kernels/cuda/extend.cuh kernels/cuda/general.cuh kernels/cuda/listed.cuh kernels/cuda/reduce.cuh)

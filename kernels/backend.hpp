@@ -10,7 +10,16 @@
 
 namespace halocline {
 
-/// One run of a pass over a box. The pointers are to the device's memory.
+/// This rank's part of a cell list.
+struct ListedCells {
+  Index count = 0;
+  const Offset* cells = nullptr;
+  const double* weights = nullptr;
+  /// What a sampling pass writes, and an injecting one reads.
+  double* samples = nullptr;
+};
+
+/// One run of a pass over a box, or over listed cells. The pointers are to the device's memory.
 struct Launch {
   Box box;
   /// Of every array. The inputs' halos are filled as far as the box needs them.
@@ -22,6 +31,7 @@ struct Launch {
   const double* scalars = nullptr;
   /// One for each result of a reducing pass, which adds to them.
   Tally* tallies = nullptr;
+  ListedCells listed;
   Lane lane = Lane::Main;
 };
 
@@ -48,7 +58,7 @@ class Backend {
 
   [[nodiscard]] virtual std::string_view name() const = 0;
 
-  /// Nothing if the pass is too much for one kernel, which a single stage never is.
+  /// Nothing if the pass is too much for one kernel, which a single stage never is. Not for sparse passes.
   virtual std::optional<Estimate> estimate(const Pass& pass) = 0;
 
   /// Compiles without loading, which needs no device.
@@ -59,9 +69,16 @@ class Backend {
   /// A kernel for each pass; the round must outlive them. Collective if `Builder` is.
   virtual std::vector<Kernel> load(const Round& round) = 0;
 
-  /// Available once something has been loaded.
+  // These two are available once something has been loaded.
   virtual void copy(std::span<const BoxCopy> copies, Lane lane) = 0;
+  /// Rounds a reducing stage's tallies into its scalars, on the main lane, and leaves them empty.
+  virtual void conclude(const Stage& stage, Tally* tallies, double* scalars) = 0;
 };
+
+/// For a pass that has been scheduled. A sparse one counts for nothing.
+inline Estimate estimate_of(Backend& backend, const Pass& pass) {
+  return pass.first_stage().is_sparse() ? Estimate{} : backend.estimate(pass).value_or(Estimate{});
+}
 
 /// `block` is the largest of any rank.
 std::unique_ptr<Backend> make_reference_backend(const Program& program, Offset block, int threads);

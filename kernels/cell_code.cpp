@@ -54,14 +54,15 @@ class BodyWriter {
       case Op::Constant: return fmt::format("{}({})", type_name(node.type), literal(node));
       case Op::Position: return fmt::format("double(site.{} + {})", axis_names[axis()], node.offset[node.id]);
       case Op::Step: return fmt::format("site.step + {:a}", node.value);
-      case Op::Scalar: return fmt::format("site.scalars[{}]", node.id);
+      case Op::Scalar: return fmt::format("site.scalar({})", node.id);
+      case Op::Entry: return fmt::format("math::entry(site.scalars + {}, {})", node.id, operands[0]);
       case Op::Near:
         return fmt::format("site.template within<{}, {}, {}>()", axis(), node.offset[0], node.offset[1]);
       case Op::Image: return "image";
       case Op::Distance: return "distance";
       case Op::Random:
-        return fmt::format("math::random<{}>({:#x}ULL, {}, site.step)", type_name(node.type),
-                           static_cast<Bits>(node.id), joined(operands));
+        return fmt::format("math::random<{}>({:#x}ULL, {}, site.step + {})", type_name(node.type),
+                           static_cast<Bits>(node.id), joined(operands), node.value);
       case Op::Convert: return fmt::format("{}({})", type_name(node.type), operands[0]);
       default: return fmt::format("math::{}({})", function_of(node.op).name, joined(operands));
     }
@@ -113,7 +114,7 @@ std::string cell_function(const Graph& graph, const Stage& stage, int dims, cons
   Names parameters{"const Place& site"};
   for (std::size_t k = 0; k < taps.size(); ++k) parameters.push_back(fmt::format("Real a{}", k));
   for (std::size_t k = 0; k < stage.results.size(); ++k) {
-    parameters.push_back(fmt::format("{}& r{}", stage.reduces() ? "double" : "Real", k));
+    parameters.push_back(fmt::format("{}& r{}", stage.stores() ? "Real" : "double", k));
     body += fmt::format("  r{} = {};\n", k, writer.name(stage.results[k].node));
   }
   return fmt::format("template <class Place>\nHC_INLINE void {}({}) {{\n{}}}\n\n", name, joined(parameters),

@@ -1,4 +1,4 @@
-#include "kernels/backend.hpp"
+#include "kernels/host_backend.hpp"
 #include "kernels/parallel.hpp"
 #include "lang/reference.hpp"
 
@@ -6,10 +6,10 @@ namespace halocline {
 namespace {
 
 /// Runs a pass one whole stage after the other, each on the box grown by what later stages need.
-class ReferenceBackend final : public Backend {
+class ReferenceBackend final : public HostBackend {
  public:
   ReferenceBackend(const Program& program, Offset block, int threads)
-      : program_(program), block_(block), threads_(threads) {}
+      : HostBackend(program, threads), block_(block) {}
 
   [[nodiscard]] std::string_view name() const override { return "reference"; }
 
@@ -30,16 +30,10 @@ class ReferenceBackend final : public Backend {
   void fill_cache(std::span<const Round* const> /*rounds*/) override {}
   std::string source(std::span<const Round* const> /*rounds*/) override { return to_text(program_); }
 
-  std::vector<Kernel> load(const Round& round) override {
-    std::vector<Kernel> kernels;
-    kernels.reserve(round.passes.size());
-    for (const Pass& pass : round.passes) {
-      kernels.emplace_back([this, &pass](const Launch& launch) { run(pass, launch); });
-    }
-    return kernels;
+ protected:
+  Kernel load_dense(const Pass& pass) override {
+    return [this, &pass](const Launch& launch) { run(pass, launch); };
   }
-
-  void copy(std::span<const BoxCopy> copies, Lane /*lane*/) override { copy_in_parallel(copies, threads_); }
 
  private:
   static bool writes_in_place(const Value& value, const Task& task) {
@@ -56,7 +50,7 @@ class ReferenceBackend final : public Backend {
     for (const Task& task : pass.tasks) {
       const Layout layout{program_.grid.domain.with_halo(launch.box, task.halo), launch.layout.cell_bytes};
       StageData data{.step = static_cast<double>(launch.step + task.step),
-                     .scalars = {launch.scalars, static_cast<std::size_t>(program_.scalars)}};
+                     .scalars = {launch.scalars, program_.scalars.size()}};
       for (const int value : task.reads) data.reads.push_back(views[value]);
       for (const int value : task.writes) {
         views[value] = writes_in_place(pass.values[value], task)
@@ -83,9 +77,7 @@ class ReferenceBackend final : public Backend {
     tallies.merge_into(totals);
   }
 
-  const Program& program_;
   Offset block_;
-  int threads_;
 };
 
 }  // namespace

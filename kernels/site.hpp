@@ -16,6 +16,15 @@ struct Site {
   double step;
   const double* scalars;
 
+  /// No kernel writes what it reads here, and saying so lets the compiler lift the read out of its loops.
+  [[nodiscard]] HC_INLINE double scalar(int number) const {
+#ifdef __CUDACC__
+    return __ldg(scalars + number);
+#else
+    return scalars[number];
+#endif
+  }
+
   /// Whether the index on an axis, which is inside the grid, lies in [Lo, Hi]; one of them is the grid's end.
   template <int Axis, Index Lo, Index Hi>
   [[nodiscard]] HC_INLINE bool within() const {

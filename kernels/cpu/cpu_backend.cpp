@@ -1,14 +1,14 @@
-#include "kernels/backend.hpp"
 #include "kernels/cpu/tile_run.hpp"
+#include "kernels/host_backend.hpp"
 #include "kernels/parallel.hpp"
 
 namespace halocline {
 namespace {
 
-class CpuBackend final : public Backend {
+class CpuBackend final : public HostBackend {
  public:
   CpuBackend(const Program& program, Offset block, int threads, Builder build)
-      : program_(program), block_(block), threads_(threads), build_(std::move(build)) {}
+      : HostBackend(program, threads), block_(block), build_(std::move(build)) {}
 
   [[nodiscard]] std::string_view name() const override { return "cpu"; }
 
@@ -19,18 +19,13 @@ class CpuBackend final : public Backend {
   void fill_cache(std::span<const Round* const> rounds) override { build_(source(rounds)); }
   std::string source(std::span<const Round* const> /*rounds*/) override { return Sweeps::source(program_); }
 
-  std::vector<Kernel> load(const Round& round) override {
+ protected:
+  Kernel load_dense(const Pass& pass) override {
     if (!sweeps_) sweeps_ = std::make_unique<Sweeps>(program_, build_(source({})));
-    std::vector<Kernel> kernels;
-    for (const Pass& pass : round.passes) {
-      const CpuPass planned{pass, *sweeps_, plan_cpu_tiles(program_, pass, block_, threads_),
-                            program_.grid.dims};
-      kernels.emplace_back([this, planned](const Launch& launch) { run(planned, launch); });
-    }
-    return kernels;
+    const CpuPass planned{pass, *sweeps_, plan_cpu_tiles(program_, pass, block_, threads_),
+                          program_.grid.dims};
+    return [this, planned](const Launch& launch) { run(planned, launch); };
   }
-
-  void copy(std::span<const BoxCopy> copies, Lane /*lane*/) override { copy_in_parallel(copies, threads_); }
 
  private:
   void run(const CpuPass& planned, Launch launch) {
@@ -44,16 +39,14 @@ class CpuBackend final : public Backend {
 
     launch.layout = upright(launch.layout, planned.dims);
     const std::vector<Box> parts = cut_into_tiles(planned.plan, upright(launch.box, planned.dims), threads_);
-    ThreadTallies tallies(*planned.pass.tasks[0].stage, threads_);
+    ThreadTallies tallies(planned.pass.first_stage(), threads_);
     parallel_for(std::ssize(parts), threads_, [&](Index part, int thread) {
       run_tile(planned, launch, parts[part], aligned + thread * each, tallies.of(thread));
     });
     tallies.merge_into(launch.tallies);
   }
 
-  const Program& program_;
   Offset block_;
-  int threads_;
   Builder build_;
   std::unique_ptr<Sweeps> sweeps_;
   Memory scratch_ = no_memory();

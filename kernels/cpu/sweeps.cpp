@@ -42,6 +42,22 @@ std::string stage_code(const Graph& graph, const Stage& stage, const Stage& form
                      fmt::format("{}_cell({})", name, joined(arguments)));
 }
 
+/// Numbers the distinct stages that run on the grid. The closing step repeats most of the step's.
+std::map<const Stage*, std::size_t> number_stages(
+    const Program& program, const std::function<void(const Stage&, std::size_t)>& on_new) {
+  std::map<std::pair<StageKind, std::vector<NodeId>>, std::size_t> distinct;
+  std::map<const Stage*, std::size_t> numbers;
+  for (const auto& [title, sequence] : program.sequences()) {
+    for (const Stage& stage : sequence->stages) {
+      if (stage.is_sparse()) continue;
+      const auto [known, is_new] = distinct.emplace(std::pair{stage.kind, stage.roots()}, distinct.size());
+      numbers[&stage] = known->second;
+      if (is_new && on_new) on_new(stage, known->second);
+    }
+  }
+  return numbers;
+}
+
 /// Numbers the distinct rules, which many faces share, in the order of their first use.
 std::map<NodeId, std::size_t> number_ghosts(const Program& program,
                                             const std::function<void(const Face&, std::size_t)>& on_new) {
@@ -69,16 +85,15 @@ std::string Sweeps::source(const Program& program) {
   const int dims = program.grid.dims;
   Graph graph = program.graph.with_more_room();
   std::string body = fmt::format("using Real = {};\n\n", type_name(program.precision));
-  int number = 0;
   Index work = 0;
-  for (const Stage* stage : program.all_stages()) {
-    const std::string name = fmt::format("stage{}", number++);
-    const Index size = stage->cost + std::ssize(taps_of(*stage, dims));
+  number_stages(program, [&](const Stage& stage, std::size_t number) {
+    const std::string name = fmt::format("stage{}", number);
+    const Index size = stage.cost + std::ssize(taps_of(stage, dims));
     work += size * size;
-    const bool pins = has_pins(graph, *stage);
-    body += stage_code(graph, *stage, pins ? away_from_edges(graph, *stage) : *stage, dims, name);
-    if (pins) body += stage_code(graph, *stage, *stage, dims, name + "_pinned");
-  }
+    const bool pins = has_pins(graph, stage);
+    body += stage_code(graph, stage, pins ? away_from_edges(graph, stage) : stage, dims, name);
+    if (pins) body += stage_code(graph, stage, stage, dims, name + "_pinned");
+  });
   number_ghosts(program, [&](const Face& face, std::size_t index) {
     const std::string name = fmt::format("ghost{}", index);
     body += ghost_function(program, face, name + "_cell");
@@ -97,8 +112,8 @@ std::string Sweeps::source(const Program& program) {
 
 Sweeps::Sweeps(const Program& program, const std::string& binary) : library_(binary) {
   const int dims = program.grid.dims;
-  for (const Stage* stage : program.all_stages()) {
-    const std::string name = fmt::format("stage{}", stages_.size());
+  for (const auto& [stage, number] : number_stages(program, nullptr)) {
+    const std::string name = fmt::format("stage{}", number);
     stages_[stage] = {
         .planes = planes_of(*stage, dims),
         .plain = library_.find<SweepFunction>(name),

@@ -200,8 +200,7 @@ class TileRun {
 
     for (std::size_t k = 0; k < tallies_.size(); ++k) {
       const auto* terms = reinterpret_cast<const double*>(planes_[job.sweeps->planes.size() + k].data);
-      tallies_[k].add(task.stage->results[k].reduction.value_or(Reduction::Sum),
-                      {terms, static_cast<std::size_t>(box.cells())});
+      tallies_[k].add(task.stage->results[k].reduction, {terms, static_cast<std::size_t>(box.cells())});
     }
     for (const int value : task.writes) {
       if (areas_[value].in_array) continue;

@@ -19,6 +19,14 @@ struct Triple {
   Index z;
 };
 
+/// The cells are on the grid's own axes.
+struct Listed {
+  Index count;
+  const Triple* cells;
+  const double* weights;
+  double* samples;
+};
+
 struct Geometry {
   /// The box to compute.
   Triple lo;
@@ -37,6 +45,7 @@ struct Geometry {
   double step;
   const double* scalars;
   Index* tallies;
+  Listed listed;
 };
 
 template <int Count>
@@ -59,6 +68,14 @@ struct CopyBatch {
   static constexpr int capacity = 48;
   CopyJob jobs[capacity];
   int blocks_per_job;
+};
+
+/// The tallies of one stage, and the scalars that they become.
+struct Conclusion {
+  static constexpr int capacity = 8;
+  Index* tallies;
+  double* scalars[capacity];
+  bool is_sum[capacity];
 };
 
 }  // namespace halocline::cuda

@@ -17,15 +17,18 @@ constexpr Index most_blocks = (Index{1} << 31U) - 1;
 
 cuda::Triple triple(Offset offset) { return {offset[0], offset[1], offset[2]}; }
 
-std::string copy_source() {
-  std::string body;
+/// The kernels that are the same for every program.
+std::string helper_source() {
+  std::string body =
+      "extern \"C\" __global__ void conclude(const __grid_constant__ cuda::Conclusion job) { "
+      "cuda::conclude(job); }\n";
   for (const auto& [name, word] : {std::pair{"copy4", "unsigned"}, {"copy8", "Bits"}}) {
     body += fmt::format(
         "extern \"C\" __global__ void {}(const __grid_constant__ cuda::CopyBatch batch) {{ "
         "cuda::copy_boxes<{}>(batch); }}\n",
         name, word);
   }
-  return kernel_file({"kernels/cuda/copy.cuh"}, body);
+  return kernel_file({"kernels/cuda/copy.cuh", "kernels/cuda/reduce.cuh"}, body);
 }
 
 /// Generated code, and where each pass enters it.
@@ -48,7 +51,7 @@ class CudaBackend final : public Backend {
   }
 
   void fill_cache(std::span<const Round* const> rounds) override {
-    build_(copy_source());
+    build_(helper_source());
     for (const Round* round : rounds) {
       if (!round->passes.empty()) build_(source({&round, 1}));
     }
@@ -61,9 +64,10 @@ class CudaBackend final : public Backend {
   }
 
   std::vector<Kernel> load(const Round& round) override {
-    if (copiers_.empty()) {
-      copiers_ =
-          gpu_->load(build_(copy_source()), {{"copy4", cuda::block_threads}, {"copy8", cuda::block_threads}});
+    if (helpers_.empty()) {
+      helpers_ = gpu_->load(build_(helper_source()), {{"copy4", cuda::block_threads},
+                                                      {"copy8", cuda::block_threads},
+                                                      {"conclude", cuda::warp_size, sizeof(Tally)}});
     }
     if (round.passes.empty()) return {};
     const std::vector<KernelDesign> all = designs(round);
@@ -82,7 +86,7 @@ class CudaBackend final : public Backend {
     int count = 0;
     const auto flush = [&] {
       void* argument = &batch;
-      const GpuFunction& copier = copiers_[copies[0].to.layout.cell_bytes == 4 ? 0 : 1];
+      const GpuFunction& copier = helpers_[copies[0].to.layout.cell_bytes == 4 ? 0 : 1];
       copier.launch({Index{count} * batch.blocks_per_job, cuda::block_threads}, {&argument, 1}, lane);
       count = batch.blocks_per_job = 0;
     };
@@ -99,8 +103,20 @@ class CudaBackend final : public Backend {
     if (count > 0) flush();
   }
 
+  void conclude(const Stage& stage, Tally* tallies, double* scalars) override {
+    static_assert(cuda::Conclusion::capacity == most_reductions_per_stage);
+    cuda::Conclusion job{.tallies = reinterpret_cast<Index*>(tallies)};
+    for (std::size_t k = 0; k < stage.results.size(); ++k) {
+      job.scalars[k] = scalars + stage.results[k].target;
+      job.is_sum[k] = stage.results[k].reduction == Reduction::Sum;
+    }
+    void* argument = &job;
+    helpers_[2].launch({std::ssize(stage.results), cuda::warp_size}, {&argument, 1}, Lane::Main);
+  }
+
  private:
   std::optional<KernelDesign> design(const Pass& pass) {
+    if (pass.first_stage().is_sparse()) return design_listed(context_, pass);
     std::optional<KernelDesign> blocked = design_blocked(context_, pass);
     if (pass.tasks.size() > 1) return blocked;
     KernelDesign general = design_general(context_, pass);
@@ -178,6 +194,7 @@ extern "C" __global__ void __launch_bounds__({2}, {3})
     chunk = ceil_div(count[2], ceil_div(count[2], chunk));
     count[2] = ceil_div(count[2], chunk);
 
+    const ListedCells& listed = launch.listed;
     cuda::Geometry geometry{.lo = triple(box.lo),
                             .hi = triple(box.hi),
                             .stored_lo = triple(layout.stored.lo),
@@ -189,19 +206,22 @@ extern "C" __global__ void __launch_bounds__({2}, {3})
                             .chunk = chunk,
                             .step = static_cast<double>(launch.step),
                             .scalars = launch.scalars,
-                            .tallies = reinterpret_cast<Index*>(launch.tallies)};
+                            .tallies = reinterpret_cast<Index*>(launch.tallies),
+                            .listed = {listed.count, reinterpret_cast<const cuda::Triple*>(listed.cells),
+                                       listed.weights, listed.samples}};
     std::vector<std::byte*> arrays(launch.arrays.begin(), launch.arrays.end());
     arrays.push_back(nullptr);  // `Arrays` is never empty
     std::array<void*, 2> arguments{&geometry, static_cast<void*>(arrays.data())};
     // Each block of a reduction ends with atomic additions, so there are few and they take many tiles.
     const Index blocks = std::min(Box{{}, count}.cells(), launch.tallies != nullptr ? resident : most_blocks);
-    function.launch({blocks, one.threads}, arguments, launch.lane);
+    function.launch({listed.count > 0 ? ceil_div(listed.count, one.threads) : blocks, one.threads}, arguments,
+                    launch.lane);
   }
 
   DesignContext context_;
   Builder build_;
   Gpu* gpu_;
-  std::vector<GpuFunction> copiers_;
+  std::vector<GpuFunction> helpers_;
 };
 
 }  // namespace

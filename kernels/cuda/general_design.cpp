@@ -38,49 +38,16 @@ GeneralPlan plan_general(const DesignContext& context, const Stage& stage) {
   return plan;
 }
 
-std::string rules_code(const Program& program, int field) {
-  const int dims = program.grid.dims;
-  std::string functions;
-  std::string folds;
-  std::string ghosts;
-  for (const Side side : sides(dims)) {
-    const Face& face = program.fields[field].boundary[side];
-    const int number = 2 * kernel_axis(side.axis, dims) + (side.high ? 1 : 0);
-    // A halo is filled on both sides, but the side without a rule is never read.
-    const Fold fold = face.ghost != no_node
-                          ? face.fold
-                          : Fold{false, side.high ? program.grid.domain.size[side.axis] - 1 : 0};
-    folds += fmt::format("    if (face == {}) return {{{}, {}}};\n", number, fold.mirrors, fold.pivot);
-    if (face.ghost == no_node) continue;
-    const std::string name = fmt::format("ghost{}_{}", field, number);
-    functions += ghost_function(program, face, name);
-    ghosts += fmt::format("    if (face == {}) return {}(site, distance, image);\n", number, name);
-  }
-  return functions + fmt::format(R"(struct Rules{} {{
-  static HC_INLINE Fold fold(int face) {{
-{}    return {{}};
-  }}
-  static HC_INLINE Real ghost(int face, const Site<Index>& site, double distance, Real image) {{
-{}    return image;
-  }}
-}};
-
-)",
-                                 field, folds, ghosts);
-}
-
 std::string general_code(const Program& program, const Pass& pass, const GeneralPlan& plan) {
   const int dims = program.grid.dims;
   const Task& task = pass.tasks[0];
   const Stage& stage = *task.stage;
-  std::set<int> fields;
-  std::string text = cell_function(program.graph, stage, dims, "stage");
+  const std::string text = cell_function(program.graph, stage, dims, "stage") + rules_code(program, pass);
   std::string members;
   std::string fills;
   for (std::size_t k = 0; k < stage.sources.size(); ++k) {
     const Value& value = pass.values[task.reads[k]];
     const Offset reach = upright(stage.sources[k].reach, dims);
-    if (fields.insert(value.field).second) text += rules_code(program, value.field);
     members += fmt::format("  using In{} = Input<{}, Rules{}, {}, {}, {}, {}>;\n", k, value.array,
                            value.field, reach[0], reach[1], reach[2], plan.shared_at[k]);
     if (plan.shared_at[k] >= 0) fills += fmt::format("    block.template fill<In{}>({});\n", k, value.time);
@@ -94,9 +61,10 @@ std::string general_code(const Program& program, const Pass& pass, const General
   std::string finishes;
   for (std::size_t k = 0; k < stage.results.size(); ++k) {
     arguments.push_back(fmt::format("results[{}]", k));
-    if (const auto kind = stage.results[k].reduction) {
+    if (stage.reduces()) {
       members +=
-          fmt::format("  {} running{};\n", kind == Reduction::Sum ? "RunningSum" : "RunningMaximum", k);
+          fmt::format("  {} running{};\n",
+                      stage.results[k].reduction == Reduction::Sum ? "RunningSum" : "RunningMaximum", k);
       uses += fmt::format("    running{0}.add(results[{0}], block.words({0}));\n", k);
       finishes += fmt::format("    running{0}.finish(block.words({0}));\n", k);
     } else if (const int array = pass.values[task.writes[k]].array; array >= 0) {
@@ -136,7 +104,7 @@ KernelDesign design_general(const DesignContext& context, const Pass& pass) {
   constexpr double bus_use = 0.6;
   constexpr double indexing = 80;
   const Program& program = context.program;
-  const Stage& stage = *pass.tasks[0].stage;
+  const Stage& stage = pass.first_stage();
   const GeneralPlan plan = plan_general(context, stage);
   const auto taps = static_cast<double>(taps_of(stage, program.grid.dims).size());
   const auto cell_bytes = static_cast<double>(bytes_of(program.precision));

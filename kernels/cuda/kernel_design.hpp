@@ -46,6 +46,12 @@ struct DesignContext {
   [[nodiscard]] double instructions(const Stage& stage) const;
 };
 
+/// `struct RulesN` for each field N that the pass reads, as extend.cuh wants it.
+std::string rules_code(const Program& program, const Pass& pass);
+
+/// For a sparse pass.
+KernelDesign design_listed(const DesignContext& context, const Pass& pass);
+
 /// For a pass of one stage.
 KernelDesign design_general(const DesignContext& context, const Pass& pass);
 

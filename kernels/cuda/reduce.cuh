@@ -84,6 +84,21 @@ HC_INLINE void publish_tallies(const Index* own, Index* totals, int count) {
   }
 }
 
+/// A warp for each tally, with room for its words in shared memory.
+HC_INLINE void conclude(const Conclusion& job) {
+  auto* own = reinterpret_cast<Index*>(shared_memory);
+  Index* words = job.tallies + Index{blockIdx.x} * tally::words;
+  for (auto word = static_cast<int>(threadIdx.x); word < tally::words; word += warp_size) {
+    own[word] = words[word];
+    words[word] = 0;
+  }
+  __syncthreads();
+  if (threadIdx.x != 0) return;
+  *job.scalars[blockIdx.x] = job.is_sum[blockIdx.x]
+                                 ? tally::rounded_sum(own)
+                                 : tally::value_of_rank(static_cast<Bits>(own[tally::largest_word]));
+}
+
 }  // namespace halocline::cuda
 
 #endif

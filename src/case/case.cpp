@@ -6,18 +6,43 @@
 
 #include "case/constants.hpp"
 #include "case/initial.hpp"
-#include "case/rules.hpp"
+#include "case/model.hpp"
+#include "case/points.hpp"
+#include "case/stability.hpp"
 #include "core/error.hpp"
+#include "lang/amplification.hpp"
 #include "lang/limits.hpp"
+#include "lang/optimise.hpp"
 
 namespace halocline {
 namespace {
 
+/// Parameters, fields, tables and derived values share their names.
+void check_names(const Entry& root) {
+  const std::array<std::pair<const char*, const char*>, 4> sections{
+      {{"parameters", "parameter"}, {"fields", "field"}, {"tables", "table"}, {"derived", "derived value"}}};
+  std::map<std::string, const char*> kinds;
+  for (const auto& [section, kind] : sections) {
+    for (const Entry& entry : root[section].entries()) {
+      check_name(entry);
+      if (const auto [other, is_new] = kinds.emplace(entry.key(), kind); !is_new) {
+        entry.fail(fmt::format("a {} has this name too", other->second));
+      }
+    }
+  }
+  for (const Entry& entry : root["tables"].entries()) {
+    if (contains(function_names(), entry.key())) entry.fail("a function has this name; choose another");
+  }
+  for (const Entry& entry : {root["fields"]["case"], root["derived"]["case"]}) {
+    if (entry) entry.fail("snapshots keep the case's text under this name; choose another");
+  }
+}
+
 void check_sections(const Entry& root) {
-  root.allow_keys(
-      {"precision", "seed", "grid", "parameters", "fields", "model", "time", "diagnostics", "output"},
-      {"tables", "derived", "kernels", "sources", "probes"});
-  root["model"].allow_keys({"update", "order"}, {"equations", "integrator"});
+  root.allow_keys({"precision", "seed", "grid", "parameters", "tables", "fields", "derived", "model",
+                   "sources", "probes", "time", "diagnostics", "output"},
+                  {"kernels"});
+  root["model"].allow_keys({"update", "equations", "integrator", "order"});
   root["time"].allow_keys({"dt", "steps", "end", "stop"});
   root["output"].allow_keys({"directory", "fields", "snapshot_every", "diagnostics_every"},
                             {"checkpoint_every", "precision", "compression"});
@@ -26,12 +51,15 @@ void check_sections(const Entry& root) {
   if (fields.entries().size() > limits::fields) {
     fields.fail(fmt::format("a case may have at most {} fields", limits::fields));
   }
-  for (const Entry& field : fields.entries()) {
-    check_name(field);
-    if (field.key() == "case") field.fail("snapshots keep the case's text under this name; choose another");
-    if (root["parameters"][field.key()]) field.fail("a parameter has this name too");
-    field.allow_keys({"initial", "previous", "boundary"}, {"stagger"});
+  for (const Entry& field : fields.entries())
+    field.allow_keys({"initial", "previous", "stagger", "boundary"});
+  const Entry sources = root["sources"];
+  if (sources && !sources.is_list()) sources.fail("each source begins with [[sources]], in double brackets");
+  for (const char* section : {"tables", "derived", "sources", "probes"}) {
+    if (root[section].children().size() > limits::entries)
+      root[section].fail(fmt::format("a case may have at most {} of these", limits::entries));
   }
+  check_names(root);
 }
 
 /// Whether any text in the case, `except` aside, has `name` as a word.
@@ -96,24 +124,6 @@ Index read_steps(const Entry& time, Constants& constants) {
   return static_cast<Index>(std::abs(quotient - nearest) <= 1e-14 * nearest ? nearest : std::ceil(quotient));
 }
 
-void read_model(const Entry& root, const BoundaryRules& rules, ProgramBuilder& builder) {
-  const Entry update = root["model"]["update"];
-  if (!update) root["model"].fail("a case needs a model, such as update = \"u = u + 0.1 * laplace(u)\"");
-  const std::vector<Statement> statements =
-      update.locating([&] { return parse_statements(update.string()); });
-  if (statements.empty()) update.fail("the model has no statement");
-  const Entry fields = root["fields"];
-  for (const Entry& field : fields.entries()) {
-    builder.add_field(field.key(), std::ranges::any_of(statements, [&](const Statement& statement) {
-                        return std::ranges::count(statement.targets, field.key(), &Token::text) > 0;
-                      }));
-  }
-  for (int field = 0; field < std::ssize(fields.entries()); ++field) {
-    rules.apply(builder, field, fields.entries()[field]);
-  }
-  update.locating([&] { builder.set_update(statements); });
-}
-
 void read_diagnostics(const Entry& root, ProgramBuilder& builder) {
   const Entry diagnostics = root["diagnostics"];
   if (diagnostics.entries().size() > limits::diagnostics) {
@@ -128,29 +138,41 @@ void read_diagnostics(const Entry& root, ProgramBuilder& builder) {
   if (const Entry stop = root["time"]["stop"]) stop.locating([&] { builder.set_stop(stop.expression()); });
 }
 
-OutputOptions read_output(const Entry& output, const Case& owner, Constants& constants) {
-  OutputOptions options{.directory =
-                            output["directory"] ? output["directory"].string() : owner.name + ".out"};
+OutputOptions read_output(const Entry& output, const std::string& name, Constants& constants) {
+  OutputOptions options{.directory = output["directory"] ? output["directory"].string() : name + ".out"};
   if (options.directory.empty()) output["directory"].fail("the directory needs a name");
-  if (const Entry every = output["snapshot_every"])
+  if (const Entry every = output["snapshot_every"]) {
     options.snapshot_every = constants.whole_number(every, 1, limits::steps);
-  if (const Entry every = output["diagnostics_every"])
-    options.diagnostics_every = constants.whole_number(every, 1, limits::steps);
-  const Entry chosen = output["fields"];
-  Names names;
-  for (const Field& field : owner.program.fields) {
-    if (!chosen && field.assigned) options.fields.push_back(static_cast<int>(names.size()));
-    names.push_back(field.name);
   }
-  if (!chosen) return options;
-  for (const Entry& entry : chosen.list()) {
-    const auto field = owner.program.find_field(entry.string());
-    if (!field) {
-      entry.fail(fmt::format("unknown field '{}'{}", entry.string(), suggestion(entry.string(), names)));
-    }
-    if (std::ranges::count(options.fields, *field) == 0) options.fields.push_back(*field);
+  if (const Entry every = output["diagnostics_every"]) {
+    options.diagnostics_every = constants.whole_number(every, 1, limits::steps);
   }
   return options;
+}
+
+void read_quantities(const Entry& root, ProgramBuilder& builder) {
+  const Entry chosen = root["output"]["fields"];
+  const Program& program = builder.so_far();
+  Names known;
+  for (const Field& field : program.fields) {
+    known.push_back(field.name);
+    if (!chosen && field.assigned) builder.add_quantity(field.name);
+  }
+  for (const Entry& entry : root["derived"].entries()) known.push_back(entry.key());
+  for (const Entry& entry : chosen ? chosen.list() : chosen.children()) {
+    const std::string& name = entry.string();
+    if (!contains(known, name))
+      entry.fail(fmt::format("unknown field '{}'{}", name, suggestion(name, known)));
+    if (std::ranges::count(program.quantities, name, &Quantity::name) == 0)
+      entry.locating([&] { builder.add_quantity(name); });
+  }
+  for (int axis = 0; axis < max_axes; ++axis) {
+    const std::string scale = fmt::format("{}_staggered", axis_names[axis]);
+    if (program.grid.axes[axis].has_stagger && contains(known, scale)) {
+      root[root["fields"][scale] ? "fields" : "derived"][scale].fail(
+          "snapshots keep the staggered coordinates under this name; choose another");
+    }
+  }
 }
 
 Names find_warnings(const Entry& root, const Program& program) {
@@ -173,6 +195,42 @@ Names find_warnings(const Entry& root, const Program& program) {
   return warnings;
 }
 
+/// With `other_dt`, only what the analysis of stability needs, and in f64.
+Case build_case(const CaseSource& source, const Document& document, CaseFiles& files,
+                std::optional<double> other_dt) {
+  const Entry& root = document.root;
+  const InitialValues initial(root["fields"], files);
+  Constants constants(root, initial.implied_grid(), other_dt);
+  Setting setting = read_setting(root, constants);
+  if (other_dt) setting.precision = Precision::F64;
+  const BoundaryRules rules(root, setting.grid.dims);
+  setting.grid.domain.periodic = rules.periodic();
+  const Model model(root);
+  if (root["derived"] && !other_dt) {
+    ProgramBuilder scratch(setting);
+    model.declare(scratch, rules, constants, files);
+    model.check_derived(scratch);
+  }
+
+  ProgramBuilder builder(std::move(setting));
+  PointEntries points(constants, files);
+  Case result{.name = source.path.stem().string(), .dt = constants.values().at("dt")};
+  model.declare(builder, rules, constants, files);
+  model.apply(builder);
+  if (!other_dt) points.add_sources(root["sources"], builder);
+  model.text().locating([&] { builder.end_step(); });
+  if (!other_dt) {
+    points.add_probes(root["probes"], builder);
+    read_diagnostics(root, builder);
+    read_quantities(root, builder);
+    result.steps = read_steps(root["time"], constants);
+    result.output = read_output(root["output"], result.name, constants);
+  }
+  result.inputs = initial.apply(builder, constants);
+  result.program = model.text().locating([&] { return builder.finish(); });
+  return result;
+}
+
 }  // namespace
 
 std::string read_case_file(const fs::path& path) {
@@ -181,26 +239,23 @@ std::string read_case_file(const fs::path& path) {
   return std::move(*text);
 }
 
-Case load_case(const CaseSource& source, const ShapeLookup& lookup) {
+Case load_case(const CaseSource& source, const FileReaders& readers) {
   const Document document = parse_document(source);
   const Entry& root = document.root;
   check_sections(root);
-  const InitialValues initial(root["fields"], source.path.parent_path(), lookup);
-  Constants constants(root, initial.first_shape());
   check_added_parameters(document);
-  Setting setting = read_setting(root, constants);
-  const BoundaryRules rules(root, setting.grid.dims);
-  setting.grid.domain.periodic = rules.periodic();
-
-  ProgramBuilder builder(std::move(setting));
-  read_model(root, rules, builder);
-  read_diagnostics(root, builder);
-  Case result{.name = source.path.stem().string(), .text = document.text, .inputs = initial.apply(builder)};
-  result.program = root.locating([&] { return std::move(builder).finish(); });
-  result.dt = constants.values().at("dt");
-  result.steps = read_steps(root["time"], constants);
-  result.output = read_output(root["output"], result, constants);
+  CaseFiles files(source.path.parent_path(), readers);
+  Case result = build_case(source, document, files, std::nullopt);
+  result.text = document.text;
+  result.files = files.used();
   result.warnings = find_warnings(root, result.program);
+  if (Amplification::of(result.program)) {
+    const ModelAt model_at = [&](double dt) { return build_case(source, document, files, dt).program; };
+    if (const auto warning = stability_warning(model_at, result.dt, result.steps)) {
+      result.warnings.push_back((root["time"]["dt"] ? root["time"]["dt"] : root["model"]).located(*warning));
+    }
+  }
+  if (source.merges_stages) merge_stages(result.program);
   return result;
 }
 

@@ -3,7 +3,8 @@
 #include <functional>
 
 #include "core/files.hpp"
-#include "core/text.hpp"
+#include "core/fit.hpp"
+#include "core/number_table.hpp"
 #include "lang/program.hpp"
 
 namespace halocline {
@@ -14,6 +15,8 @@ struct CaseSource {
   std::string text;
   /// Each is `dotted.key=VALUE`.
   Names overrides;
+  /// Tests compare with a program that has a stage for each statement.
+  bool merges_stages = true;
 };
 
 /// A dataset that fills a version before the program's setup runs.
@@ -21,11 +24,11 @@ struct InputArray {
   VersionId version = no_version;
   fs::path file;
   std::string dataset;
+  Fit fit;
 };
 
 struct OutputOptions {
   fs::path directory;
-  std::vector<int> fields;
   /// 0: the last step only.
   Index snapshot_every = 0;
   Index diagnostics_every = 100;
@@ -38,6 +41,8 @@ struct Case {
   std::string text;
   Program program;
   std::vector<InputArray> inputs;
+  /// All that it reads, tables too.
+  std::vector<fs::path> files;
   double dt = 1;
   Index steps = 0;
   OutputOptions output;
@@ -51,13 +56,16 @@ struct ArrayShape {
   std::vector<Index> shape;
 };
 
-/// Finds a dataset, or a file's only one if the name is empty. Throws `InputError`.
-using ShapeLookup = std::function<ArrayShape(const fs::path& file, const std::string& dataset)>;
+/// How a case reaches its files. An empty name means a file's only dataset. Both throw `InputError`.
+struct FileReaders {
+  std::function<ArrayShape(const fs::path& file, const std::string& dataset)> shape;
+  std::function<NumberTable(const fs::path& file, const std::string& dataset, Index most_values)> table;
+};
 
 /// The file's text. Throws `InputError`.
 std::string read_case_file(const fs::path& path);
 
 /// Throws `InputError`, with the file, the line and a caret.
-Case load_case(const CaseSource& source, const ShapeLookup& lookup);
+Case load_case(const CaseSource& source, const FileReaders& readers);
 
 }  // namespace halocline

@@ -33,17 +33,17 @@ void check_name(const Entry& entry) {
   }
 }
 
-Constants::Constants(const Entry& root, std::vector<Index> array_shape)
-    : array_shape_(std::move(array_shape)) {
+Constants::Constants(const Entry& root, ImpliedGrid implied, std::optional<double> other_dt)
+    : implied_(std::move(implied)) {
   for (const Entry& parameter : root["parameters"].entries()) {
-    check_name(parameter);
     definitions_[parameter.key()] = [this, parameter] { return number(parameter); };
   }
-  definitions_["dt"] = [this, dt = root["time"]["dt"]] {
+  definitions_["dt"] = [this, other_dt, dt = root["time"]["dt"]] {
+    if (other_dt) return *other_dt;
     if (dt.is_table()) {
       dt.fail("adaptive steps are not available in this version; give a number or an expression");
     }
-    return dt ? positive_number(dt) : 1;
+    return dt ? positive_number(dt) : 1.0;
   };
   define_grid(root["grid"]);
   for (const auto& [name, definition] : definitions_) {
@@ -65,7 +65,7 @@ void Constants::define_grid(const Entry& grid) {
     if (!grid[axis_names[axis]]) continue;
     if (grid_.dims++ != axis) grid[axis_names[axis]].fail("a grid's axes are x; x and y; or x, y and z");
   }
-  if (grid_.dims == 0) grid_.dims = static_cast<int>(array_shape_.size());
+  if (grid_.dims == 0) grid_.dims = implied_.dims;
   if (grid_.dims == 0) grid.fail("give the grid's axes, such as x = 256, or an initial value from a file");
   for (int axis = 0; axis < grid_.dims; ++axis) {
     const Entry entry = grid[axis_names[axis]];
@@ -85,11 +85,11 @@ void Constants::resolve(const std::string& name) {
 double Constants::axis_length(const Entry& entry, int axis) {
   if (entry.is_table() && entry["cells"] && entry["points"]) entry.fail("give 'cells' or 'points', not both");
   const Entry count = entry.is_table() ? entry[grid_.axes[axis].points ? "points" : "cells"] : entry;
-  if (!count && std::ssize(array_shape_) != grid_.dims) {
+  if (!count && implied_.dims != grid_.dims) {
     entry.fail("give the number of 'cells' or of 'points'");
   }
   grid_.domain.size[axis] =
-      count ? whole_number(count, 1, limits::axis_length) : array_shape_[grid_.dims - 1 - axis];
+      count ? whole_number(count, 1, limits::axis_length) : implied_.length(*this, axis);
   return static_cast<double>(grid_.domain.size[axis]);
 }
 
@@ -136,6 +136,12 @@ double Constants::number(const Entry& entry) {
   const NodeId node = entry.locating([&] { return Lowering(graph, grid_, scope).lower(expr); });
   if (std::isnan(graph[node].value)) entry.fail_at(expr.span, "this is not a number (NaN)");
   return graph[node].value;
+}
+
+double Constants::finite_number(const Entry& entry) {
+  const double value = number(entry);
+  if (std::isinf(value)) entry.fail(fmt::format("expected a finite number, but it is {}", value));
+  return value;
 }
 
 double Constants::positive_number(const Entry& entry) {

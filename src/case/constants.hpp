@@ -18,17 +18,26 @@ class DefinitionChain {
   Names chain_;
 };
 
+class Constants;
+
+/// What an input array says of the grid, for the sizes that the case leaves out.
+struct ImpliedGrid {
+  int dims = 0;
+  std::function<Index(Constants&, int axis)> length;
+};
+
 /// The parameters, `dt` and the grid, which may be defined through each other in any order.
 class Constants {
  public:
-  /// `array_shape` is that of an input array, if the case has one.
-  Constants(const Entry& root, std::vector<Index> array_shape);
+  /// `other_dt` overrules the case's.
+  Constants(const Entry& root, ImpliedGrid implied, std::optional<double> other_dt);
 
   [[nodiscard]] const std::map<std::string, double>& values() const { return values_; }
   /// No axis is periodic yet.
   [[nodiscard]] const Grid& grid() const { return grid_; }
 
   double number(const Entry& entry);
+  double finite_number(const Entry& entry);
   double positive_number(const Entry& entry);
   Index whole_number(const Entry& entry, Index least, Index most);
 
@@ -38,7 +47,7 @@ class Constants {
   double axis_length(const Entry& entry, int axis);
   double axis_spacing(const Entry& entry, int axis);
 
-  std::vector<Index> array_shape_;
+  ImpliedGrid implied_;
   std::map<std::string, std::function<double()>> definitions_;
   std::map<std::string, double> values_;
   DefinitionChain chain_;

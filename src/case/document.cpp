@@ -100,9 +100,23 @@ toml::table parse_value(const std::string& value, const std::string& flag) {
   }
 }
 
+/// For a key such as `sources[0]`.
+toml::table& listed_table(toml::table& parent, const std::string& key) {
+  const std::size_t bracket = key.find('[');
+  toml::array* list = parent[key.substr(0, bracket)].as_array();
+  const Index index = parse_integer(key.substr(bracket + 1, key.size() - bracket - 2)).value_or(-1);
+  toml::table* table = list != nullptr && index >= 0 ? list->get_as<toml::table>(index) : nullptr;
+  if (table == nullptr) throw InputError(fmt::format("--set: the case has no {}; lists count from 0", key));
+  return *table;
+}
+
 /// The table at `key`. A short form, such as `x = 256`, becomes the table that it stands for.
 toml::table& descend(toml::table& parent, const std::string& key) {
+  if (key.ends_with(']')) return listed_table(parent, key);
   toml::node* node = parent.get(key);
+  if (node != nullptr && node->is_array()) {
+    throw InputError(fmt::format("--set: '{0}' is a list; name one of its items, as in {0}[0]", key));
+  }
   if (node != nullptr && node->is_table()) return *node->as_table();
   toml::table table;
   if (node != nullptr && key == "boundary") table.insert("default", std::move(*node));
@@ -120,6 +134,9 @@ bool apply_override(toml::table& root, const std::string& dotted_key, const std:
   for (std::size_t k = 0; k + 1 < keys.size(); ++k) table = &descend(*table, keys[k]);
   if (dotted_key == "time.steps") table->erase("end");
   if (dotted_key == "time.end") table->erase("steps");
+  if (dotted_key == "model.update") table->erase("equations");
+  if (dotted_key == "model.update") table->erase("integrator");
+  if (dotted_key == "model.equations") table->erase("update");
   toml::table parsed = parse_value(value, "--set " + dotted_key);
   return table->insert_or_assign(keys.back(), std::move(*parsed.get("v"))).second;
 }
@@ -131,6 +148,8 @@ Entry to_entry(const toml::node& node, const std::string& path, const toml::key&
                        .key_line = key.source().begin.line,
                        .line = region.begin.line,
                        .column = region.begin.column};
+  // A table in a list has no key of its own.
+  if (path.ends_with(']')) origin.key_line = region.begin.line;
   if (region.path) origin.flag = *region.path;
   Entry::Value value = Entry::Other{};
   if (const auto* whole = node.as_integer()) value = Index{whole->get()};
@@ -138,7 +157,10 @@ Entry to_entry(const toml::node& node, const std::string& path, const toml::key&
   if (const auto* text = node.as_string()) value = text->get();
   if (const auto* array = node.as_array()) {
     Entry::List list;
-    for (const toml::node& item : *array) list.entries.push_back(to_entry(item, path, key, source));
+    for (const toml::node& item : *array) {
+      const std::string place = item.is_table() ? fmt::format("{}[{}]", path, list.entries.size()) : path;
+      list.entries.push_back(to_entry(item, place, key, source));
+    }
     value = std::move(list);
   }
   if (const auto* table = node.as_table()) {

@@ -43,6 +43,7 @@ class Entry {
 
   explicit operator bool() const { return !std::holds_alternative<Absent>(*value_); }
   [[nodiscard]] bool is_table() const { return std::holds_alternative<Table>(*value_); }
+  [[nodiscard]] bool is_list() const { return std::holds_alternative<List>(*value_); }
   [[nodiscard]] bool is_string() const { return std::holds_alternative<std::string>(*value_); }
   [[nodiscard]] const std::string& key() const { return key_; }
   [[nodiscard]] const std::string& path() const { return path_; }
@@ -55,6 +56,8 @@ class Entry {
   [[nodiscard]] const std::vector<Entry>& children() const;
   [[nodiscard]] const std::string& string() const;
   [[nodiscard]] Index integer() const;
+  /// Which of these words it is.
+  std::size_t choice(const Names& words) const;  // NOLINT(modernize-use-nodiscard): it also only checks
   /// From a number or a string.
   [[nodiscard]] Expr expression() const;
 

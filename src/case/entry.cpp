@@ -46,6 +46,13 @@ Index Entry::integer() const {
   return std::get<Index>(*value_);
 }
 
+std::size_t Entry::choice(const Names& words) const {
+  const auto found = std::ranges::find(words, string());
+  if (found != words.end()) return found - words.begin();
+  fail(fmt::format("expected one of {}, but found '{:.100}'{}", joined(words), string(),
+                   suggestion(string(), words)));
+}
+
 Expr Entry::expression() const {
   if (const auto* whole = std::get_if<Index>(value_.get())) return {.number = static_cast<double>(*whole)};
   if (const auto* real = std::get_if<double>(value_.get())) return {.number = *real};

@@ -2,57 +2,97 @@
 
 #include <fmt/core.h>
 
-#include "case/constants.hpp"
-#include "core/error.hpp"
+#include "lang/limits.hpp"
 
 namespace halocline {
+namespace {
 
-InitialValues::InitialValues(const Entry& fields, const fs::path& directory, const ShapeLookup& lookup)
-    : fields_(fields) {
-  for (const Entry& field : fields.entries()) {
+Index pad_at(const Entry& value, Side side, Constants& constants) {
+  Entry pad = value["pad"];
+  if (pad.is_table()) {
+    const Entry face = pad[name_of(side)] ? pad[name_of(side)] : pad[axis_names[side.axis]];
+    pad = face ? face : pad["default"];
+  }
+  return pad ? constants.whole_number(pad, 0, limits::axis_length) : 0;
+}
+
+void check_array(const Entry& value, CaseFiles& files) {
+  value.allow_keys({"file", "dataset", "pad", "resample"});
+  const auto& [name, shape] = files.shape(value);
+  if (shape.empty() || shape.size() > max_axes || std::ranges::min(shape) < 1) {
+    value.fail(fmt::format("{} in {} has shape {}, but a grid has 1 to 3 axes, none empty", name,
+                           files.path(value).string(), format_shape(shape)));
+  }
+  if (const Entry resample = value["resample"]) resample.choice({"linear", "nearest"});
+  if (!value["pad"].is_table()) return;
+  Names faces{"default"};
+  for (const Side side : sides(static_cast<int>(shape.size())))
+    faces.insert(faces.end(), {std::string(axis_names[side.axis]), name_of(side)});
+  value["pad"].allow_keys(faces);
+}
+
+}  // namespace
+
+InitialValues::InitialValues(Entry fields, CaseFiles& files) : fields_(std::move(fields)), files_(files) {
+  for (const Entry& field : fields_.entries()) {
     for (const Entry& value : {field["initial"], field["previous"]}) {
-      if (!value.is_table()) continue;
-      value.allow_keys({"file", "dataset"}, {"pad", "resample"});
-      const fs::path file = directory / value["file"].string();
-      const std::string dataset = value["dataset"] ? value["dataset"].string() : "";
-      try {
-        arrays_.push_back({value.path(), file, lookup(file, dataset)});
-      } catch (const InputError& error) {
-        value.fail(error.what());
-      }
-      const auto& [name, shape] = arrays_.back().found;
-      if (shape.empty() || shape.size() > max_axes || std::ranges::min(shape) < 1) {
-        value.fail(fmt::format("{} in {} has shape {}, but a grid has 1 to 3 axes, none empty", name,
-                               file.string(), format_shape(shape)));
-      }
+      if (value.is_table()) check_array(arrays_.emplace_back(value), files);
     }
   }
 }
 
-std::vector<Index> InitialValues::first_shape() const {
-  return arrays_.empty() ? std::vector<Index>{} : arrays_[0].found.shape;
+ImpliedGrid InitialValues::implied_grid() const {
+  if (arrays_.empty()) return {};
+  const auto plain = std::ranges::find_if(arrays_, [](const Entry& value) { return !value["resample"]; });
+  const Entry& value = plain == arrays_.end() ? arrays_[0] : *plain;
+  const std::vector<Index>& shape = files_.shape(value).shape;
+  return {static_cast<int>(shape.size()), [value, shape](Constants& constants, int axis) {
+            return shape.rbegin()[axis] + pad_at(value, {axis, false}, constants) +
+                   pad_at(value, {axis, true}, constants);
+          }};
 }
 
-void InitialValues::start(ProgramBuilder& builder, int field, Level level, const Entry& value,
-                          std::vector<InputArray>& inputs) const {
-  if (!value.is_table()) {
-    value.locating([&] { builder.start(field, level, value ? value.expression() : Expr{}); });
-    return;
+Fit InitialValues::fit(const Entry& value, const Grid& grid, Stagger stagger, Constants& constants) const {
+  const auto& [dataset, shape] = files_.shape(value);
+  const Entry resample = value["resample"];
+  Fit fit;
+  std::vector<Index> unpadded(grid.dims);
+  for (int axis = 0; axis < grid.dims; ++axis) {
+    AxisFit& line = fit[axis];
+    line.first = pad_at(value, {axis, false}, constants);
+    line.cells = unpadded.rbegin()[axis] =
+        grid.domain.size[axis] - line.first - pad_at(value, {axis, true}, constants);
+    if (line.cells < 1) {
+      value["pad"].fail(
+          fmt::format("the padding takes {} of the {} cells along {}, and leaves none for the array",
+                      grid.domain.size[axis] - line.cells, grid.domain.size[axis], axis_names[axis]));
+    }
+    if (axis < std::ssize(shape)) line.length = shape.rbegin()[axis];
+    if (stagger[axis]) line.values = AxisFit::Values::Staggered;
+    if (grid.axes[axis].points) line.values = AxisFit::Values::AtPoints;
+    line.nearest = resample && resample.string() == "nearest";
   }
-  const Array& array = *std::ranges::find(arrays_, value.path(), &Array::key);
-  const Grid& grid = builder.so_far().grid;
-  if (array.found.shape != grid.shape()) {
-    const Names order(axis_names.rend() - grid.dims, axis_names.rend());
-    value.fail(fmt::format("{} in {} has shape {}, but the grid needs {}, in the order ({})",
-                           array.found.dataset, array.file.string(), format_shape(array.found.shape),
-                           format_shape(grid.shape()), joined(order)));
-  }
-  inputs.push_back({builder.start_from_array(field, level), array.file, array.found.dataset});
+  if (shape == unpadded || (resample && shape.size() == unpadded.size())) return fit;
+  const Names order(axis_names.rend() - grid.dims, axis_names.rend());
+  value.fail(
+      fmt::format("{} in {} has shape {}, but the grid needs {}{}, in the order ({}){}", dataset,
+                  files_.path(value).string(), format_shape(shape), format_shape(unpadded),
+                  value["pad"] ? " inside the padding" : "", joined(order),
+                  shape.size() == unpadded.size() ? "; resample = \"linear\" fits another shape" : ""));
 }
 
-std::vector<InputArray> InitialValues::apply(ProgramBuilder& builder) const {
+std::vector<InputArray> InitialValues::apply(ProgramBuilder& builder, Constants& constants) const {
   const std::vector<Entry>& fields = fields_.entries();
   std::vector<InputArray> inputs;
+  const auto start = [&](int field, Level level, const Entry& value) {
+    if (!value.is_table()) {
+      value.locating([&] { builder.start(field, level, value ? value.expression() : Expr{}); });
+      return;
+    }
+    const Fit fitted = fit(value, builder.so_far().grid, builder.so_far().fields[field].stagger, constants);
+    inputs.push_back(
+        {builder.start_from_array(field, level), files_.path(value), files_.shape(value).dataset, fitted});
+  };
   std::vector<bool> started(fields.size());
   DefinitionChain chain;
   const std::function<void(int)> start_in_order = [&](int field) {
@@ -63,7 +103,7 @@ std::vector<InputArray> InitialValues::apply(ProgramBuilder& builder) const {
         chain.follow(value, name, [&] { start_in_order(*other); });
       }
     }
-    start(builder, field, Level::Current, value, inputs);
+    start(field, Level::Current, value);
     started[field] = true;
   };
   for (int field = 0; field < std::ssize(fields); ++field) {
@@ -76,7 +116,7 @@ std::vector<InputArray> InitialValues::apply(ProgramBuilder& builder) const {
     if (!builder.so_far().fields[field].assigned) {
       previous.fail("the model never assigns this field, so it has no earlier values");
     }
-    start(builder, field, Level::Previous, previous, inputs);
+    start(field, Level::Previous, previous);
   }
   return inputs;
 }

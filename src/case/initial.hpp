@@ -1,8 +1,7 @@
 #pragma once
 
-#include <map>
-
-#include "case/document.hpp"
+#include "case/case_files.hpp"
+#include "case/constants.hpp"
 #include "lang/builder.hpp"
 
 namespace halocline {
@@ -10,27 +9,21 @@ namespace halocline {
 /// The `initial` and `previous` entries of the fields.
 class InitialValues {
  public:
-  /// Looks up every array that the fields name; paths are relative to `directory`.
-  InitialValues(const Entry& fields, const fs::path& directory, const ShapeLookup& lookup);
+  /// Looks up every array that the fields name.
+  InitialValues(Entry fields, CaseFiles& files);
 
-  /// The shape of the first array, or nothing if there is none.
-  [[nodiscard]] std::vector<Index> first_shape() const;
+  /// From the first array that is not resampled or, failing that, the first.
+  [[nodiscard]] ImpliedGrid implied_grid() const;
 
   /// Starts each field after those that it reads, and returns the arrays that must be loaded.
-  [[nodiscard]] std::vector<InputArray> apply(ProgramBuilder& builder) const;
+  [[nodiscard]] std::vector<InputArray> apply(ProgramBuilder& builder, Constants& constants) const;
 
  private:
-  struct Array {
-    std::string key;
-    fs::path file;
-    ArrayShape found;
-  };
-
-  void start(ProgramBuilder& builder, int field, Level level, const Entry& value,
-             std::vector<InputArray>& inputs) const;
+  [[nodiscard]] Fit fit(const Entry& value, const Grid& grid, Stagger stagger, Constants& constants) const;
 
   Entry fields_;
-  std::vector<Array> arrays_;
+  CaseFiles& files_;
+  std::vector<Entry> arrays_;
 };
 
 }  // namespace halocline

@@ -50,7 +50,8 @@ void print_case(const Case& problem, const Console& console) {
   }
   Names fields;
   for (const Field& field : program.fields) {
-    fields.push_back(field.name + (field.assigned ? "" : " (coefficient)"));
+    const char* constant = program.setup.leaves(field.current) ? " (coefficient)" : " (not kept)";
+    fields.push_back(field.name + (field.assigned ? "" : constant));
   }
   console.item("case", problem.name + " is valid");
   console.item("grid", joined(axes, "; "));
@@ -73,9 +74,25 @@ void print_plan(const Program& program, const Plan& plan, Backend& backend, cons
   console.item("back end", fmt::format("{} ({})", backend.name(), assumed.device));
   console.item("depth", fmt::format("{} a pass", counted(plan.depth, "step")));
   for (const Pass& pass : plan.stepping.back().passes) {
-    console.item("kernel", fmt::format("{}, {} in, {} out: {}", counted(std::ssize(pass.tasks), "stage"),
-                                       counted(std::ssize(pass.inputs), "array"), pass.outputs.size(),
-                                       backend.estimate(pass).value_or(Estimate{}).summary));
+    if (pass.first_stage().kind == StageKind::Sample) continue;
+    if (pass.first_stage().kind == StageKind::Inject) {
+      const Result& added = pass.first_stage().results[0];
+      console.item("source", fmt::format("{} of {}",
+                                         counted(std::ssize(program.cell_lists[added.target].cells), "cell"),
+                                         program.fields[pass.values[0].field].name));
+      continue;
+    }
+    console.item("kernel",
+                 fmt::format("{}, {} in, {} out: {}",
+                             pass.reduces() ? counted(std::ssize(pass.first_stage().results), "reduction")
+                                            : counted(std::ssize(pass.tasks), "stage"),
+                             counted(std::ssize(pass.inputs), "array"), pass.outputs.size(),
+                             estimate_of(backend, pass).summary));
+  }
+  for (const Probe& probe : program.probes) {
+    console.item("probe",
+                 fmt::format("{}: {}, every {}", probe.name, counted(std::ssize(probe.positions), "point"),
+                             counted(probe.every, "step")));
   }
   if (plan.bytes_per_rank > assumed.memory) {
     console.warn(fmt::format("a rank needs {} of memory, but this machine has {} available",

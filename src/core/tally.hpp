@@ -21,9 +21,6 @@ class Tally {
   [[nodiscard]] double result(Reduction kind) const;
 
  private:
-  void carry();
-  [[nodiscard]] double rounded_sum() const;
-
   std::array<Index, tally::words> words_{};
 };
 

@@ -53,6 +53,45 @@ HC_INLINE double value_of_rank(Bits rank) {
   return from_bits((rank & sign_bit) != 0 ? rank & ~sign_bit : ~rank);
 }
 
+/// Leaves every digit but the top one, which has the sign, in [0, 2^32).
+HC_INLINE void carry(Index* word) {
+  for (int k = 0; k + 1 < digits; ++k) {
+    word[k + 1] += word[k] >> 32;
+    word[k] &= static_cast<Index>(digit_mask);
+  }
+}
+
+/// For carried digits and a sum that is not negative.
+HC_INLINE double rounded_size(const Index* word) {
+  int high = digits - 1;
+  while (high > 1 && word[high] == 0) --high;
+  // The top 64 bits, the last of them set if any below is: converting that rounds as the whole would.
+  Bits top = static_cast<Bits>(word[high]) << 32U | static_cast<Bits>(word[high - 1]);
+  Bits next = high > 1 ? static_cast<Bits>(word[high - 2]) << 32U : 0;
+  int exponent = 32 * (high - 1) - 1074;
+  for (; high > 1 && (top & sign_bit) == 0; --exponent) {
+    top = top << 1U | next >> 63U;
+    next <<= 1U;
+  }
+  for (int k = 0; k < high - 2; ++k) next |= static_cast<Bits>(word[k]);
+  const auto half_power = [](int power) { return from_bits(static_cast<Bits>(power + 1023) << 52U); };
+  return static_cast<double>(top | (next != 0 ? 1 : 0)) * half_power(exponent / 2) *
+         half_power(exponent - exponent / 2);
+}
+
+/// The exact sum, rounded once. It spoils the words.
+HC_INLINE double rounded_sum(Index* word) {
+  const bool above = word[plus_infinity_word] > 0;
+  const bool below = word[minus_infinity_word] > 0;
+  if (word[nan_word] > 0 || (above && below)) return not_a_number();
+  if (above || below) return above ? infinity() : -infinity();
+  carry(word);
+  if (word[digits - 1] >= 0) return rounded_size(word);
+  for (int k = 0; k < digits; ++k) word[k] = -word[k];
+  carry(word);
+  return -rounded_size(word);
+}
+
 }  // namespace halocline::tally
 
 #endif

@@ -44,6 +44,14 @@ class Device {
   virtual void finish(Lane lane) = 0;
 };
 
+/// New memory with these bytes in it.
+inline Memory upload(Device& device, std::span<const std::byte> bytes) {
+  Memory memory = device.allocate(std::ssize(bytes));
+  if (!bytes.empty()) device.copy(memory.get(), bytes.data(), std::ssize(bytes), Lane::Main);
+  device.finish(Lane::Main);
+  return memory;
+}
+
 std::unique_ptr<Device> open_host(int threads);
 
 /// Memory that this host can give without swapping, within the limits of the process's control groups.

@@ -54,6 +54,11 @@ HC_INLINE double mod(double a, double b) {
 
 HC_INLINE float mod(float a, float b) { return float(mod(double(a), double(b))); }
 
+/// A NaN gets the first entry.
+HC_INLINE double entry(const double* table, double index) {
+  return table[static_cast<int>(index > 0 ? index : 0)];
+}
+
 }  // namespace halocline::math
 
 #endif

@@ -5,23 +5,25 @@ namespace {
 
 Index outermost(const Domain& domain, Side side) { return side.high ? domain.size[side.axis] - 1 : 0; }
 
-Fold fold_of(const Grid& grid, Side side, RuleKind kind) {
+Fold fold_of(const Grid& grid, Side side, RuleKind kind, bool staggered) {
   const Index edge = outermost(grid.domain, side);
   const Fold clamp{.mirrors = false, .pivot = edge};
   if (kind == RuleKind::Nearest || kind == RuleKind::Fixed || kind == RuleKind::Constant) return clamp;
+  if (staggered && kind != RuleKind::Reflect) return {.mirrors = true, .pivot = side.high ? 2 * edge : -2};
   const bool about_face =
       kind == RuleKind::Reflect || (kind != RuleKind::Mirror && !grid.axes[side.axis].points);
   if (about_face) return {.mirrors = true, .pivot = 2 * edge + (side.high ? 1 : -1)};
   return grid.domain.size[side.axis] == 1 ? clamp : Fold{.mirrors = true, .pivot = 2 * edge};
 }
 
-/// Solves a (ghost + image) / 2 + b (ghost - image) / distance = c.
-NodeId robin_ghost(Graph& graph, const Rule& rule, NodeId image, NodeId distance) {
+/// Solves a u + b (ghost - image) / distance = c, where u has this share of the image and the rest of the
+/// ghost.
+NodeId robin_ghost(Graph& graph, const Rule& rule, NodeId image, NodeId distance, double image_share) {
   const auto [a, b, c] = rule.values;
-  const NodeId mean_part = graph.apply(Op::Mul, a, graph.constant(0.5));
+  const auto part_of_a = [&](double share) { return graph.apply(Op::Mul, a, graph.constant(share)); };
   const NodeId slope_part = graph.apply(Op::Div, b, distance);
-  const NodeId sum = graph.apply(Op::Add, slope_part, mean_part);
-  const NodeId factor = graph.apply(Op::Div, graph.apply(Op::Sub, slope_part, mean_part), sum);
+  const NodeId sum = graph.apply(Op::Add, slope_part, part_of_a(1 - image_share));
+  const NodeId factor = graph.apply(Op::Div, graph.apply(Op::Sub, slope_part, part_of_a(image_share)), sum);
   return graph.apply(Op::Fma, factor, image, graph.apply(Op::Div, c, sum));
 }
 
@@ -45,7 +47,8 @@ NodeId near_face(Graph& graph, const Domain& domain, Side side, Index layers) {
   return graph.insert({.op = Op::Near, .id = side.axis, .offset = {first, first + layers - 1}});
 }
 
-Face make_face(Graph& graph, const Grid& grid, Precision precision, Side side, const Rule& rule) {
+Face make_face(Graph& graph, const Grid& grid, Precision precision, Side side, const Rule& rule,
+               bool staggered) {
   if (rule.kind == RuleKind::Periodic) return {};
   const Axis& axis = grid.axes[side.axis];
   const NodeId image = graph.insert({.op = Op::Image, .type = precision});
@@ -53,7 +56,9 @@ Face make_face(Graph& graph, const Grid& grid, Precision precision, Side side, c
   const NodeId distance = graph.apply(Op::Mul, cells_apart, graph.constant(axis.spacing));
   const auto [first, second, third] = rule.values;
 
-  Face face{.fold = fold_of(grid, side, rule.kind), .ghost = image, .keeps = rule.kind == RuleKind::Fixed};
+  Face face{.fold = fold_of(grid, side, rule.kind, staggered),
+            .ghost = image,
+            .keeps = rule.kind == RuleKind::Fixed};
   if (rule.kind == RuleKind::Constant) face.ghost = graph.convert(first, precision);
   if (rule.kind == RuleKind::Neumann && graph.constant_value(first) != 0.0) {
     face.ghost = graph.apply(Op::Add, image, graph.apply(Op::Mul, first, distance));
@@ -64,11 +69,18 @@ Face make_face(Graph& graph, const Grid& grid, Precision precision, Side side, c
     face.pin_condition = graph.constant(1);
   }
   if (rule.kind == RuleKind::Robin) {
-    face.ghost = robin_ghost(graph, rule, image, distance);
+    face.ghost = robin_ghost(graph, rule, image, distance, 0.5);
     face.pin = graph.apply(Op::Div, third, first);
     face.pin_condition = graph.apply(Op::Equal, second, graph.constant(0));
   }
-  if (!axis.points) face.pin = no_node;
+  if (staggered && !side.high && face.pin != no_node) {
+    // Only the ghost that lies on the wall is one cell from its image.
+    const NodeId on_wall =
+        rule.kind == RuleKind::Robin ? robin_ghost(graph, rule, image, distance, 0) : first;
+    face.ghost =
+        graph.apply(Op::Where, graph.apply(Op::Equal, cells_apart, graph.constant(1)), on_wall, face.ghost);
+  }
+  if (!axis.points && !(staggered && side.high)) face.pin = no_node;
   return face;
 }
 
@@ -85,6 +97,18 @@ NodeId with_pins(Graph& graph, const Grid& grid, const Boundary& boundary, NodeI
     value = graph.apply(Op::Where, near_face(graph, grid.domain, side, 1), pinned, value);
   }
   return value;
+}
+
+NodeId is_pinned(Graph& graph, const Grid& grid, const Boundary& boundary, double time) {
+  NodeId any = graph.constant(0);
+  for (const Side side : sides(grid.dims)) {
+    const Face& face = boundary[side];
+    if (!face.keeps && face.pin == no_node) continue;
+    const NodeId holds = face.keeps ? graph.constant(1) : graph.delay(face.pin_condition, time);
+    any = graph.apply(Op::Where, near_face(graph, grid.domain, side, 1), graph.apply(Op::Either, holds, any),
+                      any);
+  }
+  return any;
 }
 
 std::optional<Side> unruled_side(const Domain& domain, const Boundary& boundary, Offset offset) {

@@ -41,7 +41,7 @@ struct Rule {
 /// What a rule means for one field on one face. In its expressions, the step is the time of the values.
 struct Face {
   Fold fold;
-  /// A cell beyond the face, from `Op::Image` and `Op::Distance`. None if the face has no rule, or wraps.
+  /// A cell beyond the face, from `Op::Image` and `Op::Distance`. None if the face wraps, or has no rule yet.
   NodeId ghost = no_node;
   /// The outermost layer keeps its values.
   bool keeps = false;
@@ -63,11 +63,15 @@ std::vector<Side> sides(int dims);
 /// Whether the cell is on one of the outermost `layers` at a face.
 NodeId near_face(Graph& graph, const Domain& domain, Side side, Index layers);
 
-Face make_face(Graph& graph, const Grid& grid, Precision precision, Side side, const Rule& rule);
+Face make_face(Graph& graph, const Grid& grid, Precision precision, Side side, const Rule& rule,
+               bool staggered);
 
 /// `value`, except on pinned layers: those get their rule's value `time` steps on, or stay as `kept`.
 NodeId with_pins(Graph& graph, const Grid& grid, const Boundary& boundary, NodeId value, NodeId kept,
                  double time);
+
+/// Whether `with_pins` overrules the value of the cell.
+NodeId is_pinned(Graph& graph, const Grid& grid, const Boundary& boundary, double time);
 
 /// A face without a rule that a read at `offset` crosses from some cell, folds included.
 std::optional<Side> unruled_side(const Domain& domain, const Boundary& boundary, Offset offset);

@@ -1,20 +1,8 @@
 #pragma once
 
-#include <map>
-
-#include "lang/lower.hpp"
+#include "lang/equations.hpp"
 
 namespace halocline {
-
-/// What holds for the whole of a program.
-struct Setting {
-  Precision precision = Precision::F64;
-  Grid grid;
-  /// The parameters, `dt`, and the grid's sizes and spacings.
-  std::map<std::string, double> constants;
-  int order = 2;
-  Bits seed = 0;
-};
 
 /// Which of a field's two stored time levels.
 enum class Level : std::uint8_t { Current, Previous };
@@ -24,54 +12,54 @@ class ProgramBuilder {
  public:
   explicit ProgramBuilder(Setting setting);
 
-  int add_field(const std::string& name, bool assigned);
+  void add_table(const std::string& name, const std::vector<double>& values, double origin, double spacing);
+  int add_field(const std::string& name, Stagger stagger, bool assigned);
+  /// They must not be defined through themselves.
+  void add_derived(const std::string& name, const Expr& value);
   NodeId boundary_value(const Expr& value, Side side);
-  void set_rule(int field, Side side, const Rule& rule);
+  void set_rule(int field, Side side, Rule rule);
 
-  void set_update(const std::vector<Statement>& statements);
+  /// Finds the mistakes in a derived value, whether it is used or not. This leaves stray nodes and versions,
+  /// so it is for a builder that is then thrown away.
+  void try_derived(const std::string& name);
+
+  /// With an integrator they are `equations`, and without one an `update`.
+  void set_model(std::vector<Statement> statements, std::optional<Integrator> integrator);
+  void add_source(int field, const std::vector<Position>& points, const Expr& value);
+  /// Ends the step. It reads the model's text again.
+  void end_step();
+
+  void add_probe(const std::string& name, std::vector<Position> points, const Expr& value, Index every);
   void add_diagnostic(const std::string& name, const Expr& value);
   void set_stop(const Expr& condition);
+  /// A field or a derived value.
+  void add_quantity(const std::string& name);
 
-  /// Fields that `value` reads must have been started. A previous level defaults to the current one.
+  /// Fields that `value` reads must have been started.
   void start(int field, Level level, const Expr& value);
   /// The version that the caller must fill with an array.
   VersionId start_from_array(int field, Level level);
 
-  [[nodiscard]] const Program& so_far() const { return program_; }
-  Program finish() &&;
+  [[nodiscard]] const Program& so_far() const { return draft_.program; }
+  /// It reads the model's text again.
+  Program finish();
 
  private:
-  struct Local {
-    NodeId node = no_node;
-    Token target;
-    bool read = false;
-  };
+  StageWriter& writer(std::unique_ptr<StageWriter>& kept);
+  void set_start(int field, Level level, NodeId value);
+  void finish_setup();
+  void add_guard();
 
-  struct PendingReduction {
-    Result result;
-    /// How many reductions must run before it, one after the other.
-    int level = 0;
-  };
-
-  [[nodiscard]] Names field_names() const;
-  Scope constant_scope(const std::string& what);
-  Scope field_scope(const std::string& what, const std::string& place, const std::vector<VersionId>& versions,
-                    Precision type);
-  VersionId new_version(int field, double time);
-  NodeId load(VersionId version);
-  NodeId load_previous(const Expr& name);
-  NodeId pinned(int field, NodeId value, NodeId kept, double time);
-  void check_reads(const Lowering& lowering, NodeId root, Span span) const;
-  void check_was_read(const Local& local) const;
-  void assign_local(std::map<std::string, Local>& locals, const Token& target, NodeId value) const;
-  NodeId reduce(Reduction kind, NodeId operand);
-  void finish_start(int field, Level level, NodeId value);
-
-  Setting setting_;
-  Program program_;
-  std::vector<VersionId> current_;
-  std::vector<bool> previous_started_;
-  std::vector<PendingReduction> reductions_;
+  Draft draft_;
+  std::vector<Statement> statements_;
+  bool has_equations_ = false;
+  /// Each is made when it is first needed.
+  std::unique_ptr<StageWriter> step_;
+  std::unique_ptr<StageWriter> measure_;
+  std::unique_ptr<StageWriter> setup_;
+  std::vector<Result> injections_;
+  /// The `previous` values that the case gives.
+  std::map<int, VersionId> earlier_;
 };
 
 }  // namespace halocline

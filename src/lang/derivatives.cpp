@@ -41,6 +41,19 @@ NodeId pair(Graph& graph, Op op, NodeId value, int axis, Index upper, Index lowe
   return graph.apply(op, graph.shift(value, along(axis, upper)), low);
 }
 
+/// 0 where both are 0. It forms no product of the two, which could underflow.
+NodeId harmonic_mean(Graph& graph, NodeId a, NodeId b) {
+  if (a == b) return a;
+  const NodeId zero = graph.constant(0);
+  const NodeId sum = graph.apply(Op::Add, a, b);
+  const NodeId least = graph.apply(Op::Min, a, b);
+  // Dividing 1 by 1 in place of 0 by 0 keeps a GPU off its slow path.
+  const NodeId empty = graph.apply(Op::Equal, sum, zero);
+  const auto or_one = [&](NodeId node) { return graph.apply(Op::Where, empty, graph.constant(1), node); };
+  const NodeId above = or_one(graph.apply(Op::Max, a, b));
+  return graph.apply(Op::Mul, graph.apply(Op::Add, least, least), graph.apply(Op::Div, above, or_one(sum)));
+}
+
 }  // namespace
 
 NodeId Differences::first(NodeId value, int axis) const {
@@ -84,6 +97,25 @@ NodeId Differences::second(NodeId value, const std::vector<int>& axes) const {
     total = accumulate(graph, total, 1 / (spacing * spacing), unscaled);
   }
   return total;
+}
+
+NodeId Differences::div_grad(NodeId conductivity, NodeId value) const {
+  NodeId total = no_node;
+  for (int axis = 0; axis < grid.dims; ++axis) {
+    const NodeId on_face = harmonic_mean(graph, conductivity, graph.shift(conductivity, along(axis, 1)));
+    const NodeId flux = graph.apply(Op::Mul, on_face, pair(graph, Op::Sub, value, axis, 1, 0));
+    const double spacing = grid.axes[axis].spacing;
+    total = accumulate(graph, total, 1 / (spacing * spacing), pair(graph, Op::Sub, flux, axis, 0, -1));
+  }
+  return total;
+}
+
+NodeId Differences::upwind(NodeId velocity, NodeId value, int axis) const {
+  const NodeId from_below = graph.apply(Op::Less, graph.constant(0), velocity);
+  const NodeId backward = pair(graph, Op::Sub, value, axis, 0, -1);
+  const NodeId difference =
+      graph.apply(Op::Where, from_below, backward, pair(graph, Op::Sub, value, axis, 1, 0));
+  return graph.apply(Op::Mul, velocity, accumulate(graph, no_node, 1 / grid.axes[axis].spacing, difference));
 }
 
 }  // namespace halocline

@@ -18,6 +18,12 @@ struct Differences {
 
   /// The sum of the second derivatives along `axes`.
   [[nodiscard]] NodeId second(NodeId value, const std::vector<int>& axes) const;
+
+  /// Of second order at any `order`. What leaves one cell enters the next with the same bits.
+  [[nodiscard]] NodeId div_grad(NodeId conductivity, NodeId value) const;
+
+  /// `velocity` times the first-order difference on the side that it comes from.
+  [[nodiscard]] NodeId upwind(NodeId velocity, NodeId value, int axis) const;
 };
 
 }  // namespace halocline

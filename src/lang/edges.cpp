@@ -8,12 +8,13 @@ namespace {
 Stage rewritten(Graph& graph, const Stage& stage, const std::function<NodeId(Node)>& replace) {
   std::vector<Result> results = stage.results;
   for (Result& result : results) result.node = graph.rewrite(result.node, replace);
-  return make_stage(graph, std::move(results));
+  return make_stage(graph, stage.kind, std::move(results), stage.time);
 }
 
 class RuleInliner {
  public:
-  RuleInliner(Graph& graph, const Program& program) : graph_(graph), program_(program) {}
+  RuleInliner(Graph& graph, const Program& program, const Stage& stage)
+      : graph_(graph), program_(program), stage_(stage) {}
 
   /// `load` on the array extended along x, then y, and so on up to `axis`.
   NodeId extended(const Node& load, int axis) {
@@ -45,7 +46,8 @@ class RuleInliner {
     if (!side) return extended(load, axis - 1);
     const Face& face = program_.field_of(load.id).boundary[*side];
     const Index image = face.fold.image(index);
-    const NodeId ghost = graph_.delay(graph_.shift(face.ghost, load.offset), program_.versions[load.id].time);
+    const NodeId ghost =
+        graph_.delay(graph_.shift(face.ghost, load.offset), program_.time_of(load.id, stage_));
     load.offset[axis] = image - cell;
     return graph_.rewrite(ghost, [&](const Node& leaf) {
       if (leaf.op == Op::Image) return seen_from(cell, load, axis);
@@ -56,6 +58,7 @@ class RuleInliner {
 
   Graph& graph_;
   const Program& program_;
+  const Stage& stage_;
 };
 
 }  // namespace
@@ -67,7 +70,7 @@ Stage away_from_edges(Graph& graph, const Stage& stage) {
 }
 
 Stage with_rules_inlined(Graph& graph, const Program& program, const Stage& stage) {
-  RuleInliner inliner(graph, program);
+  RuleInliner inliner(graph, program, stage);
   return rewritten(graph, stage, [&](const Node& leaf) {
     return leaf.op == Op::Load ? inliner.extended(leaf, program.grid.dims - 1) : graph.insert(leaf);
   });

@@ -11,7 +11,11 @@ struct Fold {
   /// The index plus its image if the face mirrors; otherwise the image itself.
   Index pivot = 0;
 
-  [[nodiscard]] HC_INLINE constexpr Index image(Index index) const { return mirrors ? pivot - index : pivot; }
+  [[nodiscard]] HC_INLINE constexpr Index image(Index index) const {
+    if (!mirrors) return pivot;
+    // The first ghost of a staggered field lies on the mirror. Its image is the nearest value.
+    return pivot == 2 * index ? index + 1 : pivot - index;
+  }
 };
 
 }  // namespace halocline

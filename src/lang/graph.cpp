@@ -82,7 +82,7 @@ NodeId Graph::apply(Op op, NodeId a, NodeId b, NodeId c) {
 NodeId Graph::simplify(const Node& node) {
   std::array<std::optional<double>, 3> known;
   std::array<double, 3> values{};
-  bool all_known = node.op != Op::Random;
+  bool all_known = node.op != Op::Random && node.op != Op::Entry;
   for (int which = 0; which < 3 && node.operands[which] != no_node; ++which) {
     known[which] = constant_value(node.operands[which]);
     values[which] = known[which].value_or(0);

@@ -58,7 +58,7 @@ class Graph {
   /// `root` as it is at the cell `by` further on.
   NodeId shift(NodeId root, Offset by);
 
-  /// `root` as it is `steps` later.
+  /// `root` as it is `steps` later, noise aside.
   NodeId delay(NodeId root, double steps);
 
   /// A copy for a back end to add to, free of the limits on a case's size.

@@ -3,16 +3,17 @@
 namespace halocline {
 namespace {
 
-double linear_coordinate(const Axis& axis, Index index) {
-  return axis.faces[0] + (static_cast<double>(index) + (axis.points ? 0 : 0.5)) * axis.spacing;
+double linear_coordinate(const Axis& axis, Index index, bool staggered) {
+  const double in_cell = staggered ? 1 : 0.5;
+  return axis.faces[0] + (static_cast<double>(index) + (axis.points ? 0 : in_cell)) * axis.spacing;
 }
 
 }  // namespace
 
-double Grid::coordinate(int axis, Index index) const {
+double Grid::coordinate(int axis, Index index, bool staggered) const {
   // The last point is the end of the range exactly, so that `x == 1` finds it.
-  if (axes[axis].points && index == domain.size[axis] - 1) return axes[axis].faces[1];
-  return linear_coordinate(axes[axis], index);
+  if ((axes[axis].points || staggered) && index == domain.size[axis] - 1) return axes[axis].faces[1];
+  return linear_coordinate(axes[axis], index, staggered);
 }
 
 std::vector<Index> Grid::shape() const { return {domain.size.rend() - dims, domain.size.rend()}; }
@@ -28,13 +29,25 @@ NodeId index_node(Graph& graph, const Grid& grid, int axis) {
 
 NodeId coordinate_node(Graph& graph, const Grid& grid, int axis, NodeId index) {
   const Axis& line = grid.axes[axis];
-  const NodeId place = line.points ? index : graph.apply(Op::Add, index, graph.constant(0.5));
+  const NodeId in_cell =
+      line.has_stagger ? graph.insert({.op = Op::Centre, .id = axis}) : graph.constant(0.5);
+  const NodeId place = line.points ? index : graph.apply(Op::Add, index, in_cell);
   const NodeId distance = graph.apply(Op::Mul, place, graph.constant(line.spacing));
   const NodeId linear = graph.apply(Op::Add, distance, graph.constant(line.faces[0]));
   const Index last = grid.domain.size[axis] - 1;
-  if (linear_coordinate(line, last) == grid.coordinate(axis, last)) return linear;
-  const NodeId at_end = graph.apply(Op::Equal, index, graph.constant(static_cast<double>(last)));
+  if (linear_coordinate(line, last, line.has_stagger) == grid.coordinate(axis, last, line.has_stagger))
+    return linear;
+  const NodeId at_end =
+      graph.apply(Op::Equal, place, graph.constant(static_cast<double>(last + (line.points ? 0 : 1))));
   return graph.apply(Op::Where, at_end, graph.constant(line.faces[1]), linear);
+}
+
+NodeId placed(Graph& graph, NodeId root, Stagger stagger, Stagger chosen) {
+  if (!graph.uses({root}, Op::Centre)) return root;
+  return graph.rewrite(root, [&](const Node& leaf) {
+    if (leaf.op != Op::Centre || !chosen[leaf.id]) return graph.insert(leaf);
+    return graph.constant(stagger[leaf.id] ? 1 : 0.5);
+  });
 }
 
 }  // namespace halocline

@@ -143,7 +143,7 @@ NodeId Lowering::name(const Expr& expr) {
   for (int axis = 0; scope_.has_cells && axis < grid_.dims; ++axis) {
     known.insert(known.end(), {std::string(axis_names[axis]), fmt::format("i{}", axis_names[axis])});
   }
-  if (contains(function_names(), text)) {
+  if (contains(function_names(), text) || (scope_.tables != nullptr && scope_.tables->contains(text))) {
     throw ExpressionError(expr.span, fmt::format("'{0}' is a function; call it as {0}(...)", text));
   }
   throw ExpressionError(expr.span, fmt::format("unknown name '{}'{}", text, suggestion(text, known)));
@@ -151,8 +151,8 @@ NodeId Lowering::name(const Expr& expr) {
 
 NodeId Lowering::time(const Expr& expr) {
   require(scope_.has_time, expr, fmt::format("'{}'", expr.name));
-  const NodeId step = graph_.insert({.op = Op::Step});
-  if (expr.name == "step") return step;
+  if (expr.name == "step") return graph_.insert({.op = Op::Step, .value = scope_.step_ahead});
+  const NodeId step = graph_.insert({.op = Op::Step, .value = scope_.time_ahead});
   return graph_.apply(Op::Mul, step, name({.kind = Expr::Kind::Name, .span = expr.span, .name = "dt"}));
 }
 

@@ -6,8 +6,11 @@
 #include "core/text.hpp"
 #include "lang/program.hpp"
 #include "lang/syntax.hpp"
+#include "lang/table.hpp"
 
 namespace halocline {
+
+enum class Noise : std::uint8_t { Uniform, Normal };
 
 /// What an expression may use, and what its names mean. An empty function forbids that feature.
 struct Scope {
@@ -20,10 +23,16 @@ struct Scope {
   /// `name[t-1]`.
   std::function<NodeId(const Expr& name)> previous;
   std::function<NodeId(Reduction, NodeId operand)> reduce;
-  /// A new call of `random()`.
-  std::function<NodeId()> noise;
+  /// A new call of `random()` or `normal()`.
+  std::function<NodeId(Noise)> noise;
+  /// Where the fields that a node reads put it.
+  std::function<Stagger(NodeId)> stagger_of;
+  const std::map<std::string, Table>* tables = nullptr;
 
   bool has_time = false;
+  /// What `t` and `step` are ahead of the step's start, in steps.
+  double time_ahead = 0;
+  double step_ahead = 0;
   /// Coordinates, offsets and derivatives.
   bool has_cells = false;
   /// Coordinates are those of this face.
@@ -35,6 +44,8 @@ struct Scope {
 
 /// Whether the language keeps `name` for itself.
 bool is_reserved(std::string_view name);
+
+Names function_names();
 
 /// Turns expressions into nodes. Throws `ExpressionError`.
 class Lowering {
@@ -81,7 +92,8 @@ class Lowering {
   NodeId reduction(const Expr& expr);
   NodeId derivative(const Expr& expr);
   NodeId ricker(NodeId time, NodeId frequency);
-  static Names function_names();
+  NodeId table_call(const Expr& expr, const Table& table);
+  [[noreturn]] void refuse_call(const Expr& expr) const;
 
   Graph& graph_;
   const Grid& grid_;

@@ -42,8 +42,11 @@ constexpr std::array signatures{
     Signature{"clamp", "a, low, high", Form::Clamp, 3, 3},
     Signature{"ricker", "t, frequency", Form::Ricker, 2, 2},
     Signature{"random", "", Form::Noise, 0, 0},
+    Signature{"normal", "", Form::Noise, 0, 0},
     Signature{"diff", "e, x) or diff(e, x, 2", Form::Derivative, 2, 3},
     Signature{"laplace", "e", Form::Derivative, 1, 1},
+    Signature{"div_grad", "k, e", Form::Derivative, 2, 2},
+    Signature{"upwind", "velocity, e, x", Form::Derivative, 3, 3},
     reducing("sum"),
     reducing("mean"),
     reducing("minimum"),
@@ -63,32 +66,46 @@ void check_arguments(const Expr& expr, const Signature& signature) {
 
 }  // namespace
 
-Names Lowering::function_names() {
+Names function_names() {
   Names names;
   for (const Signature& signature : signatures) names.emplace_back(signature.name);
   return names;
 }
 
-NodeId Lowering::call(const Expr& expr) {
-  const auto* signature = std::ranges::find(signatures, expr.name, &Signature::name);
-  if (signature == signatures.end()) {
-    const Span span{expr.span.begin, expr.span.begin + expr.name.size()};
-    if (contains({"normal", "div_grad", "upwind", "convolve", "correlate"}, expr.name)) {
-      throw ExpressionError(span, fmt::format("{}() is not available in this version", expr.name));
-    }
-    std::string advice = suggestion(expr.name, function_names());
-    if (contains(scope_.names(), expr.name)) {
-      advice = fmt::format("; an offset takes square brackets, as in {}[x+1]", expr.name);
-    }
-    if (expr.name == "pow") advice = "; a power is written a^b";
-    throw ExpressionError(span, fmt::format("unknown function '{}'{}", expr.name, advice));
+void Lowering::refuse_call(const Expr& expr) const {
+  const Span span{expr.span.begin, expr.span.begin + expr.name.size()};
+  if (contains({"convolve", "correlate"}, expr.name)) {
+    throw ExpressionError(span, fmt::format("{}() is not available in this version", expr.name));
   }
+  Names known = function_names();
+  if (scope_.tables != nullptr) {
+    for (const auto& [name, table] : *scope_.tables) known.push_back(name);
+  }
+  std::string advice = suggestion(expr.name, known);
+  if (scope_.tables == nullptr) advice += fmt::format(" (tables cannot be used in {})", scope_.what);
+  if (contains(scope_.names(), expr.name)) {
+    advice = fmt::format("; an offset takes square brackets, as in {}[x+1]", expr.name);
+  }
+  if (expr.name == "pow") advice = "; a power is written a^b";
+  throw ExpressionError(span, fmt::format("unknown function '{}'{}", expr.name, advice));
+}
+
+NodeId Lowering::table_call(const Expr& expr, const Table& table) {
+  check_arguments(expr, {expr.name, "t", Form::Direct, 1, 1});
+  return look_up(graph_, table, lower(expr.operands[0]));
+}
+
+NodeId Lowering::call(const Expr& expr) {
+  if (scope_.tables != nullptr && scope_.tables->contains(expr.name))
+    return table_call(expr, scope_.tables->at(expr.name));
+  const auto* signature = std::ranges::find(signatures, expr.name, &Signature::name);
+  if (signature == signatures.end()) refuse_call(expr);
   check_arguments(expr, *signature);
   if (signature->form == Form::Reduction) return reduction(expr);
   if (signature->form == Form::Derivative) return derivative(expr);
   if (signature->form == Form::Noise) {
-    require(static_cast<bool>(scope_.noise), expr, "random()");
-    return scope_.noise();
+    require(static_cast<bool>(scope_.noise), expr, expr.name + "()");
+    return scope_.noise(expr.name == "random" ? Noise::Uniform : Noise::Normal);
   }
 
   std::vector<NodeId> values;
@@ -137,9 +154,14 @@ NodeId Lowering::derivative(const Expr& expr) {
     axes.resize(grid_.dims);
     return differences.second(value, axes);
   }
-  const Expr& direction = expr.operands[1];
+  if (expr.name == "div_grad") return differences.div_grad(value, lower(expr.operands[1]));
+  const Expr& direction = expr.operands[expr.name == "upwind" ? 2 : 1];
   const auto [axis_name, distance] = displacement(direction);
   const int axis = axis_named(axis_name, direction.span);
+  if (expr.name == "upwind") {
+    if (distance != 0) throw ExpressionError(direction.span, "upwind takes an axis without an offset");
+    return differences.upwind(value, lower(expr.operands[1]), axis);
+  }
   const double count = expr.operands.size() == 3 ? constant(expr.operands[2], "the derivative's degree") : 1;
   if (count != 1 && count != 2) {
     throw ExpressionError(expr.operands[2].span,
@@ -151,7 +173,10 @@ NodeId Lowering::derivative(const Expr& expr) {
         direction.span,
         fmt::format("a derivative is taken at {0}, or a first one at {0}+1/2 or {0}-1/2", axis_name));
   }
-  return differences.staggered(value, axis, distance > 0);
+  // The operand is half a cell from the result, so along this axis it cannot take the result's coordinates.
+  Stagger chosen{};
+  chosen[axis] = true;
+  return differences.staggered(placed(graph_, value, scope_.stagger_of(value), chosen), axis, distance > 0);
 }
 
 }  // namespace halocline

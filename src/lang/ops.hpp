@@ -19,8 +19,10 @@ enum class Op : std::uint8_t {
   Near,      // whether the index on axis `id` is from offset[0] to offset[1], layers that end at a face
   Image,     // in a boundary rule: the value of the mirrored cell
   Distance,  // in a boundary rule: how many cells away that is
+  Centre,    // where in its cell a value sits on axis `id`; `placed` replaces it before a stage is made
   // Operations that need more than their operands' values.
-  Random,   // key `id`; the operands are the cell's indices
+  Random,   // key `id`, at the step plus `value`; the operands are the cell's indices
+  Entry,    // scalar `id` plus the operand, which is a whole number in its table or a NaN
   Convert,  // to the node's type
   // Functions of lang/arithmetic.hpp and lang/elementary.hpp.
   Neg,

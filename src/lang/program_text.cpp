@@ -26,7 +26,10 @@ std::string node_text(const Program& program, const Node& node) {
     case Op::Near: return fmt::format("{} <= i{} <= {}", node.offset[0], axis_names[node.id], node.offset[1]);
     case Op::Image: return "image";
     case Op::Distance: return "distance";
-    case Op::Random: return fmt::format("random({:#x}, {})", static_cast<Bits>(node.id), joined(operands));
+    case Op::Random:
+      return fmt::format("random({:#x}, {}, step {:+})", static_cast<Bits>(node.id), joined(operands),
+                         node.value);
+    case Op::Entry: return fmt::format("scalar {} + {}", node.id, operands[0]);
     case Op::Convert: return fmt::format("convert({})", joined(operands));
     default: return fmt::format("{}({})", function_of(node.op).name, joined(operands));
   }
@@ -41,17 +44,31 @@ std::string nodes_text(const Program& program, const std::vector<NodeId>& roots)
   return text;
 }
 
-std::string stages_text(const Program& program, std::string_view title, const std::vector<Stage>& stages) {
+std::string result_text(const Program& program, StageKind kind, const Result& result) {
+  const auto [node, target, reduction] = result;
+  if (kind == StageKind::Store) {
+    return fmt::format("{} = %{}, at step {:+}", version_text(program, target), node,
+                       program.versions[target].time);
+  }
+  if (kind == StageKind::Reduce) {
+    return fmt::format("scalar {} = {} %{}", target, reduction == Reduction::Sum ? "sum" : "maximum", node);
+  }
+  const std::string list =
+      fmt::format("list {} ({})", target, counted(std::ssize(program.cell_lists[target].cells), "cell"));
+  return kind == StageKind::Sample ? fmt::format("{} = %{}", list, node)
+                                   : fmt::format("%{} += {}", node, list);
+}
+
+std::string sequence_text(const Program& program, std::string_view title, const Sequence& sequence) {
   std::string text;
-  for (const Stage& stage : stages) {
+  for (const Stage& stage : sequence.stages) {
     text += fmt::format("{} stage, reach {}\n", title, format_axes(stage.reach(), program.grid.dims));
     text += nodes_text(program, stage.roots());
-    for (const auto& [node, target, reduction] : stage.results) {
-      text += reduction ? fmt::format("  scalar {} = {} %{}\n", target,
-                                      reduction == Reduction::Sum ? "sum" : "maximum", node)
-                        : fmt::format("  {} = %{}, at step {:+}\n", version_text(program, target), node,
-                                      program.versions[target].time);
-    }
+    for (const Result& result : stage.results)
+      text += fmt::format("  {}\n", result_text(program, stage.kind, result));
+  }
+  for (const auto& [to, from] : sequence.carries) {
+    text += fmt::format("{} leaves {} = {}\n", title, version_text(program, to), version_text(program, from));
   }
   return text;
 }
@@ -69,11 +86,7 @@ std::string to_text(const Program& program) {
       text += nodes_text(program, {face.ghost});
     }
   }
-  text += stages_text(program, "setup", program.setup) + stages_text(program, "step", program.step);
-  for (const auto& [to, from] : program.carries) {
-    text += fmt::format("carry {} = {}\n", version_text(program, to), version_text(program, from));
-  }
-  text += stages_text(program, "measure", program.measure);
+  for (const auto& [title, sequence] : program.sequences()) text += sequence_text(program, title, *sequence);
   for (const auto& [name, node] : program.diagnostics) {
     text += fmt::format("diagnostic {} is %{}\n{}", name, node, nodes_text(program, {node}));
   }

@@ -3,18 +3,23 @@
 #include <cstdlib>
 #include <map>
 
+#include "lang/arithmetic.hpp"
 #include "lang/noise.hpp"
 
 namespace halocline {
 namespace {
 
-/// The first cell of a row, and what leaves stand for there.
+/// A row of cells, and what leaves stand for there.
 struct Site {
+  /// The first of a row along x, unless the cells are listed.
   Offset cell;
+  std::span<const Offset> listed;
   double step = 0;
   std::span<const double> scalars;
   double image = 0;
   double distance = 0;
+
+  [[nodiscard]] Offset at(Index i) const { return listed.empty() ? cell + Offset{i} : listed[i]; }
 };
 
 using LoadRow = std::function<void(const Node& load, std::span<double> row)>;
@@ -48,19 +53,21 @@ class RowEvaluator {
 
  private:
   static double special(const Node& node, OperandRows in, const Site& site, Index i) {
-    const auto index = [&] { return (site.cell + Offset{i})[node.id]; };
+    const auto index = [&] { return site.at(i)[node.id]; };
     switch (node.op) {
       case Op::Constant: return node.value;
       case Op::Position: return static_cast<double>(index() + node.offset[node.id]);
       case Op::Step: return site.step + node.value;
       case Op::Scalar: return site.scalars[node.id];
       case Op::Near: return index() >= node.offset[0] && index() <= node.offset[1] ? 1 : 0;
+      case Op::Entry: return math::entry(&site.scalars[node.id], in[0][i]);
       case Op::Image: return site.image;
       case Op::Distance: return site.distance;
       default:
         return with_type(node.type, [&]<class T>(T) -> double {
           if (node.op == Op::Convert) return static_cast<T>(in[0][i]);
-          return math::random<T>(static_cast<Bits>(node.id), in[0][i], in[1][i], in[2][i], site.step);
+          return math::random<T>(static_cast<Bits>(node.id), in[0][i], in[1][i], in[2][i],
+                                 site.step + node.value);
         });
     }
   }
@@ -103,7 +110,8 @@ class Reader {
     Offset image = cell;
     image[axis] = face.fold.image(cell[axis]);
     const Site site{.cell = cell,
-                    .step = data_.step + program_.versions[version].time,
+                    .step = data_.step + program_.time_of(version, stage_),
+                    .scalars = data_.scalars,
                     .image = extended(version, array, image, axis),
                     .distance = static_cast<double>(std::abs(cell[axis] - image[axis]))};
     auto rule = rules_.find(face.ghost);
@@ -148,13 +156,26 @@ void evaluate_stage(const Program& program, const Stage& stage, const Box& box, 
     for (std::size_t k = 0; k < stage.results.size(); ++k) {
       const Result& result = stage.results[k];
       const std::span<const double> values = evaluator.row(result.node).first(count);
-      if (result.reduction) {
-        data.tallies[k].add(*result.reduction, values);
+      if (stage.reduces()) {
+        data.tallies[k].add(result.reduction, values);
       } else {
         store_row(program.precision, values, data.writes[k].at(row.lo));
       }
     }
   }
+}
+
+void evaluate_samples(const Program& program, const Stage& stage, std::span<const Offset> cells,
+                      const StageData& data, double* values) {
+  const Index count = std::ssize(cells);
+  RowEvaluator evaluator(program.graph, stage.roots(), count);
+  Reader reader(program, stage, data);
+  evaluator.run({.listed = cells, .step = data.step, .scalars = data.scalars}, count,
+                [&](const Node& load, std::span<double> out) {
+                  for (Index i = 0; i < count; ++i)
+                    reader.read_row(load.id, cells[i] + load.offset, out.subspan(i, 1));
+                });
+  std::ranges::copy(evaluator.row(stage.results[0].node), values);
 }
 
 }  // namespace halocline

@@ -23,6 +23,11 @@ struct StageData {
   std::span<const double> scalars;
 };
 
+/// For a stage that stores or reduces.
 void evaluate_stage(const Program& program, const Stage& stage, const Box& box, const StageData& data);
+
+/// For a stage that samples: one value for each cell.
+void evaluate_samples(const Program& program, const Stage& stage, std::span<const Offset> cells,
+                      const StageData& data, double* values);
 
 }  // namespace halocline

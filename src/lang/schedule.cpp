@@ -12,23 +12,17 @@ struct Unrolled {
   std::vector<Value> slots;
   /// For each slot, the last task that reads it: -1 for none, past the end if it outlives the round.
   std::vector<std::ptrdiff_t> last_read;
-  /// Coefficients whose boundary rules depend on time. Each step sees other values beyond the faces.
+  /// Coefficients whose boundary rules depend on time. Each stage sees other values beyond the faces.
   std::set<Slot> restamped;
   Round round;
 };
-
-bool rules_depend_on_time(const Program& program, const Field& field) {
-  std::vector<NodeId> ghosts;
-  for (const Side side : sides(program.grid.dims)) ghosts.push_back(field.boundary[side].ghost);
-  return program.graph.uses(ghosts, Op::Step);
-}
 
 void drop_dead_tasks(Unrolled& unrolled) {
   std::set<Slot> live;
   for (const auto& [version, slot] : unrolled.round.exit) live.insert(slot);
   std::vector<Task> kept;
   for (const Task& task : std::views::reverse(unrolled.tasks)) {
-    if (!task.stage->reduces() &&
+    if (task.stage->stores() &&
         std::ranges::none_of(task.writes, [&](Slot slot) { return live.contains(slot); })) {
       continue;
     }
@@ -47,8 +41,7 @@ void drop_dead_tasks(Unrolled& unrolled) {
   }
 }
 
-Unrolled unroll(const Program& program, const std::vector<Stage>& stages, const std::vector<Carry>& carries,
-                int steps) {
+Unrolled unroll(const Program& program, const Sequence& sequence, int steps) {
   Unrolled unrolled{.round = {.steps = steps}};
   std::map<VersionId, Slot> held;
   const auto write = [&](VersionId version, int step) {
@@ -62,22 +55,21 @@ Unrolled unroll(const Program& program, const std::vector<Stage>& stages, const 
     return held[version];
   };
   for (int step = 0; step < steps; ++step) {
-    for (const Stage& stage : stages) {
+    for (const Stage& stage : sequence.stages) {
       Task task{.stage = &stage, .step = step};
       for (const Source& source : stage.sources) task.reads.push_back(read(source.version));
       for (const Result& result : stage.results) {
-        if (!result.reduction) task.writes.push_back(write(result.target, step));
+        if (stage.stores()) task.writes.push_back(write(result.target, step));
       }
       unrolled.tasks.push_back(std::move(task));
     }
     std::map<VersionId, Slot> carried;
-    for (const auto& [to, from] : carries) carried[to] = read(from);
+    for (const auto& [to, from] : sequence.carries) carried[to] = read(from);
     held = std::move(carried);
   }
   unrolled.round.exit = held;
-  for (const auto& [version, slot] : unrolled.round.entry) {
-    const Field& field = program.field_of(version);
-    if (!field.assigned && rules_depend_on_time(program, field)) unrolled.restamped.insert(slot);
+  for (const Value& value : unrolled.slots) {
+    if (has_moving_ghosts(program, program.fields[value.field])) unrolled.restamped.insert(value.slot);
   }
   drop_dead_tasks(unrolled);
   return unrolled;
@@ -99,17 +91,18 @@ void find_halos(Pass& pass) {
 Pass make_pass(const Unrolled& unrolled, std::ptrdiff_t first, std::ptrdiff_t end) {
   Pass pass{.tasks = {unrolled.tasks.begin() + first, unrolled.tasks.begin() + end}};
   // By slot, and by the steps that its time has moved on.
-  std::map<std::pair<Slot, int>, int> values;
-  const auto add_value = [&](Slot slot, int later) {
+  std::map<std::pair<Slot, double>, int> values;
+  const auto add_value = [&](Slot slot, double later) {
     pass.values.emplace_back(unrolled.slots[slot]).time += later;
     return values[{slot, later}] = static_cast<int>(pass.values.size()) - 1;
   };
   for (Task& task : pass.tasks) {
     for (int& read : task.reads) {
-      const int later = unrolled.restamped.contains(read) ? task.step : 0;
+      const double later = unrolled.restamped.contains(read) ? task.step + task.stage->time : 0;
       if (!values.contains({read, later})) {
         pass.inputs.push_back(add_value(read, later));
-        if (unrolled.last_read[read] < end) pass.last_reads.push_back(read);
+        if (unrolled.last_read[read] < end && std::ranges::count(pass.last_reads, read) == 0)
+          pass.last_reads.push_back(read);
       }
       read = values[{read, later}];
     }
@@ -131,7 +124,8 @@ Round cut(Unrolled unrolled, const JoinTest& should_join) {
   std::vector<Pass>& passes = unrolled.round.passes;
   for (std::ptrdiff_t next = 0; next < std::ssize(unrolled.tasks); ++next) {
     Pass single = make_pass(unrolled, next, next + 1);
-    if (should_join && !passes.empty()) {
+    if (should_join && !passes.empty() && passes.back().first_stage().stores() &&
+        single.first_stage().stores()) {
       Pass joined = make_pass(unrolled, next - std::ssize(passes.back().tasks), next + 1);
       if (should_join(passes.back(), single, joined)) {
         passes.back() = std::move(joined);
@@ -141,14 +135,6 @@ Round cut(Unrolled unrolled, const JoinTest& should_join) {
     passes.push_back(std::move(single));
   }
   return std::move(unrolled.round);
-}
-
-/// Whether a carry serves only diagnostics.
-bool model_ignores(const Program& program, const Carry& carry) {
-  return carry.to == program.field_of(carry.to).previous &&
-         std::ranges::none_of(program.step, [&](const Stage& stage) {
-           return stage.source_index(carry.to) < std::ssize(stage.sources);
-         });
 }
 
 }  // namespace
@@ -170,32 +156,18 @@ Index Round::buffers() const {
   return most;
 }
 
-Round setup_round(const Program& program) {
-  std::vector<Carry> state;
-  state.reserve(program.carries.size());
-  for (const Carry& carry : program.carries) state.push_back({carry.to, carry.to});
-  return cut(unroll(program, program.setup, state, 1), nullptr);
+Round single_round(const Program& program, const Sequence& sequence, const JoinTest& should_join) {
+  return cut(unroll(program, sequence, 1), should_join);
 }
 
-Round reducing_round(const Program& program, const std::vector<Stage>& stages) {
-  return cut(unroll(program, stages, {}, 1), nullptr);
-}
-
-Round single_step(const Program& program, const JoinTest& should_join) {
-  return cut(unroll(program, program.step, program.carries, 1), should_join);
+bool can_fuse_steps(const Program& program) {
+  return !program.step.stages.empty() && std::ranges::all_of(program.step.stages, &Stage::stores);
 }
 
 Round fused_steps(const Program& program, int steps) {
-  std::vector<Carry> carries = program.carries;
-  std::erase_if(carries, [&](const Carry& carry) { return model_ignores(program, carry); });
-  Unrolled unrolled = unroll(program, program.step, carries, steps);
+  Unrolled unrolled = unroll(program, program.step, steps);
   unrolled.round.passes.push_back(make_pass(unrolled, 0, std::ssize(unrolled.tasks)));
   return std::move(unrolled.round);
-}
-
-bool diagnostics_need_single_step(const Program& program) {
-  return std::ranges::any_of(program.carries,
-                             [&](const Carry& carry) { return model_ignores(program, carry); });
 }
 
 }  // namespace halocline

@@ -45,7 +45,9 @@ struct Pass {
   /// Inputs that nothing needs afterwards.
   std::vector<Slot> last_reads;
 
-  [[nodiscard]] bool reduces() const { return tasks.front().stage->reduces(); }
+  /// Only stages that store share a pass.
+  [[nodiscard]] const Stage& first_stage() const { return *tasks.front().stage; }
+  [[nodiscard]] bool reduces() const { return first_stage().reduces(); }
   [[nodiscard]] bool is_input(const Value& value) const {
     return value.array >= 0 && value.array < std::ssize(inputs);
   }
@@ -69,19 +71,13 @@ struct Round {
 /// Whether two neighbouring passes should become the one `joined`.
 using JoinTest = std::function<bool(const Pass& first, const Pass& second, const Pass& joined)>;
 
-/// Makes the initial values.
-Round setup_round(const Program& program);
+/// A sequence run once, in as few passes as `should_join` allows; without it, a pass for each stage.
+Round single_round(const Program& program, const Sequence& sequence, const JoinTest& should_join = nullptr);
 
-/// Reads the fields and changes none: `program.measure` or `program.guard`.
-Round reducing_round(const Program& program, const std::vector<Stage>& stages);
+/// Whether the step only stores. Reductions and sources need passes of their own.
+bool can_fuse_steps(const Program& program);
 
-/// One step, in as few passes as `should_join` allows. It leaves every time level that diagnostics read.
-Round single_step(const Program& program, const JoinTest& should_join);
-
-/// Several steps in one pass. It leaves only the time levels that the model reads.
+/// Several steps in one pass, which can run only if `can_fuse_steps`.
 Round fused_steps(const Program& program, int steps);
-
-/// Whether diagnostics read an earlier time level that `fused_steps` does not leave.
-bool diagnostics_need_single_step(const Program& program);
 
 }  // namespace halocline

@@ -75,9 +75,24 @@ class Parser {
     return expr;
   }
 
+  /// Takes `d/dt` or `d2/dt2`, if the line starts so.
+  int time_derivative() {
+    if (next().kind != Token::Kind::Name || next().text[0] != 'd') return 0;
+    const std::string& second = tokens_[position_ + 1].text;
+    if ((second != "/" && second != "^") || tokens_[position_ + 2].text == "=") return 0;
+    const Token& above = take();
+    const int degree = above.text == "d" ? 1 : 2;
+    if ((degree == 2 && above.text != "d2") || !accept("/") || next().text != (degree == 1 ? "dt" : "dt2")) {
+      throw ExpressionError({above.span.begin, next().span.end},
+                            "a rate of change is written 'd/dt u = ...' or 'd2/dt2 u = ...'");
+    }
+    take();
+    return degree;
+  }
+
   Statement statement() {
-    Statement result;
     const std::size_t begin = next().span.begin;
+    Statement result{.derivative = time_derivative()};
     do {
       if (at({"+", "-", "*", "/"}))
         fail("a name to assign", "; to continue a line, end the one above with the operator");

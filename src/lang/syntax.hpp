@@ -19,8 +19,10 @@ struct Expr {
   std::vector<std::string> operators;
 };
 
-/// `a, b = e, f`
+/// `a, b = e, f`, or `d/dt a = e`
 struct Statement {
+  /// 1 after `d/dt`, and 2 after `d2/dt2`.
+  int derivative = 0;
   std::vector<Token> targets;
   std::vector<Expr> values;
 };

@@ -3,14 +3,6 @@
 #include "io/snapshot.hpp"
 
 namespace halocline {
-namespace {
-
-template <class T>
-Index size_in_bytes(const std::vector<T>& values) {
-  return std::ssize(values) * static_cast<Index>(sizeof(T));
-}
-
-}  // namespace
 
 Executor::Executor(const Program& program, const Plan& plan, Machine& machine, Backend& backend)
     : machine_(machine),
@@ -18,6 +10,7 @@ Executor::Executor(const Program& program, const Plan& plan, Machine& machine, B
       backend_(backend),
       layout_(plan.layout(machine.communicator.rank(), program.precision)),
       exchange_(plan.partition, machine, backend),
+      shares_(program, plan.partition, machine),
       buffers_(plan.buffers),
       scalars_(program.scalars) {
   machine.communicator.agree([&] {
@@ -25,8 +18,9 @@ Executor::Executor(const Program& program, const Plan& plan, Machine& machine, B
       buffer.memory = device_.allocate(layout_.bytes());
       free_.push_back(&buffer);
     }
-    device_scalars_ = device_.allocate(size_in_bytes(scalars_));
-    device_tallies_ = device_.allocate(program.scalars * static_cast<Index>(sizeof(Tally)));
+    const std::array<Tally, most_reductions_per_stage> empty;
+    device_scalars_ = upload(device_, std::as_bytes(std::span(scalars_)));
+    device_tallies_ = upload(device_, std::as_bytes(std::span(empty)));
   });
 }
 
@@ -38,14 +32,14 @@ void Executor::prepare(const Round& round) {
   if (loaded_.contains(&round)) return;
   std::vector<LoadedPass> passes;
   for (Kernel& kernel : backend_.load(round)) {
-    const Offset rim = backend_.estimate(round.passes[passes.size()]).value_or(Estimate{}).rim;
-    passes.push_back({std::move(kernel), rim});
+    passes.push_back({std::move(kernel), estimate_of(backend_, round.passes[passes.size()]).rim});
   }
   loaded_[&round] = std::move(passes);
 }
 
 void Executor::connect(Offset halo) {
-  exchange_.overlap({{view(buffers_[0]), halo}}, halo, [](const Box& /*box*/, Lane /*lane*/) {});
+  exchange_.overlap({{view(buffers_.front()), halo}}, halo, nullptr);
+  machine_.transport->merge(device_tallies(), std::array{Reduction::Sum});
 }
 
 Executor::Buffer* Executor::acquire() {
@@ -58,13 +52,23 @@ Executor::Buffer* Executor::acquire() {
 
 void Executor::hold(VersionId version) { held_[version] = acquire(); }
 
-Executor::Slots Executor::enter(const Round& round) const {
+void Executor::shrink_to(Index buffers) {
+  for (; std::ssize(buffers_) > buffers && !free_.empty(); free_.pop_back()) {
+    buffers_.remove_if([&](const Buffer& buffer) { return &buffer == free_.back(); });
+  }
+}
+
+Executor::Slots Executor::enter(const Round& round) {
+  prepare(round);
+  for (const VersionId version : observed_) free_.push_back(held_.extract(version).mapped());
+  observed_.clear();
   Slots slots;
   for (const auto& [version, slot] : round.entry) slots[slot] = held_.at(version);
   return slots;
 }
 
-void Executor::run_pass(const Pass& pass, const LoadedPass& loaded, const Slots& slots, Index step) {
+void Executor::run_pass(const Pass& pass, const LoadedPass& loaded, Slots& slots, Index step) {
+  const Stage& stage = pass.first_stage();
   std::vector<std::byte*> arrays;
   std::vector<HaloRequest> requests;
   for (const int input : pass.inputs) {
@@ -73,52 +77,72 @@ void Executor::run_pass(const Pass& pass, const LoadedPass& loaded, const Slots&
     // A coefficient's halo is exchanged once, and then stays up to date.
     const Offset halo = widest(buffer.halo, pass.values[input].halo);
     if (halo != buffer.halo) requests.push_back({view(buffer), halo});
-    buffer.halo = halo;
+    buffer.halo = stage.kind == StageKind::Inject ? Offset{} : halo;
   }
-  for (const int output : pass.outputs) arrays.push_back(slots.at(pass.values[output].slot)->memory.get());
+  for (const int output : pass.outputs)
+    arrays.push_back((slots[pass.values[output].slot] = acquire())->memory.get());
+
+  Launch launch{.layout = layout_,
+                .arrays = arrays,
+                .step = step,
+                .scalars = device_scalars(),
+                .tallies = stage.reduces() ? device_tallies() : nullptr};
+  if (stage.is_sparse()) {
+    exchange_.overlap(requests, {}, nullptr);
+    launch.listed = shares_.on_device(stage.results[0].target);
+    if (launch.listed.count > 0) loaded.kernel(launch);
+    return;
+  }
   exchange_.overlap(requests, loaded.rim, [&](const Box& box, Lane lane) {
-    loaded.kernel({.box = box,
-                   .layout = layout_,
-                   .arrays = arrays,
-                   .step = step,
-                   .scalars = reinterpret_cast<const double*>(device_scalars_.get()),
-                   .tallies = pass.reduces() ? reinterpret_cast<Tally*>(device_tallies_.get()) : nullptr,
-                   .lane = lane});
+    launch.box = box;
+    launch.lane = lane;
+    loaded.kernel(launch);
   });
+  if (stage.reduces()) conclude(stage);
+}
+
+void Executor::conclude(const Stage& stage) {
+  std::vector<Reduction> kinds(stage.results.size());
+  std::ranges::transform(stage.results, kinds.begin(), &Result::reduction);
+  machine_.transport->merge(device_tallies(), kinds);
+  backend_.conclude(stage, device_tallies(), device_scalars());
 }
 
 void Executor::run(const Round& round, Index step) {
-  prepare(round);
   Slots slots = enter(round);
   for (const auto& [version, buffer] : held_) {
     if (!round.entry.contains(version)) free_.push_back(buffer);
   }
   for (std::size_t k = 0; k < round.passes.size(); ++k) {
-    const Pass& pass = round.passes[k];
-    for (const int output : pass.outputs) slots[pass.values[output].slot] = acquire();
-    run_pass(pass, loaded_.at(&round)[k], slots, step);
-    for (const Slot slot : pass.last_reads) free_.push_back(slots.at(slot));
+    run_pass(round.passes[k], loaded_.at(&round)[k], slots, step);
+    for (const Slot slot : round.passes[k].last_reads) free_.push_back(slots.at(slot));
   }
   held_.clear();
   for (const auto& [version, slot] : round.exit) held_[version] = slots.at(slot);
 }
 
-const std::vector<double>& Executor::reduce(const Round& round, Index step) {
-  prepare(round);
-  const Slots slots = enter(round);
-  for (std::size_t k = 0; k < round.passes.size(); ++k) {
-    const std::vector<Result>& results = round.passes[k].tasks[0].stage->results;
-    std::vector<Tally> tallies(results.size());
-    if (k > 0) device_.copy(device_scalars_.get(), scalars_.data(), size_in_bytes(scalars_), Lane::Main);
-    device_.clear(device_tallies_.get(), size_in_bytes(tallies), Lane::Main);
+void Executor::observe(const Round& round, Index step) {
+  Slots slots = enter(round);
+  for (std::size_t k = 0; k < round.passes.size(); ++k)
     run_pass(round.passes[k], loaded_.at(&round)[k], slots, step);
-    device_.copy(tallies.data(), device_tallies_.get(), size_in_bytes(tallies), Lane::Main);
-    device_.finish(Lane::Main);
-    machine_.communicator.merge(tallies);
-    for (std::size_t r = 0; r < results.size(); ++r) {
-      scalars_[results[r].target] = tallies[r].result(results[r].reduction.value_or(Reduction::Sum));
+  for (const auto& [version, slot] : round.exit) held_[observed_.emplace_back(version)] = slots.at(slot);
+}
+
+const std::vector<double>& Executor::reduce(const Round& round, Index step) {
+  observe(round, step);
+  // Only the stretch with the results comes back, since tables may be long.
+  Index first = std::ssize(scalars_);
+  Index end = 0;
+  for (const Pass& pass : round.passes) {
+    for (const Result& result : pass.first_stage().results) {
+      first = std::min<Index>(first, result.target);
+      end = std::max<Index>(end, result.target + 1);
     }
   }
+  if (first >= end) return scalars_;
+  device_.copy(&scalars_[first], device_scalars() + first, (end - first) * bytes_of(Precision::F64),
+               Lane::Main);
+  device_.finish(Lane::Main);
   return scalars_;
 }
 

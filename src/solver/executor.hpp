@@ -1,5 +1,8 @@
 #pragma once
 
+#include <list>
+
+#include "solver/cell_shares.hpp"
 #include "solver/halo_exchange.hpp"
 #include "solver/plan.hpp"
 
@@ -16,11 +19,19 @@ class Executor {
   /// Exchanges a halo that nothing needs, so that the transport has connected before steps are timed.
   void connect(Offset halo);
 
-  /// Queues a round that stores. Afterwards only the versions that it leaves are held.
+  /// Queues a round. Afterwards only the versions that it leaves are held.
   void run(const Round& round, Index step);
 
-  /// Runs a round that reduces, and returns all the program's scalars.
+  /// Queues a round that changes nothing that is held. What it leaves is held too, until the next round.
+  void observe(const Round& round, Index step);
+
+  /// Observes with a round that reduces, waits, and returns all the program's scalars.
   const std::vector<double>& reduce(const Round& round, Index step);
+
+  /// Gives back the memory of idle buffers, down to `buffers` in all.
+  void shrink_to(Index buffers);
+
+  CellShares& shares() { return shares_; }
 
   /// Gives `version` a buffer, for `box_in` to fill.
   void hold(VersionId version);
@@ -29,7 +40,7 @@ class Executor {
   /// The box's cells, packed in host memory, until the next call. At most `io_piece_bytes`.
   std::byte* box_out(VersionId version, const Box& box);
 
-  /// All that is allocated on the device.
+  /// What arrays, messages and output take on the device.
   [[nodiscard]] Index bytes() const;
 
  private:
@@ -47,8 +58,12 @@ class Executor {
   using Slots = std::map<Slot, Buffer*>;
 
   Buffer* acquire();
-  [[nodiscard]] Slots enter(const Round& round) const;
-  void run_pass(const Pass& pass, const LoadedPass& loaded, const Slots& slots, Index step);
+  /// Ends the last observation.
+  Slots enter(const Round& round);
+  void run_pass(const Pass& pass, const LoadedPass& loaded, Slots& slots, Index step);
+  void conclude(const Stage& stage);
+  [[nodiscard]] double* device_scalars() const { return reinterpret_cast<double*>(device_scalars_.get()); }
+  [[nodiscard]] Tally* device_tallies() const { return reinterpret_cast<Tally*>(device_tallies_.get()); }
   [[nodiscard]] ArrayView view(const Buffer& buffer) const { return {buffer.memory.get(), layout_}; }
   ArrayView piece_on_device(const Box& box);
 
@@ -57,9 +72,12 @@ class Executor {
   Backend& backend_;
   Layout layout_;
   HaloExchange exchange_;
-  std::vector<Buffer> buffers_;
+  CellShares shares_;
+  std::list<Buffer> buffers_;
   std::vector<Buffer*> free_;
   std::map<VersionId, Buffer*> held_;
+  /// Those among them that the last observation left.
+  std::vector<VersionId> observed_;
   std::map<const Round*, std::vector<LoadedPass>> loaded_;
   std::vector<double> scalars_;
   Memory device_scalars_ = no_memory();

@@ -67,7 +67,7 @@ void HaloExchange::overlap(const std::vector<HaloRequest>& requests, Offset rim,
   }
   if (sends.empty() && receives.empty()) {
     backend_.copy(before, Lane::Main);
-    compute(block, Lane::Main);
+    if (compute) compute(block, Lane::Main);
     return;
   }
 
@@ -82,10 +82,12 @@ void HaloExchange::overlap(const std::vector<HaloRequest>& requests, Offset rim,
   // its multiprocessors by priority before the interior fills them.
   device.await_other(Lane::Main);
   transport.start(outgoing, incoming);
-  if (!inner.empty()) compute(inner, Lane::Main);
+  if (compute && !inner.empty()) compute(inner, Lane::Main);
   transport.finish(outgoing, incoming);
   backend_.copy(after, Lane::Halo);
-  for (const Box& part : difference(block, inner)) compute(part, Lane::Halo);
+  for (const Box& part : difference(block, inner)) {
+    if (compute) compute(part, Lane::Halo);
+  }
   device.await_other(Lane::Main);
 }
 

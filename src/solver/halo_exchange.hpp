@@ -18,7 +18,8 @@ class HaloExchange {
       : partition_(partition), machine_(machine), backend_(backend) {}
 
   /// Collective. Calls `compute` on boxes that make up this rank's block, each once the halo that it reads
-  /// is there. The interior, which is the block less `rim`, runs while the messages travel.
+  /// is there. The interior, which is the block less `rim`, runs while the messages travel. `compute` may be
+  /// empty.
   void overlap(const std::vector<HaloRequest>& requests, Offset rim,
                const std::function<void(const Box&, Lane)>& compute);
 

@@ -2,6 +2,7 @@
 
 #include "io/snapshot.hpp"
 #include "lang/limits.hpp"
+#include "solver/cell_shares.hpp"
 #include "solver/timetable.hpp"
 
 namespace halocline {
@@ -10,30 +11,27 @@ namespace {
 class Planner {
  public:
   Planner(const Case& problem, const Partition& partition, Backend& backend)
-      : program_(problem.program), partition_(partition), backend_(backend) {
-    single_ = single_step(program_, [&](const Pass& first, const Pass& second, const Pass& joined) {
-      constexpr std::size_t most_tasks = 64;
-      return joined.tasks.size() <= most_tasks && cost(joined) < cost(first) + cost(second);
-    });
+      : program_(problem.program),
+        partition_(partition),
+        backend_(backend),
+        single_(cut_by_cost(program_.step)) {
     // A length that only comes up later is compiled then.
     constexpr int stops_looked_at = 10'000;
     const Timetable timetable(problem);
-    const bool diagnostics_end_singly = diagnostics_need_single_step(program_);
     Index step = 0;
     for (int stop = 0; stop < stops_looked_at && step < problem.steps; ++stop) {
-      const Index next = timetable.next_stop(step);
-      stretches_.emplace(next - step, diagnostics_end_singly && timetable.takes_diagnostics(next));
+      const Index next = timetable.next_sample(step, timetable.next_stop(step));
+      const bool closes =
+          program_.closing_step && (timetable.stops_at(next) || timetable.sample_needs_closing(next));
+      stretches_.insert(next - step - (closes ? 1 : 0));
       step = next;
     }
   }
 
   /// No deeper pass would ever run.
   [[nodiscard]] int useful_depth() const {
-    int depth = 1;
-    for (const auto& [length, ends_singly] : stretches_) {
-      depth = std::max(depth, next_round_steps(length, limits::depth, ends_singly));
-    }
-    return depth;
+    if (!can_fuse_steps(program_) || stretches_.empty()) return 1;
+    return static_cast<int>(std::clamp<Index>(*stretches_.rbegin(), 1, limits::depth));
   }
 
   /// Nanoseconds for a step; infinite if the back end cannot run it.
@@ -46,14 +44,15 @@ class Planner {
   [[nodiscard]] Plan plan(int depth) const {
     Plan plan{.partition = partition_,
               .depth = depth,
-              .setup = setup_round(program_),
-              .measure = reducing_round(program_, program_.measure),
-              .guard = reducing_round(program_, program_.guard)};
+              .setup = single_round(program_, program_.setup),
+              .measure = single_round(program_, program_.measure),
+              .guard = single_round(program_, program_.guard)};
+    for (const Probe& probe : program_.probes) plan.probes.push_back(single_round(program_, probe.sampling));
+    for (const Quantity& quantity : program_.quantities)
+      plan.quantities.push_back(single_round(program_, quantity.making));
+    if (program_.closing_step) plan.closing_step = cut_by_cost(*program_.closing_step);
     std::set<int>& lengths = plan.lengths = {depth};
-    for (const auto& [length, ends_singly] : stretches_) {
-      if (ends_singly) lengths.insert(1);
-      lengths.insert(static_cast<int>((length - (ends_singly ? 1 : 0)) % depth));
-    }
+    for (const Index length : stretches_) lengths.insert(static_cast<int>(length % depth));
     lengths.erase(0);
     for (int steps = 1; steps <= depth; ++steps) plan.stepping.push_back(round_of(steps));
     count_memory(plan);
@@ -65,6 +64,13 @@ class Planner {
   }
 
  private:
+  [[nodiscard]] Round cut_by_cost(const Sequence& step) const {
+    return single_round(program_, step, [&](const Pass& first, const Pass& second, const Pass& joined) {
+      constexpr std::size_t most_tasks = 64;
+      return joined.tasks.size() <= most_tasks && cost(joined) < cost(first) + cost(second);
+    });
+  }
+
   /// The cells around the largest block that a halo takes in.
   [[nodiscard]] double halo_cells(Offset halo) const {
     return volume(widest_box(halo)) - volume(partition_.largest_block());
@@ -82,6 +88,7 @@ class Planner {
     // In nanoseconds: starting a kernel, and waiting for messages.
     constexpr double launch = 3'000;
     constexpr double exchange = 15'000;
+    if (pass.first_stage().is_sparse()) return launch;
     const auto estimate = backend_.estimate(pass);
     if (!estimate) return infinity();
     const double received = halo_cells(pass.halo());
@@ -92,14 +99,18 @@ class Planner {
 
   void count_memory(Plan& plan) const {
     const auto cell_bytes = static_cast<double>(bytes_of(program_.precision));
-    std::vector<const Round*> rounds{&plan.setup, &plan.measure, &plan.guard};
+    std::vector<const Round*> rounds = plan.rounds();
     for (const Round& round : plan.stepping) rounds.push_back(&round);
+    const bool derives =
+        std::ranges::any_of(plan.quantities, [](const Round& round) { return !round.exit.empty(); });
+    plan.running_buffers = std::ssize(plan.setup.exit) + (derives ? 1 : 0);
     double working = 0;
     for (const Round* round : rounds) {
-      plan.buffers = std::max(plan.buffers, round->buffers());
+      if (round != &plan.setup) plan.running_buffers = std::max(plan.running_buffers, round->buffers());
+      plan.buffers = std::max({plan.buffers, plan.running_buffers, round->buffers()});
       for (const Pass& pass : round->passes) {
         plan.halo = widest(plan.halo, pass.halo());
-        double bytes = backend_.estimate(pass).value_or(Estimate{}).scratch_bytes;
+        double bytes = estimate_of(backend_, pass).scratch_bytes;
         for (const int input : pass.inputs) bytes += 2 * halo_cells(pass.values[input].halo) * cell_bytes;
         working = std::max(working, bytes);
       }
@@ -110,15 +121,15 @@ class Planner {
     stored[0] = aligned_layout({{first}, {stored[0], 1, 1}}, bytes_of(program_.precision)).row_pitch();
     const double array_bytes = volume(stored) * cell_bytes;
     plan.bytes_per_rank = static_cast<double>(plan.buffers) * array_bytes + working +
-                          std::min<double>(array_bytes, io_piece_bytes);
+                          std::min<double>(array_bytes, io_piece_bytes) + CellShares::most_bytes(program_);
   }
 
   const Program& program_;
   const Partition& partition_;
   Backend& backend_;
   Round single_;
-  /// The steps between stops, and whether the last of them runs alone.
-  std::set<std::pair<Index, bool>> stretches_;
+  /// The steps between stops and samples, closing steps aside.
+  std::set<Index> stretches_;
 };
 
 }  // namespace
@@ -126,7 +137,11 @@ class Planner {
 std::vector<const Round*> Plan::rounds() const {
   std::vector<const Round*> all{&setup};
   for (const int steps : lengths) all.push_back(&stepping[steps - 1]);
+  if (closing_step) all.push_back(&*closing_step);
   all.insert(all.end(), {&measure, &guard});
+  for (const auto* list : {&probes, &quantities}) {
+    for (const Round& round : *list) all.push_back(&round);
+  }
   return all;
 }
 
@@ -140,8 +155,8 @@ Partition partition_for(const Program& program, int ranks, Offset wanted) {
                           fused_steps(program, 1).passes[0].halo(), wanted);
 }
 
-int next_round_steps(Index remaining, int depth, bool ends_singly) {
-  return static_cast<int>(std::clamp<Index>(remaining - (ends_singly ? 1 : 0), 1, depth));
+int next_round_steps(Index remaining, int depth, bool closes) {
+  return static_cast<int>(std::min<Index>(remaining - (closes ? 1 : 0), depth));
 }
 
 Plan make_plan(const Case& problem, const Partition& partition, Backend& backend, int most_depth,

@@ -16,12 +16,18 @@ struct Plan {
   Round setup;
   Round measure;
   Round guard;
+  /// One for each of the program's.
+  std::vector<Round> probes;
+  std::vector<Round> quantities;
+  std::optional<Round> closing_step;
   /// The round of k steps is at k - 1, up to `depth`.
   std::vector<Round> stepping;
   /// The lengths of those that the case's timetable calls for, which are compiled before the run.
   std::set<int> lengths;
   Offset halo;
+  /// The most at once, and the most after the setup.
   Index buffers = 0;
+  Index running_buffers = 0;
   /// For the largest block: arrays, messages and working memory.
   double bytes_per_rank = 0;
 
@@ -38,8 +44,8 @@ Partition partition_for(const Program& program, int ranks, Offset wanted);
 Plan make_plan(const Case& problem, const Partition& partition, Backend& backend, int most_depth,
                double memory);
 
-/// The steps of the next round when `remaining` are left before a stop. With `ends_singly`, the last one
-/// runs alone, which leaves the time level before it.
-int next_round_steps(Index remaining, int depth, bool ends_singly);
+/// The steps of the next round when `remaining` are left before a stop. If that `closes`, the last of
+/// them is the closing step, and this is 0 when only that is left.
+int next_round_steps(Index remaining, int depth, bool closes);
 
 }  // namespace halocline

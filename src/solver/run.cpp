@@ -10,21 +10,23 @@
 namespace halocline {
 namespace {
 
-/// Looking for NaNs reads every field, so between outputs it is done only this often.
-constexpr Index steps_between_guards = 500;
-
 Results open_results(const Case& problem, const Communicator& communicator, const fs::path& directory) {
   const Program& program = problem.program;
   SnapshotFormat format{
       .dims = program.grid.dims,
       .size = program.grid.domain.size,
       .precision = program.precision,
-      .coordinate = [&program](int axis, Index index) { return program.grid.coordinate(axis, index); },
+      .coordinate = [&program](int axis, Index index,
+                               bool staggered) { return program.grid.coordinate(axis, index, staggered); },
       .case_text = problem.text};
-  for (const int field : problem.output.fields) format.fields.push_back(program.fields[field].name);
+  for (const Quantity& quantity : program.quantities)
+    format.arrays.push_back({quantity.name, quantity.stagger});
   Names diagnostics;
   for (const Diagnostic& diagnostic : program.diagnostics) diagnostics.push_back(diagnostic.name);
-  return {communicator, directory, std::move(format), diagnostics};
+  std::vector<ProbeFormat> probes;
+  probes.reserve(program.probes.size());
+  for (const Probe& probe : program.probes) probes.push_back({probe.name, probe.every, probe.positions});
+  return {communicator, directory, std::move(format), diagnostics, probes};
 }
 
 RunReport first_report(const Case& problem, const Machine& machine, const Simulation& simulation) {
@@ -54,7 +56,17 @@ class TimeLoop {
         simulation_(simulation),
         results_(results),
         report_(report),
-        stride_(simulation.plan().depth) {}
+        stride_(simulation.plan().depth) {
+    simulation.on_samples = [this](const std::vector<ProbeRows>& rows) {
+      const Stopwatch writing;
+      results_.add_samples(rows);
+      seconds_writing_samples_ += writing.seconds();
+      samples_written_at_ = report_.seconds.stepping;
+    };
+  }
+  TimeLoop(const TimeLoop&) = delete;
+  TimeLoop& operator=(const TimeLoop&) = delete;
+  ~TimeLoop() { simulation_.on_samples = nullptr; }
 
   void run(const std::function<void(const RunReport&)>& progressed) {
     observe();
@@ -73,8 +85,10 @@ class TimeLoop {
     const Index from = simulation_.step();
     const Index to = std::min(timetable_.next_stop(from), from + stride_);
     watch_.lap();
-    simulation_.advance(to - from, timetable_.takes_diagnostics(to));
-    const double seconds = communicator_.maximum(watch_.lap());
+    seconds_writing_samples_ = 0;
+    simulation_.advance(to - from, timetable_.stops_at(to));
+    const double seconds = communicator_.maximum(watch_.lap() - seconds_writing_samples_);
+    report_.seconds.output += seconds_writing_samples_;
     report_.seconds.stepping += seconds;
     report_.steps = to;
     if (to - from == stride_ && seconds < seconds_between_pauses && stride_ < steps_between_guards) {
@@ -89,16 +103,21 @@ class TimeLoop {
     if (step == problem_.steps) report_.stopped_by = "steps";
     if (step > 0 && measured.stop_holds) report_.stopped_by = "stop";
     const bool ends = !report_.stopped_by.empty();
-    const bool snapshot = (ends || timetable_.takes_snapshot(step)) && !problem_.output.fields.empty();
+    const bool snapshot = (ends || timetable_.takes_snapshot(step)) && !problem_.program.quantities.empty();
     const bool suspect =
         !std::ranges::all_of(measured.diagnostics, [](double value) { return std::isfinite(value); });
-    if (step == 0 || ends || snapshot || suspect || step - last_finite_ >= steps_between_guards) guard();
+    const bool overdue = step - last_finite_ >= steps_between_guards &&
+                         (!problem_.program.closing_step || timetable_.stops_at(step));
+    if (step == 0 || ends || snapshot || suspect || overdue) guard();
     report_.seconds.diagnostics += watch_.lap();
 
     if (timetable_.takes_diagnostics(step)) results_.add_diagnostics(moment, measured.diagnostics);
+    // The seconds spent stepping are the same on all ranks.
+    if (ends || snapshot || report_.seconds.stepping - samples_written_at_ > 1) simulation_.deliver_samples();
     if (snapshot) {
-      results_.add_snapshot(moment, simulation_.block(), [&](std::size_t field, const Box& box) {
-        return simulation_.read(problem_.output.fields[field], box);
+      results_.add_snapshot(moment, simulation_.block(), [&](std::size_t quantity) -> FetchCells {
+        simulation_.show(quantity);
+        return [this, quantity](const Box& box) { return simulation_.read(quantity, box); };
       });
     }
     report_.seconds.output += watch_.lap();
@@ -112,6 +131,7 @@ class TimeLoop {
       return;
     }
     report_.stopped_by = "non-finite";
+    simulation_.deliver_samples();
     results_.close(to_json(report_), false);
     const std::string subject =
         fmt::format("the field{} '{}'", fields.size() > 1 ? "s" : "", joined(fields, "', '"));
@@ -133,6 +153,8 @@ class TimeLoop {
   RunReport& report_;
   Index stride_;
   Index last_finite_ = 0;
+  double samples_written_at_ = 0;
+  double seconds_writing_samples_ = 0;
   Stopwatch watch_;
 };
 
@@ -142,10 +164,7 @@ RunReport run_case(const Case& problem, const Communicator& communicator, const 
                    const RunObserver& observer) {
   const Stopwatch whole;
   const auto check_directory = [&] {
-    std::vector<fs::path> inputs;
-    inputs.reserve(problem.inputs.size());
-    for (const InputArray& input : problem.inputs) inputs.push_back(input.file);
-    check_output_directory(request.directory, request.overwrite, inputs);
+    check_output_directory(request.directory, request.overwrite, problem.files);
   };
   communicator.on_root(check_directory);
   Machine machine = open_machine(communicator, request.solver);

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "core/stopwatch.hpp"
-#include "io/array_file.hpp"
+#include "io/fitted_array.hpp"
 #include "io/snapshot.hpp"
 #include "lang/reference.hpp"
 
@@ -45,10 +45,11 @@ Case open_case(const Communicator& communicator, const fs::path& path, const Nam
 Case open_case(const Communicator& communicator, const CaseSource& source) {
   Case problem;
   communicator.agree([&] {
-    problem = load_case(source, [](const fs::path& file, const std::string& dataset) {
+    const auto shape = [](const fs::path& file, const std::string& dataset) {
       const ArrayInfo array = ArrayFile(file).find(dataset);
       return ArrayShape{array.name, array.shape};
-    });
+    };
+    problem = load_case(source, {shape, read_number_table});
   });
   return problem;
 }
@@ -59,6 +60,7 @@ Simulation::Simulation(const Case& problem, Machine& machine, const SolverOption
 Simulation::Simulation(const Case& problem, Machine& machine, const SolverOptions& options,
                        const Partition& partition)
     : problem_(problem),
+      timetable_(problem),
       machine_(machine),
       backend_(make_backend(problem.program, machine.target, partition.largest_block(), options.tile,
                             shared_builder(machine.communicator, machine.target.compiler), machine.gpu())),
@@ -70,7 +72,9 @@ Simulation::Simulation(const Case& problem, Machine& machine, const SolverOption
   executor_.connect(plan_.halo);
   load_inputs();
   executor_.run(plan_.setup, 0);
+  sample();
   machine_.device->finish(Lane::Main);
+  executor_.shrink_to(plan_.running_buffers);
 }
 
 void Simulation::load_inputs() {
@@ -81,21 +85,60 @@ void Simulation::load_inputs() {
     machine_.communicator.agree([&] {
       const ArrayFile file(input.file);
       for (const Box& piece : slabs(block(), io_piece_bytes / bytes_of(precision))) {
-        executor_.box_in(input.version, piece,
-                         [&](std::byte* cells) { file.read(input.dataset, piece, precision, cells); });
+        executor_.box_in(input.version, piece, [&](std::byte* cells) {
+          read_fitted(file, input.dataset, input.fit, piece, precision, cells);
+        });
       }
     });
   }
 }
 
-void Simulation::advance(Index steps, bool will_measure) {
-  const bool ends_singly = will_measure && diagnostics_need_single_step(problem_.program);
-  for (const Index end = step_ + steps; step_ < end;) {
-    const int length = next_round_steps(end - step_, plan_.depth, ends_singly);
-    executor_.run(plan_.stepping[length - 1], step_);
-    step_ += length;
+void Simulation::advance(Index steps, bool will_look) {
+  for (const Index end = step_ + steps; step_ < end; sample()) {
+    const Index next = timetable_.next_sample(step_, end);
+    const bool closes =
+        plan_.closing_step && ((next == end && will_look) || timetable_.sample_needs_closing(next));
+    while (const int length = next_round_steps(next - step_, plan_.depth, closes)) {
+      executor_.run(plan_.stepping[length - 1], step_);
+      step_ += length;
+    }
+    if (closes) executor_.run(*plan_.closing_step, step_++);
   }
   machine_.device->finish(Lane::Main);
+}
+
+void Simulation::sample() {
+  const std::vector<Probe>& probes = problem_.program.probes;
+  CellShares& shares = executor_.shares();
+  const auto is_due = [&](const Probe& probe) { return step_ % probe.every == 0; };
+  if (std::ranges::any_of(probes,
+                          [&](const Probe& probe) { return is_due(probe) && shares.is_full(probe.list); }))
+    deliver_samples();
+  for (std::size_t k = 0; k < probes.size(); ++k) {
+    if (!is_due(probes[k])) continue;
+    executor_.observe(plan_.probes[k], step_);
+    shares.keep_row(probes[k].list);
+  }
+}
+
+void Simulation::deliver_samples() {
+  const Program& program = problem_.program;
+  std::vector<ProbeRows> all(program.probes.size());
+  delivered_.resize(all.size());
+  for (std::size_t k = 0; k < all.size(); ++k) {
+    const Probe& probe = program.probes[k];
+    const std::size_t cells = program.cell_lists[probe.list].cells.size();
+    const std::size_t points = probe.positions.size();
+    for (Index row = 0; row < executor_.shares().rows(probe.list); ++row)
+      all[k].times.push_back(problem_.time(delivered_[k]++ * probe.every));
+    const std::vector<double> samples = executor_.shares().fetch_rows(probe.list);
+    all[k].values.resize(samples.size() / cells * points);
+    for (std::size_t row = 0; row < samples.size() / cells; ++row) {
+      probe.interpolation.apply(std::span(samples).subspan(row * cells, cells),
+                                std::span(all[k].values).subspan(row * points, points));
+    }
+  }
+  if (on_samples && !all.empty()) on_samples(all);
 }
 
 Measurement Simulation::measure() {
@@ -114,8 +157,8 @@ Measurement Simulation::measure() {
 Names Simulation::non_finite_fields() {
   const std::vector<double>& largest = executor_.reduce(plan_.guard, step_);
   Names names;
-  for (std::size_t field = 0; field < problem_.program.fields.size(); ++field) {
-    if (!std::isfinite(largest[field])) names.push_back(problem_.program.fields[field].name);
+  for (const Field& field : problem_.program.fields) {
+    if (field.assigned && !std::isfinite(largest[field.size_scalar])) names.push_back(field.name);
   }
   return names;
 }

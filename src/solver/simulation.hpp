@@ -1,6 +1,8 @@
 #pragma once
 
+#include "io/probe_file.hpp"
 #include "solver/executor.hpp"
+#include "solver/timetable.hpp"
 
 namespace halocline {
 
@@ -22,17 +24,25 @@ class Simulation {
   Simulation& operator=(const Simulation&) = delete;
   ~Simulation() = default;
 
-  /// Returns when the steps are done. `measure` may follow only if `will_measure`.
-  void advance(Index steps, bool will_measure = true);
+  /// Returns when the steps are done. The fields may then be looked at only if `will_look`.
+  void advance(Index steps, bool will_look = true);
+
+  /// Probes' samples wait on the device until there is no room for more, or until `deliver_samples`. They
+  /// then go to this, on every rank; only the root's have values.
+  std::function<void(const std::vector<ProbeRows>&)> on_samples;
+  void deliver_samples();
 
   Measurement measure();
 
   /// The assigned fields that hold a NaN or an infinity.
   Names non_finite_fields();
 
-  /// A field's cells in a part of this rank's block, packed, until the next call. At most `io_piece_bytes`.
-  std::byte* read(int field, const Box& box) {
-    return executor_.box_out(problem_.program.fields[field].current, box);
+  /// Makes one of the program's quantities ready for `read`, until the next collective call.
+  void show(std::size_t quantity) { executor_.observe(plan_.quantities[quantity], step_); }
+
+  /// Its cells in a part of this rank's block, packed, until the next call. At most `io_piece_bytes`.
+  std::byte* read(std::size_t quantity, const Box& box) {
+    return executor_.box_out(problem_.program.quantities[quantity].version, box);
   }
 
   [[nodiscard]] Index step() const { return step_; }
@@ -45,13 +55,17 @@ class Simulation {
  private:
   Simulation(const Case& problem, Machine& machine, const SolverOptions& options, const Partition& partition);
   void load_inputs();
+  void sample();
 
   const Case& problem_;
+  Timetable timetable_;
   Machine& machine_;
   std::unique_ptr<Backend> backend_;
   Plan plan_;
   Executor executor_;
   Index step_ = 0;
+  /// The rows of each probe so far.
+  std::vector<Index> delivered_;
   double seconds_compiling_ = 0;
 };
 

@@ -1,18 +1,18 @@
 #pragma once
 
+#include <map>
+
 #include "case/case.hpp"
 
 namespace halocline {
 
-/// The steps at which a run stops to write something.
+/// Looking for NaNs reads every field, so between outputs it is done only this often.
+inline constexpr Index steps_between_guards = 500;
+
+/// The steps at which a run stops to look at its fields, and those at which probes sample them on the way.
 class Timetable {
  public:
-  explicit Timetable(const Case& problem)
-      : last_(problem.steps),
-        diagnostics_every_(problem.program.diagnostics.empty() && problem.program.stop == no_node
-                               ? 0
-                               : problem.output.diagnostics_every),
-        snapshot_every_(problem.output.fields.empty() ? 0 : problem.output.snapshot_every) {}
+  explicit Timetable(const Case& problem);
 
   [[nodiscard]] bool takes_diagnostics(Index step) const {
     return step == 0 || step == last_ || is_due(step, diagnostics_every_);
@@ -20,14 +20,14 @@ class Timetable {
   [[nodiscard]] bool takes_snapshot(Index step) const {
     return step == last_ || is_due(step, snapshot_every_);
   }
+  [[nodiscard]] bool stops_at(Index step) const { return step == 0 || next_stop(step - 1) == step; }
 
-  [[nodiscard]] Index next_stop(Index step) const {
-    Index next = last_;
-    for (const Index every : {diagnostics_every_, snapshot_every_}) {
-      if (every > 0) next = std::min(next, round_up(step + 1, every));
-    }
-    return next;
-  }
+  [[nodiscard]] Index next_stop(Index step) const;
+  /// Or `limit`, if that is sooner.
+  [[nodiscard]] Index next_sample(Index step, Index limit) const;
+
+  /// Whether a probe that samples at this step reads what only the closing step leaves.
+  [[nodiscard]] bool sample_needs_closing(Index step) const;
 
  private:
   static bool is_due(Index step, Index every) { return every > 0 && step % every == 0; }
@@ -35,6 +35,10 @@ class Timetable {
   Index last_;
   Index diagnostics_every_;
   Index snapshot_every_;
+  /// Where only the closing step leaves all fields, the guard needs stops of its own.
+  Index guard_every_ = 0;
+  /// Each interval of a probe, and whether it needs the closing step.
+  std::map<Index, bool> samples_every_;
 };
 
 }  // namespace halocline

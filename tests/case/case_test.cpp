@@ -111,7 +111,7 @@ TEST_CASE("mistakes in keys and values name their cause") {
       {"steps = 10", "steps = 1\n[diagnostics]\ntotal = 'sum(lap)'", "unknown name 'lap'"},
       {"steps = 10", "steps = 1\n[output]\nfields = ['U']", "did you mean 'u'?"},
       {"[model]", "[model]\norder = 3", "even"},
-      {"[model]", "[model]\nintegrator = 'rk4'", "not available in this version"},
+      {"[model]", "[model]\nintegrator = 'rk4'", "an integrator is for 'equations'"},
   });
 }
 

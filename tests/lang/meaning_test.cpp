@@ -25,7 +25,7 @@ steps = 1
 )toml";
 
 Outcome after(const std::string& update, Names overrides = {}) {
-  overrides.push_back("model.update=" + update);
+  overrides.insert(overrides.end(), {"model.update=" + update, "output.fields=['u', 'v']"});
   return run_reference(load(four_cells, overrides));
 }
 

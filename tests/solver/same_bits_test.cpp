@@ -33,7 +33,7 @@ class Trials {
 
   const Outcome& set_case(const std::string& text) {
     problem_ = load(text);
-    if (world_.is_root()) expected_ = run_reference(problem_);
+    if (world_.is_root()) expected_ = run_reference(load(text, {}, false));
     return expected_;
   }
 

@@ -9,12 +9,13 @@ namespace halocline::test {
 namespace {
 
 std::vector<double> whole_field(Simulation& simulation, const Communicator& communicator,
-                                const Program& program, int field) {
+                                const Program& program, std::size_t quantity) {
+  simulation.show(quantity);
   const Index cell_bytes = bytes_of(program.precision);
   const Box own = simulation.block();
   std::string mine;
   if (!own.empty()) {
-    mine.assign(reinterpret_cast<const char*>(simulation.read(field, own)), own.cells() * cell_bytes);
+    mine.assign(reinterpret_cast<const char*>(simulation.read(quantity, own)), own.cells() * cell_bytes);
   }
   Names blocks = communicator.gather(mine);
 
@@ -51,19 +52,28 @@ std::vector<unsigned> seeds(unsigned quick, unsigned full) {
   return all;
 }
 
-Case load(const std::string& text, const Names& overrides) {
-  return load_case(
-      {"case.toml", text, overrides},
-      [](const fs::path& /*file*/, const std::string& /*dataset*/) { return ArrayShape{"/data", {3, 4}}; });
+Case load(const std::string& text, const Names& overrides, bool merges_stages) {
+  const FileReaders readers{
+      [](const fs::path& /*file*/, const std::string& /*dataset*/) { return ArrayShape{"/data", {3, 4}}; },
+      [](const fs::path& file, const std::string& /*dataset*/, Index /*most*/) {
+        return parse_number_table(file.string(), "table");
+      }};
+  return load_case({"case.toml", text, overrides, merges_stages}, readers);
 }
 
 Outcome run(const Case& problem, Machine& machine, const SolverOptions& options) {
   Simulation simulation(problem, machine, options);
   Outcome outcome{.diagnostics = simulation.measure().diagnostics, .depth = simulation.plan().depth};
+  outcome.probes.resize(problem.program.probes.size());
+  simulation.on_samples = [&](const std::vector<ProbeRows>& rows) {
+    for (std::size_t k = 0; k < rows.size(); ++k)
+      std::ranges::copy(rows[k].values, std::back_inserter(outcome.probes[k]));
+  };
   simulation.advance(problem.steps);
+  simulation.deliver_samples();
   for (const double value : simulation.measure().diagnostics) outcome.diagnostics.push_back(value);
-  for (int field = 0; field < std::ssize(problem.program.fields); ++field) {
-    outcome.fields.push_back(whole_field(simulation, machine.communicator, problem.program, field));
+  for (std::size_t quantity = 0; quantity < problem.program.quantities.size(); ++quantity) {
+    outcome.fields.push_back(whole_field(simulation, machine.communicator, problem.program, quantity));
   }
   return outcome;
 }
@@ -78,6 +88,11 @@ std::string first_difference(const Outcome& a, const Outcome& b) {
   for (std::size_t field = 0; field < a.fields.size(); ++field) {
     std::string difference =
         first_difference(fmt::format("field {}", field), a.fields[field], b.fields[field]);
+    if (!difference.empty()) return difference;
+  }
+  for (std::size_t probe = 0; probe < a.probes.size(); ++probe) {
+    std::string difference =
+        first_difference(fmt::format("probe {}", probe), a.probes[probe], b.probes[probe]);
     if (!difference.empty()) return difference;
   }
   return first_difference("diagnostics", a.diagnostics, b.diagnostics);

@@ -31,22 +31,24 @@ class Dice {
   std::mt19937_64 engine_;
 };
 
-/// Every input array has the shape (3, 4).
-Case load(const std::string& text, const Names& overrides = {});
+/// Every input array has the shape (3, 4), and a table's "file" is its text.
+Case load(const std::string& text, const Names& overrides = {}, bool merges_stages = true);
 
 /// A case with a random grid, boundary rules and program, whose values stay finite.
 std::string random_case(unsigned seed);
 
 /// Where a run ends.
 struct Outcome {
-  /// Each whole field, in C order.
+  /// Each whole output, in C order.
   std::vector<std::vector<double>> fields;
   /// Those at the start and at the end.
   std::vector<double> diagnostics;
+  /// Each probe's rows.
+  std::vector<std::vector<double>> probes;
   int depth = 0;
 };
 
-/// Collective; every rank gets the whole outcome.
+/// Collective; every rank gets the whole outcome, but only the root the probes.
 Outcome run(const Case& problem, Machine& machine, const SolverOptions& options = {});
 
 /// On this rank alone, one step at a time.

@@ -172,8 +172,7 @@ namespace halocline::cuda {{ extern "C" {{ alignas(16) char shared_memory[1 << 1
         name, scope);
     return true;
   };
-  add_caller("", "copy4");
-  add_caller("", "copy8");
+  if (add_caller("", "copy4") && add_caller("", "copy8")) add_caller("", "conclude");
   for (int pass = 0; add_caller(fmt::format("code{}::", pass), fmt::format("pass{}", pass));) ++pass;
   return text;
 }

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "tests/support/cases.hpp"
 
 namespace halocline::test {
@@ -16,13 +18,24 @@ class CaseWriter {
     if (dice_.one_in(3)) fields_.emplace_back("k");
     for (int axis = 0; axis < dims_; ++axis) periodic_[axis] = dice_.one_in(3);
     reads_previous_ = dice_.one_in(3);
+    staggers_ = dice_.one_in(3);
+    // Reductions and sources keep a case at depth 1, so most have neither.
+    reduces_ = seed % 7 == 4;
+    has_sources_ = seed % 4 == 3;
+    has_equations_ = seed % 3 == 0;
   }
 
   std::string text() {
     std::string text = fmt::format("precision = \"{}\"\nseed = {}\n", dice_.one_in(3) ? "f32" : "f64", seed_);
     text += grid();
     for (const std::string& name : fields_) text += field(name);
-    text += fmt::format("[model]\norder = {}\nupdate = \"\"\"\n{}\"\"\"\n", 2 * reach_, update());
+    text += "[tables]\nseries = { file = '0.5 -0.25 0.125 1', origin = -0.2, spacing = 0.3 }\n";
+    text += fmt::format("[derived]\nblend = \"0.5 * {} + 0.01 * x\"\n", read(fields_));
+    text += fmt::format("[model]\norder = {}\n", 2 * reach_);
+    text += has_equations_ ? equations() : fmt::format("update = \"\"\"\n{}\"\"\"\n", update());
+    for (int count = has_sources_ ? dice_.between(1, 3) : 0; count > 0; --count) text += source();
+    for (int count = dice_.between(0, 2); count > 0; --count) text += probe(count);
+    text += fmt::format("[output]\nfields = ['blend', '{}']\n", joined(fields_, "', '"));
     text += fmt::format("[time]\ndt = 0.0625\nsteps = {}\n", dice_.pick<int>({7, 11, 13}));
     text +=
         fmt::format("[diagnostics]\ntotal = \"sum({} * x)\"\nlow = \"minimum(u)\"\nhigh = \"maximum(u)\"\n",
@@ -42,17 +55,18 @@ class CaseWriter {
       int length = size_class == 0 ? dice_.between(1, 5) : dice_.pick<int>({7, 10, 13, 17, 23, 32});
       if (size_class == 3 && axis == 0) length = dice_.pick(wide[dims_ - 1]);
       if (size_class == 3 && axis == 1) length = dice_.pick<int>({67, 79});
-      const char* kind = dice_.one_in(2) ? "cells" : "points";
-      text += fmt::format("{} = {{ {} = {}, origin = -0.3, spacing = {} }}\n", axis_names[axis], kind, length,
-                          dice_.pick<double>({1, 1, 0.7}));
+      has_cells_[axis] = dice_.one_in(2);
+      intervals_[axis] = length - (has_cells_[axis] ? 0 : 1);
+      text += fmt::format("{} = {{ {} = {}, origin = -0.3, spacing = {} }}\n", axis_names[axis],
+                          has_cells_[axis] ? "cells" : "points", length, dice_.pick<double>({1, 1, 0.7}));
     }
     return text;
   }
 
   std::string face_value() {
     const std::string_view axis = axis_names[dice_.between(0, dims_ - 1)];
-    return dice_.pick<std::string>(
-        {"0", "0.5", fmt::format("\"0.01 * {} + t\"", axis), fmt::format("\"sin(3 * t + {})\"", axis)});
+    return dice_.pick<std::string>({"0", "0.5", "'series(t)'", fmt::format("\"0.01 * {} + t\"", axis),
+                                    fmt::format("\"sin(3 * t + {})\"", axis)});
   }
 
   std::string rule() {
@@ -70,6 +84,12 @@ class CaseWriter {
     }
     std::string text = fmt::format("[fields.{}]\nboundary = {{ {} }}\n", name, joined(rules));
     text += fmt::format("initial = \"random() - 0.5{}\"\n", name == "u" ? "" : " + 0.3 * " + read({"u"}));
+    Names stagger;
+    for (int axis = 0; axis < dims_; ++axis) {
+      if (staggers_ && has_cells_[axis] && dice_.one_in(2))
+        stagger.push_back(fmt::format("'{}'", axis_names[axis]));
+    }
+    text += fmt::format("stagger = [{}]\n", joined(stagger));
     if (reads_previous_ && name == "u" && dice_.one_in(2)) text += "previous = \"0.9 * u + t\"\n";
     return text;
   }
@@ -91,6 +111,11 @@ class CaseWriter {
     const std::string b = read(fields_);
     const std::string whole = dice_.pick(fields_);
     const std::string axis(axis_names[dice_.between(0, dims_ - 1)]);
+    if (reduces_ && dice_.one_in(3)) {
+      return fmt::format(fmt::runtime(dice_.pick<std::string>(
+                             {"mean({0})", "maximum({0} - mean({1}))", "minimum({0}) * {1}"})),
+                         a, b);
+    }
     if (!dice_.one_in(3)) {
       return dice_.pick<std::string>(
           {a, b, a, "0.1 * laplace(" + whole + ")", "diff(" + whole + ", " + axis + ")"});
@@ -116,7 +141,12 @@ class CaseWriter {
                       "sin({2} + t)",
                       "({0} < 0.1 and not {1} >= 0)",
                       "diff({3}, {2}-1/2) / 2",
-                      "diff({3}, {2}, 2) / 8"};
+                      "diff({3}, {2}, 2) / 8",
+                      "normal() / 4",
+                      "series({0})",
+                      "series(t) * blend",
+                      "upwind(tanh({0}), {3}, {2}) / 2",
+                      "div_grad(tanh({3})^2, {3}) / 16"};
     return fmt::format(fmt::runtime(dice_.pick(forms)), a, b, axis, whole);
   }
 
@@ -148,6 +178,47 @@ class CaseWriter {
     return text;
   }
 
+  std::string equations() {
+    std::string text =
+        fmt::format("integrator = '{}'\n", dice_.pick<std::string>({"euler", "heun", "ssprk3", "rk4"}));
+    text += "equations = \"\"\"\n";
+    for (const std::string& name : assigned_) {
+      const auto left = dice_.pick<std::string>({"d/dt ", "d/dt ", "d2/dt2 ", name == "u" ? "d/dt " : ""});
+      text += left + name + " = " + expression(left.empty() ? "u" : name) + "\n";
+    }
+    return text + (dice_.one_in(3) ? "u = max(u, -0.2)\n\"\"\"\n" : "\"\"\"\n");
+  }
+
+  /// Often on a face, a cell's centre or the border between two.
+  std::string points() {
+    Names all;
+    for (int count = dice_.between(1, 12); count > 0; --count) {
+      Names coordinates;
+      for (int axis = 0; axis < dims_; ++axis) {
+        const double last = intervals_[axis];
+        const double anywhere = dice_.fraction() * last;
+        const auto place = dice_.pick<double>({0, last, anywhere, anywhere, std::floor(2 * anywhere) / 2});
+        coordinates.push_back(fmt::format("{0} = '-0.3 + {1} * d{0}'", axis_names[axis], place));
+      }
+      all.push_back("{ " + joined(coordinates) + " }");
+    }
+    return "at = [" + joined(all) + "]\n";
+  }
+
+  std::string source() {
+    std::string text = fmt::format("[[sources]]\nfield = '{}'\n", dice_.pick(assigned_));
+    text += points();
+    return text + fmt::format("value = '0.1 * ({}) + t / 8'\n", term());
+  }
+
+  std::string probe(int number) {
+    std::string text = fmt::format("[probes.p{}]\nevery = {}\n", number, dice_.pick<int>({1, 5, 5, 13}));
+    text += points();
+    const std::string general = term();
+    return text + fmt::format("value = '{}'\n",
+                              dice_.pick<std::string>({"u", "u - u[t-1]", assigned_.back(), general}));
+  }
+
   Dice dice_;
   unsigned seed_;
   int dims_;
@@ -155,7 +226,13 @@ class CaseWriter {
   Names assigned_;
   Names fields_;
   std::array<bool, max_axes> periodic_{};
+  std::array<bool, max_axes> has_cells_{};
+  std::array<int, max_axes> intervals_{};
   bool reads_previous_ = false;
+  bool staggers_ = false;
+  bool reduces_ = false;
+  bool has_sources_ = false;
+  bool has_equations_ = false;
 };
 
 }  // namespace

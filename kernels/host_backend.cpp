@@ -1,0 +1,57 @@
+#include "kernels/host_backend.hpp"
+
+#include <utility>
+
+#include "kernels/parallel.hpp"
+#include "lang/reference.hpp"
+
+namespace halocline {
+
+std::vector<Kernel> HostBackend::load(const Round& round) {
+  std::vector<Kernel> kernels;
+  for (const Pass& pass : round.passes) {
+    if (pass.first_stage().kind == StageKind::Sample) {
+      kernels.emplace_back([this, &pass](const Launch& launch) { sample(pass, launch); });
+    } else if (pass.first_stage().kind == StageKind::Inject) {
+      kernels.emplace_back([this](const Launch& launch) { inject(launch); });
+    } else {
+      kernels.push_back(load_dense(pass));
+    }
+  }
+  return kernels;
+}
+
+void HostBackend::copy(std::span<const BoxCopy> copies, Lane /*lane*/) { copy_in_parallel(copies, threads_); }
+
+void HostBackend::conclude(const Stage& stage, Tally* tallies, double* scalars) {
+  for (const Result& result : stage.results) {
+    scalars[result.target] = std::exchange(*tallies++, {}).result(result.reduction);
+  }
+}
+
+void HostBackend::sample(const Pass& pass, const Launch& launch) const {
+  constexpr Index batch = 1024;
+  const ListedCells& listed = launch.listed;
+  StageData data{.step = static_cast<double>(launch.step),
+                 .scalars = {launch.scalars, program_.scalars.size()}};
+  for (const int value : pass.tasks[0].reads)
+    data.reads.push_back({launch.arrays[pass.values[value].array], launch.layout});
+  parallel_for(ceil_div(listed.count, batch), threads_, [&](Index part, int /*thread*/) {
+    const Index first = part * batch;
+    const std::span cells(listed.cells + first, std::min(batch, listed.count - first));
+    evaluate_samples(program_, pass.first_stage(), cells, data, listed.samples + first);
+  });
+}
+
+void HostBackend::inject(const Launch& launch) const {
+  const ListedCells& listed = launch.listed;
+  const ArrayView array{launch.arrays[0], launch.layout};
+  with_type(program_.precision, [&]<class T>(T) {
+    for (Index k = 0; k < listed.count; ++k) {
+      *reinterpret_cast<T*>(array.at(listed.cells[k])) +=
+          static_cast<T>(listed.weights[k] * listed.samples[k]);
+    }
+  });
+}
+
+}  // namespace halocline

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "kernels/backend.hpp"
+
+namespace halocline {
+
+/// What the back ends that run on the host have in common. Listed cells are few, so both leave them to the
+/// reference evaluator.
+class HostBackend : public Backend {
+ public:
+  HostBackend(const Program& program, int threads) : program_(program), threads_(threads) {}
+
+  std::vector<Kernel> load(const Round& round) final;
+  void copy(std::span<const BoxCopy> copies, Lane lane) final;
+  void conclude(const Stage& stage, Tally* tallies, double* scalars) final;
+
+ protected:
+  /// For a pass that stores or reduces.
+  virtual Kernel load_dense(const Pass& pass) = 0;
+
+  const Program& program_;
+  int threads_;
+
+ private:
+  void sample(const Pass& pass, const Launch& launch) const;
+  void inject(const Launch& launch) const;
+};
+
+}  // namespace halocline

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+
+#include "case/document.hpp"
+
+namespace halocline {
+
+/// The files that entries such as `{ file = "in.h5", dataset = "/v" }` name. Each is read once, and a failure
+/// is placed at the entry.
+class CaseFiles {
+ public:
+  CaseFiles(fs::path directory, FileReaders readers)
+      : directory_(std::move(directory)), readers_(std::move(readers)) {}
+
+  [[nodiscard]] fs::path path(const Entry& entry) const { return directory_ / entry["file"].string(); }
+  const ArrayShape& shape(const Entry& entry);
+  /// All its values are finite.
+  const NumberTable& table(const Entry& entry);
+
+  [[nodiscard]] const std::vector<fs::path>& used() const { return used_; }
+
+ private:
+  template <class Value, class Read>
+  const Value& remembered(std::map<std::string, Value>& known, const Entry& entry, const Read& read);
+
+  fs::path directory_;
+  FileReaders readers_;
+  std::map<std::string, ArrayShape> shapes_;
+  std::map<std::string, NumberTable> tables_;
+  std::vector<fs::path> used_;
+};
+
+}  // namespace halocline

@@ -1,0 +1,151 @@
+#include "case/points.hpp"
+
+#include <fmt/core.h>
+
+#include "lang/limits.hpp"
+
+namespace halocline {
+namespace {
+
+Names axes_of(int dims) { return {axis_names.begin(), axis_names.begin() + dims}; }
+
+/// Whether a heading is "x", "X", "x (m)" or the like.
+bool names_axis(const std::string& header, int axis) {
+  const char letter = axis_names[axis][0];
+  return !header.empty() && std::tolower(static_cast<unsigned char>(header[0])) == letter &&
+         (header.size() == 1 || std::isalnum(static_cast<unsigned char>(header[1])) == 0);
+}
+
+void check_probe_name(const Entry& probes, const Entry& probe) {
+  if (!is_identifier(probe.key()))
+    probe.fail("a probe's name is ASCII letters, digits and underscores, and starts with no digit");
+  for (const char* suffix : {"_time", "_x", "_y", "_z"}) {
+    if (const Entry other = probes[probe.key() + suffix]) {
+      other.fail(fmt::format(
+          "probes.h5 keeps the times and positions of '{}' under such names; choose another", probe.key()));
+    }
+  }
+}
+
+}  // namespace
+
+void PointEntries::count(const Entry& at, double points) {
+  if (points == 0) at.fail("there is no point here");
+  if ((counted_ += points) > limits::points)
+    at.fail(fmt::format("sources and probes may have at most {} points together", limits::points));
+}
+
+std::vector<double> PointEntries::coordinates(const Entry& along) {
+  std::vector<double> values;
+  if (!along) along.fail("a point needs a coordinate on each axis of the grid");
+  if (!along.is_table()) {
+    for (const Entry& item : along.is_list() ? along.list() : std::vector{along})
+      values.push_back(constants_.finite_number(item));
+    return values;
+  }
+  along.allow_keys({"range", "count"});
+  const Entry range = along["range"];
+  if (range.list().size() != 2) range.fail("expected two ends, as in [0, 1]");
+  const double first = constants_.finite_number(range.list()[0]);
+  const double last = constants_.finite_number(range.list()[1]);
+  const Index intervals = constants_.whole_number(along["count"], 1, limits::points) - 1;
+  const double spacing = (last - first) / static_cast<double>(intervals);
+  for (Index k = 0; k < intervals; ++k) values.push_back(first + static_cast<double>(k) * spacing);
+  values.push_back(intervals == 0 ? first : last);
+  return values;
+}
+
+std::vector<Position> PointEntries::lattice(const Entry& at, int dims) {
+  if (!at.is_table())
+    at.fail(
+        "expected named coordinates, such as { x = 0.5, y = 0.25 }, a list of those, or { file = "
+        "\"points.csv\" }");
+  at.allow_keys(axes_of(dims));
+  std::array<std::vector<double>, max_axes> along{{{0}, {0}, {0}}};
+  for (int axis = 0; axis < dims; ++axis) along[axis] = coordinates(at[axis_names[axis]]);
+  count(at, volume({std::ssize(along[0]), std::ssize(along[1]), std::ssize(along[2])}));
+  std::vector<Position> points;
+  for (const double z : along[2]) {
+    for (const double y : along[1]) {
+      for (const double x : along[0]) points.push_back({x, y, z});
+    }
+  }
+  return points;
+}
+
+std::vector<Position> PointEntries::from_file(const Entry& at, int dims) {
+  at.allow_keys({"file", "dataset"});
+  const NumberTable& table = files_.table(at);
+  const std::string file = files_.path(at).string();
+  if (table.headers.empty() && table.columns != dims) {
+    at.fail(fmt::format("{} has {}, but needs one for each axis: {}", file, counted(table.columns, "column"),
+                        joined(axes_of(dims))));
+  }
+  count(at, static_cast<double>(table.rows));
+  std::vector<Position> points(table.rows);
+  for (int axis = 0; axis < dims; ++axis) {
+    Index column = axis;
+    if (!table.headers.empty()) {
+      const auto is_it = [&](const std::string& header) { return names_axis(header, axis); };
+      if (std::ranges::count_if(table.headers, is_it) != 1) {
+        at.fail(fmt::format("{} needs exactly one column named {}, but has: {:.200}", file, axis_names[axis],
+                            joined(table.headers)));
+      }
+      column = std::ranges::find_if(table.headers, is_it) - table.headers.begin();
+    }
+    for (Index row = 0; row < table.rows; ++row) points[row][axis] = table.at(row, column);
+  }
+  return points;
+}
+
+std::vector<Position> PointEntries::positions(const Entry& at, const Grid& grid, const std::string& owner) {
+  std::vector<Position> points;
+  if (at.is_table() && at["file"]) {
+    points = from_file(at, grid.dims);
+  } else {
+    for (const Entry& item : at.is_list() ? at.list() : std::vector{at})
+      std::ranges::copy(lattice(item, grid.dims), std::back_inserter(points));
+  }
+  if (points.empty()) count(at, 0);
+  for (std::size_t k = 0; k < points.size(); ++k) {
+    for (int axis = 0; axis < grid.dims; ++axis) {
+      if (is_on_grid(grid, axis, points[k][axis])) continue;
+      const auto [low, high] = extent(grid, axis);
+      at.fail(fmt::format("{}{} is outside the grid: its {} is {}, but the grid reaches from {} to {}",
+                          points.size() > 1 ? fmt::format("point {} of ", k + 1) : "", owner,
+                          axis_names[axis], points[k][axis], low, high));
+    }
+  }
+  return points;
+}
+
+void PointEntries::add_sources(const Entry& sources, ProgramBuilder& builder) {
+  for (const Entry& source : sources.children()) {
+    source.allow_keys({"field", "at", "value"});
+    const Program& program = builder.so_far();
+    Names fields;
+    for (const Field& field : program.fields) fields.push_back(field.name);
+    const std::string name = source["field"].string();
+    const auto field = program.find_field(name);
+    if (!field) source["field"].fail(fmt::format("unknown field '{}'{}", name, suggestion(name, fields)));
+    const std::vector<Position> points =
+        positions(source["at"], program.grid, fmt::format("this source of '{}'", name));
+    const Entry value = source["value"];
+    value.locating([&] { builder.add_source(*field, points, value.expression()); });
+  }
+}
+
+void PointEntries::add_probes(const Entry& probes, ProgramBuilder& builder) {
+  for (const Entry& probe : probes.entries()) {
+    check_probe_name(probes, probe);
+    if (!probe.is_table()) probe.fail("a probe has a table of its own, such as [probes.line]");
+    probe.allow_keys({"value", "at", "every"});
+    std::vector<Position> points =
+        positions(probe["at"], builder.so_far().grid, fmt::format("the probe '{}'", probe.key()));
+    const Index every = probe["every"] ? constants_.whole_number(probe["every"], 1, limits::steps) : 1;
+    const Entry value = probe["value"];
+    value.locating([&] { builder.add_probe(probe.key(), std::move(points), value.expression(), every); });
+  }
+}
+
+}  // namespace halocline

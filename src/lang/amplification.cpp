@@ -1,0 +1,177 @@
+#include "lang/amplification.hpp"
+
+#include <map>
+#include <numbers>
+
+namespace halocline {
+namespace {
+
+using Complex = std::complex<double>;
+/// The weight of each read of an assigned field.
+using Weights = std::map<std::pair<VersionId, Offset>, double>;
+
+void add_scaled(Weights& sum, const Weights& terms, double factor) {
+  for (const auto& [read, weight] : terms) sum[read] += factor * weight;
+}
+
+std::optional<Weights> weights_of(const Program& program, const Graph& graph, NodeId root) {
+  std::map<NodeId, Weights> forms;
+  for (const NodeId id : graph.reachable({root})) {
+    const Node& node = graph[id];
+    const auto [a, b, c] = node.operands;
+    Weights& form = forms[id];
+    if (node.op == Op::Load && program.field_of(node.id).assigned) form[{node.id, node.offset}] = 1;
+    if (std::ranges::all_of(node.operands, [&](NodeId operand) { return forms[operand].empty(); })) continue;
+    if (node.op == Op::Convert || node.op == Op::Neg || node.op == Op::Add || node.op == Op::Sub) {
+      add_scaled(form, forms[a], node.op == Op::Neg ? -1 : 1);
+      add_scaled(form, forms[b], node.op == Op::Sub ? -1 : 1);
+      continue;
+    }
+    if (node.op != Op::Mul && node.op != Op::Div && node.op != Op::Fma) return std::nullopt;
+    add_scaled(form, forms[c], 1);
+    if (const auto right = graph.constant_value(b)) {
+      add_scaled(form, forms[a], node.op == Op::Div ? 1 / *right : *right);
+    } else if (const auto left = graph.constant_value(a); left && node.op != Op::Div) {
+      add_scaled(form, forms[b], *left);
+    } else if (!forms[a].empty() || !forms[b].empty()) {
+      return std::nullopt;
+    }
+  }
+  return forms[root];
+}
+
+/// `root` away from the faces, with the versions in `uniform` as their numbers.
+NodeId simplified(Graph& graph, NodeId root, const std::map<Index, NodeId>& uniform) {
+  return graph.rewrite(root, [&](const Node& leaf) {
+    if (leaf.op == Op::Near) return graph.constant(0);
+    return leaf.op == Op::Load && uniform.contains(leaf.id) ? uniform.at(leaf.id) : graph.insert(leaf);
+  });
+}
+
+std::map<Index, NodeId> uniform_coefficients(const Program& program, Graph& graph) {
+  std::map<Index, NodeId> in_setup;
+  for (const Stage& stage : program.setup.stages) {
+    for (const Result& result : stage.results) {
+      const NodeId node = simplified(graph, result.node, in_setup);
+      if (stage.stores() && graph.constant_value(node)) in_setup[result.target] = node;
+    }
+  }
+  std::map<Index, NodeId> uniform;
+  for (const auto& [to, from] : program.setup.carries) {
+    if (!program.field_of(to).assigned && in_setup.contains(from)) uniform[to] = in_setup[from];
+  }
+  return uniform;
+}
+
+/// The logarithm of the spectral radius, from the size of a very high power.
+double log_radius(std::vector<Complex> matrix, std::size_t size) {
+  constexpr int squarings = 36;
+  std::vector<Complex> square(matrix.size());
+  double logarithm = 0;
+  for (int round = 0; round <= squarings; ++round) {
+    double norm = 0;
+    for (const Complex& entry : matrix)
+      norm = std::max({norm, std::abs(entry.real()), std::abs(entry.imag())});
+    if (norm < 1e-300 || std::isinf(norm)) return std::log(norm);
+    logarithm += std::ldexp(std::log(norm), -round);
+    for (Complex& entry : matrix) entry *= 1 / norm;
+    std::ranges::fill(square, 0);
+    for (std::size_t at = 0; at < matrix.size(); ++at) {
+      const std::size_t row = at / size * size;
+      const std::size_t other = at % size * size;
+      for (std::size_t column = 0; column < size; ++column)
+        square[row + column] += matrix[at] * matrix[other + column];
+    }
+    matrix.swap(square);
+  }
+  return logarithm;
+}
+
+}  // namespace
+
+std::optional<Amplification> Amplification::of(const Program& program) {
+  constexpr std::size_t most_state = 12;
+  constexpr int most_cost = 4000;
+  Amplification result;
+  result.versions_ = program.versions.size();
+  for (const Carry& carry : program.step.carries) {
+    if (program.field_of(carry.to).assigned) result.state_.push_back(carry);
+  }
+  int cost = 0;
+  for (const Stage& stage : program.step.stages) cost += stage.cost;
+  if (result.state_.empty() || result.state_.size() > most_state || cost > most_cost) return std::nullopt;
+  for (int axis = 0; axis < program.grid.dims; ++axis) {
+    if (program.grid.domain.size[axis] > 1) result.axes_.push_back(axis);
+  }
+
+  Graph graph = program.graph.with_more_room();
+  const std::map<Index, NodeId> uniform = uniform_coefficients(program, graph);
+  for (const Stage& stage : program.step.stages) {
+    if (!stage.stores()) continue;
+    for (const Result& made : stage.results) {
+      const auto weights = weights_of(program, graph, simplified(graph, made.node, uniform));
+      if (!weights) return std::nullopt;
+      for (const auto& [read, weight] : *weights) {
+        if (!std::isfinite(weight)) return std::nullopt;
+        result.terms_.push_back({made.target, read.first, read.second, weight});
+      }
+    }
+  }
+  return result;
+}
+
+double Amplification::growth(const Wave& wave) const {
+  // A row for each version: how it depends on the state at the step's start.
+  const std::size_t size = state_.size();
+  std::vector<Complex> rows(versions_ * size);
+  for (std::size_t k = 0; k < size; ++k) rows[state_[k].to * size + k] = 1;
+  for (const auto& [target, source, offset, weight] : terms_) {
+    double phase = 0;
+    for (const int axis : axes_) phase += wave[axis] * static_cast<double>(offset[axis]);
+    const Complex factor = weight * std::polar(1.0, phase);
+    for (std::size_t k = 0; k < size; ++k) rows[target * size + k] += factor * rows[source * size + k];
+  }
+  std::vector<Complex> matrix;
+  for (const Carry& carry : state_) {
+    for (std::size_t k = 0; k < size; ++k) matrix.push_back(rows[carry.from * size + k]);
+  }
+  return log_radius(std::move(matrix), size);
+}
+
+Amplification::Wave Amplification::climb(Wave wave) const {
+  constexpr int most_rounds = 60;
+  double best = growth(wave);
+  double stride = std::numbers::pi / 8;
+  for (int round = 0; round < most_rounds && stride > 1e-3; ++round) {
+    const Wave from = wave;
+    for (const int axis : axes_) {
+      for (const double move : {stride, -stride}) {
+        Wave next = wave;
+        next[axis] += move;
+        if (const double value = growth(next); value > best + 1e-9)
+          std::tie(wave, best) = std::pair{next, value};
+      }
+    }
+    if (wave == from) stride /= 2;
+  }
+  return wave;
+}
+
+Amplification::Wave Amplification::worst_wave(const Wave& hint) const {
+  // Opposite waves grow alike, so the first axis needs only half a turn.
+  const Index half_turn = axes_.size() == 3 ? 2 : 8;
+  Box lattice{{}, {1, 1, 1}};
+  for (const int axis : axes_) lattice.hi[axis] = axis == axes_[0] ? half_turn + 1 : 2 * half_turn;
+  std::pair<double, Wave> worst{-infinity(), {}};
+  for (const Box& point : tiles(lattice, {1, 1, 1})) {
+    Wave wave{};
+    for (const int axis : axes_)
+      wave[axis] = std::numbers::pi * static_cast<double>(point.lo[axis]) / static_cast<double>(half_turn);
+    worst = std::max(worst, {growth(wave), wave});
+  }
+  const Wave from_lattice = climb(worst.second);
+  const Wave from_hint = climb(hint);
+  return growth(from_lattice) > growth(from_hint) ? from_lattice : from_hint;
+}
+
+}  // namespace halocline

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "lang/lower.hpp"
+
+namespace halocline {
+
+/// What holds for the whole of a program.
+struct Setting {
+  Precision precision = Precision::F64;
+  Grid grid;
+  /// The parameters, `dt`, and the grid's sizes and spacings.
+  std::map<std::string, double> constants;
+  int order = 2;
+  Bits seed = 0;
+};
+
+/// A program that is being put together, and the names that its expressions may use.
+struct Draft {
+  Setting setting;
+  Program program;
+  std::map<std::string, Table> tables;
+  std::map<std::string, Expr> derived;
+
+  VersionId new_version(int field, double time);
+  int new_scalar();
+  NodeId load(VersionId version);
+
+  /// `value` in the program's precision, with the field's pins. `kept` is what a fixed layer holds.
+  NodeId pinned(int field, NodeId value, NodeId kept, double time);
+
+  [[nodiscard]] Names field_names() const;
+  /// Constants, tables and time. `what` is for messages.
+  Scope constant_scope(const std::string& what);
+};
+
+}  // namespace halocline

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "lang/program.hpp"
+
+namespace halocline {
+
+// Passes over a finished program. None changes a result.
+
+/// Takes `program.step` as the whole step. Drops the coefficients that only initial values use, and moves
+/// what only outputs need to `closing_step`.
+void drop_unneeded(Program& program);
+
+/// Makes one stage of neighbours that read the same arrays, or where the second reads the first only at its
+/// own cell. They then share their reads and their common terms.
+void merge_stages(Program& program);
+
+}  // namespace halocline
