@@ -9,6 +9,7 @@ if(NOT HDF5_IS_PARALLEL)
                       "(libhdf5-openmpi-dev), or point HDF5_ROOT at one.")
 endif()
 
+find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(fmt 8 REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(CLI11 REQUIRED)

@@ -2,8 +2,9 @@ find_package(Catch2 REQUIRED)
 
 add_executable(halocline_tests
   support/cases.cpp support/emulated_gpu.cpp support/main.cpp support/random_case.cpp
-  case/case_test.cpp core/tally_test.cpp decomposition/halo_test.cpp kernels/kernels_test.cpp
-  lang/math_test.cpp lang/meaning_test.cpp
+  case/case_test.cpp case/stability_test.cpp core/number_table_test.cpp core/tally_test.cpp
+  decomposition/halo_test.cpp kernels/kernels_test.cpp
+  lang/equations_test.cpp lang/math_test.cpp lang/meaning_test.cpp lang/points_test.cpp
   solver/analytic_test.cpp solver/plan_test.cpp solver/same_bits_test.cpp)
 target_link_libraries(halocline_tests PRIVATE halocline_solver Catch2::Catch2 fmt::fmt)
 target_compile_definitions(halocline_tests PRIVATE HALOCLINE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -78,13 +78,16 @@ class BlockedTile {
     }
   }
 
-  template <class Value, int Array>
+  /// An array without a `Halo` is needed only in the tile's own rows and planes.
+  template <class Value, int Array, bool Halo>
   HC_INLINE void load() {
     // Clamped addresses need no guard, and what they fetch in place of the missing cells is never used.
-    const Real* plane = plane_of<Array>(clamped(z_ - Value::lag, load_begin_, load_end_ - 1));
+    const Real* plane = plane_of<Array>(
+        clamped(z_ - Value::lag, Halo ? load_begin_ : z_begin_, (Halo ? load_end_ : z_end_) - 1));
     HC_UNROLL
     for (int row = 0; row < rows; ++row) {
-      planes_[Value::first][row] = *reinterpret_cast<const Pack*>(plane + offsets_[row]);
+      planes_[Value::first][row] =
+          *reinterpret_cast<const Pack*>(plane + (Halo ? offsets_ : own_offsets_)[row]);
     }
   }
 
@@ -194,6 +197,9 @@ class BlockedTile {
       const int line =
           clamped(y_ + row, narrow(g.stored_lo.y), narrow(g.stored_hi.y) - 1) - narrow(g.stored_lo.y);
       offsets_[row] = static_cast<unsigned>(line * narrow(g.row_pitch) + column);
+      const int own_line = clamped(y_ + row, own_top, own_bottom - 1) - narrow(g.stored_lo.y);
+      own_offsets_[row] =
+          Plan::halo_y == 0 ? offsets_[row] : static_cast<unsigned>(own_line * narrow(g.row_pitch) + column);
     }
     // Cells that matter read only cells of the tile, so a margin of one, for pinned layers, is enough.
     return own_left == left && (own_right - left) % cells == 0 &&
@@ -241,6 +247,8 @@ class BlockedTile {
   Pack planes_[Plan::planes][rows] = {};
   /// Of each row's first cell within a plane of the arrays.
   unsigned offsets_[rows] = {};
+  /// The same, with the nearest own row in place of one in the halo.
+  unsigned own_offsets_[rows] = {};
   /// Bit masks of the cells and rows that this thread stores.
   unsigned own_cells_ = 0;
   unsigned own_rows_ = 0;

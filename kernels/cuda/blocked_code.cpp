@@ -62,7 +62,8 @@ std::string turn_code(const DesignContext& context, const Pass& pass, const Bloc
     shared_since_barrier.clear();
   };
   for (const int input : pass.inputs) {
-    text += fmt::format("    tile.template load<V{}, {}>();\n", input, pass.values[input].array);
+    text += fmt::format("    tile.template load<V{}, {}, {}>();\n", input, pass.values[input].array,
+                        pass.values[input].halo != Offset{});
   }
   for (const int input : pass.inputs) made(input);
   for (const Task& task : pass.tasks) {

@@ -171,10 +171,10 @@ extern "C" __global__ void __launch_bounds__({2}, {3})
     return {kernel_file(skeletons, body), entry_points};
   }
 
-  void run(const KernelDesign& one, const GpuFunction& function, const Launch& launch) const {
-    const int dims = context_.program.grid.dims;
-    const Box box = upright(launch.box, dims);
-    const Layout layout = upright(launch.layout, dims);
+  /// Fills in the tiles and chunks that cover the launch's box, and returns the blocks to start.
+  Index cover(const KernelDesign& one, const GpuFunction& function, const Launch& launch,
+              cuda::Geometry& geometry) const {
+    const Box box = upright(launch.box, context_.program.grid.dims);
     Offset first;
     Offset count;
     for (int axis = 0; axis < max_axes; ++axis) {
@@ -194,28 +194,33 @@ extern "C" __global__ void __launch_bounds__({2}, {3})
     chunk = ceil_div(count[2], ceil_div(count[2], chunk));
     count[2] = ceil_div(count[2], chunk);
 
+    geometry.lo = triple(box.lo);
+    geometry.hi = triple(box.hi);
+    geometry.first = triple(first);
+    geometry.tiles = triple(count);
+    geometry.chunk = chunk;
+    // Each block of a reduction ends with atomic additions, so there are few and they take many tiles.
+    return std::min(Box{{}, count}.cells(), launch.tallies != nullptr ? resident : most_blocks);
+  }
+
+  void run(const KernelDesign& one, const GpuFunction& function, const Launch& launch) const {
+    const Layout layout = upright(launch.layout, context_.program.grid.dims);
     const ListedCells& listed = launch.listed;
-    cuda::Geometry geometry{.lo = triple(box.lo),
-                            .hi = triple(box.hi),
-                            .stored_lo = triple(layout.stored.lo),
+    cuda::Geometry geometry{.stored_lo = triple(layout.stored.lo),
                             .stored_hi = triple(layout.stored.hi),
                             .row_pitch = layout.row_pitch(),
                             .plane_pitch = layout.plane_pitch(),
-                            .first = triple(first),
-                            .tiles = triple(count),
-                            .chunk = chunk,
                             .step = static_cast<double>(launch.step),
                             .scalars = launch.scalars,
                             .tallies = reinterpret_cast<Index*>(launch.tallies),
                             .listed = {listed.count, reinterpret_cast<const cuda::Triple*>(listed.cells),
                                        listed.weights, listed.samples}};
+    const Index blocks =
+        listed.count > 0 ? ceil_div(listed.count, one.threads) : cover(one, function, launch, geometry);
     std::vector<std::byte*> arrays(launch.arrays.begin(), launch.arrays.end());
     arrays.push_back(nullptr);  // `Arrays` is never empty
     std::array<void*, 2> arguments{&geometry, static_cast<void*>(arrays.data())};
-    // Each block of a reduction ends with atomic additions, so there are few and they take many tiles.
-    const Index blocks = std::min(Box{{}, count}.cells(), launch.tallies != nullptr ? resident : most_blocks);
-    function.launch({listed.count > 0 ? ceil_div(listed.count, one.threads) : blocks, one.threads}, arguments,
-                    launch.lane);
+    function.launch({blocks, one.threads}, arguments, launch.lane);
   }
 
   DesignContext context_;
@@ -238,14 +243,18 @@ double DesignContext::instructions(const Stage& stage) const {
 }
 
 TileRequest parse_tile_request(std::string_view text) {
-  TileRequest request{.general_only = text == "general"};
-  if (text.empty() || request.general_only) return request;
+  TileRequest request;
+  if (text.empty()) return request;
   TileShape& shape = request.shape;
   const std::map<std::string, std::pair<int*, Index>> keys{
       {"cells", {&shape.cells, 8}},        {"rows", {&shape.rows, 16}},     {"warps", {&shape.warps, 32}},
       {"prefetch", {&shape.prefetch, 8}},  {"unroll", {&shape.unroll, 16}}, {"blocks", {&shape.blocks, 32}},
       {"chunk", {&request.chunk, 1 << 30}}};
   for (const std::string& item : split(text, ',')) {
+    if (item == "general") {
+      request.general_only = true;
+      continue;
+    }
     const Names parts = split(item, '=');
     const auto key = keys.find(parts[0]);
     const Index value = parts.size() == 2 ? parse_integer(parts[1]).value_or(0) : 0;

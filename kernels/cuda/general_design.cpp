@@ -118,6 +118,8 @@ KernelDesign design_general(const DesignContext& context, const Pass& pass) {
           .skeleton = "kernels/cuda/general.cuh",
           .runner = "GeneralBlock",
           .threads = cuda::block_threads,
+          .least_blocks =
+              context.setting.request.general_only ? std::max(1, context.setting.request.shape.blocks) : 1,
           .shared_bytes = plan.shared_bytes,
           .tile = plan.tile,
           .extra_turns = 2 * plan.shared_reach[2] + cuda::planes_ahead,

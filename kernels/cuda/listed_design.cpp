@@ -40,7 +40,7 @@ KernelDesign design_listed(const DesignContext& context, const Pass& pass) {
   return {.skeleton = "kernels/cuda/listed.cuh",
           .runner = "ListedCell",
           .threads = cuda::block_threads,
-          .tile = {1, 1, 1},
+
           .code = [&program = context.program, &pass] { return listed_code(program, pass); }};
 }
 

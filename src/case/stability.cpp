@@ -52,11 +52,13 @@ double four_digits(double value) {
 std::optional<std::string> find_warning(Growth& growth, double dt, Index steps) {
   growth(2 * dt);
   const double at_dt = growth(dt);
-  if (at_dt <= negligible) return std::nullopt;
+  const double over_the_run = at_dt * static_cast<double>(steps);
+  // Rounding moves a triple eigenvalue by more than is negligible, so slight growth counts only if it adds
+  // up.
+  if (at_dt <= negligible || (at_dt < 100 * negligible && over_the_run < 0.1)) return std::nullopt;
   const std::string symptom = fmt::format("some waves grow by {:.3g}% a step", 100 * std::expm1(at_dt));
   if (growth(dt / 2) == at_dt) {
-    const bool is_meant =
-        growth.of_a_constant(dt) > negligible || at_dt * static_cast<double>(steps) < std::log(1e6);
+    const bool is_meant = growth.of_a_constant(dt) > negligible || over_the_run < std::log(1e6);
     if (is_meant) return std::nullopt;
     return fmt::format("the model is unstable: {}, and dt has no effect on that", symptom);
   }
@@ -81,7 +83,7 @@ std::optional<std::string> find_warning(Growth& growth, double dt, Index steps) 
     const double middle = std::sqrt(low * high);
     (is_stable(middle) ? low : high) = middle;
   }
-  if (rate == 0 && growth(0.75 * low) > negligible / 10) {
+  if (rate == 0 && growth(0.75 * low) > negligible / 6) {
     return fmt::format(
         "this scheme is unstable at any dt, though a smaller one delays that: at {:g}, {}; centred "
         "differences "

@@ -1,5 +1,6 @@
 #include "lang/amplification.hpp"
 
+#include <Eigen/Eigenvalues>
 #include <map>
 #include <numbers>
 
@@ -63,34 +64,10 @@ std::map<Index, NodeId> uniform_coefficients(const Program& program, Graph& grap
   return uniform;
 }
 
-/// The logarithm of the spectral radius, from the size of a very high power.
-double log_radius(std::vector<Complex> matrix, std::size_t size) {
-  constexpr int squarings = 36;
-  std::vector<Complex> square(matrix.size());
-  double logarithm = 0;
-  for (int round = 0; round <= squarings; ++round) {
-    double norm = 0;
-    for (const Complex& entry : matrix)
-      norm = std::max({norm, std::abs(entry.real()), std::abs(entry.imag())});
-    if (norm < 1e-300 || std::isinf(norm)) return std::log(norm);
-    logarithm += std::ldexp(std::log(norm), -round);
-    for (Complex& entry : matrix) entry *= 1 / norm;
-    std::ranges::fill(square, 0);
-    for (std::size_t at = 0; at < matrix.size(); ++at) {
-      const std::size_t row = at / size * size;
-      const std::size_t other = at % size * size;
-      for (std::size_t column = 0; column < size; ++column)
-        square[row + column] += matrix[at] * matrix[other + column];
-    }
-    matrix.swap(square);
-  }
-  return logarithm;
-}
-
 }  // namespace
 
 std::optional<Amplification> Amplification::of(const Program& program) {
-  constexpr std::size_t most_state = 12;
+  constexpr std::size_t most_state = 32;
   constexpr int most_cost = 4000;
   Amplification result;
   result.versions_ = program.versions.size();
@@ -131,11 +108,13 @@ double Amplification::growth(const Wave& wave) const {
     const Complex factor = weight * std::polar(1.0, phase);
     for (std::size_t k = 0; k < size; ++k) rows[target * size + k] += factor * rows[source * size + k];
   }
-  std::vector<Complex> matrix;
-  for (const Carry& carry : state_) {
-    for (std::size_t k = 0; k < size; ++k) matrix.push_back(rows[carry.from * size + k]);
+  Eigen::MatrixXcd matrix(size, size);
+  for (std::size_t row = 0; row < size; ++row) {
+    for (std::size_t k = 0; k < size; ++k) matrix(row, k) = rows[state_[row].from * size + k];
   }
-  return log_radius(std::move(matrix), size);
+  const Eigen::ComplexSchur<Eigen::MatrixXcd> triangular(matrix, false);
+  if (triangular.info() != Eigen::Success) return 0;
+  return std::log(triangular.matrixT().diagonal().cwiseAbs().maxCoeff());
 }
 
 Amplification::Wave Amplification::climb(Wave wave) const {

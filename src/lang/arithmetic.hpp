@@ -30,7 +30,6 @@ template <class T> HC_INLINE T neg(T a) { return -a; }
 template <class T> HC_INLINE T add(T a, T b) { return a + b; }
 template <class T> HC_INLINE T sub(T a, T b) { return a - b; }
 template <class T> HC_INLINE T mul(T a, T b) { return a * b; }
-template <class T> HC_INLINE T div(T a, T b) { return a / b; }
 template <class T> HC_INLINE T min(T a, T b) { return a < b || a != a ? a : b; }
 template <class T> HC_INLINE T max(T a, T b) { return a > b || a != a ? a : b; }
 template <class T> HC_INLINE T less(T a, T b) { return a < b ? T(1) : T(0); }
@@ -42,6 +41,18 @@ template <class T> HC_INLINE T either(T a, T b) { return a != 0 || b != 0 ? T(1)
 template <class C, class T> HC_INLINE T where(C condition, T a, T b) { return condition != 0 ? a : b; }
 // clang-format on
 // NOLINTEND(misc-redundant-expression)
+
+template <class T>
+HC_INLINE T div(T a, T b) {
+#ifdef __CUDACC__
+  // A GPU divides 0 on a slow path, and fields are often 0 over most of the grid. This has the same bits.
+  const bool shortcut = a == 0 && abs(b) >= T(0x1p-126);
+  const T quotient = (shortcut ? T(1) : a) / b;
+  return shortcut ? a * quotient : quotient;
+#else
+  return a / b;
+#endif
+}
 
 /// Floored, as in Python. Each round is exact, and two cover quotients up to 2^100.
 HC_INLINE double mod(double a, double b) {

@@ -115,6 +115,68 @@ TEST_CASE("mistakes in keys and values name their cause") {
   });
 }
 
+TEST_CASE("mistakes in equations, tables and derived values name their cause") {
+  const std::string update = "update = \"\"\"\nlap = laplace(u)\nu = u + alpha * lap\n\"\"\"\n\n[time]";
+  const auto equations = [](const std::string& text) {
+    return "equations = \"" + text + "\"\n[time]\ndt = 1e-3";
+  };
+  check_refusals({
+      {update, "equations = 'd/dt u = u'\n[time]", "need 'dt'"},
+      {update, equations("du/dt = u"), "is written 'd/dt u = ...'"},
+      {update, equations("d^2/dt^2 u = u"), "or 'd2/dt2 u = ...'"},
+      {update, equations("d/dt uu = u"), "'uu' is not one; did you mean 'u'?"},
+      {update, equations("d/dt u = u\\nd/dt u = 1"), "has an equation already"},
+      {update, equations("u = 1"), "belong under 'update'"},
+      {update, equations("uu = 1\\nd/dt u = 1"), "is never read; did you mean 'u'?"},
+      {update, "integrator = 'rk3'\n" + equations("d/dt u = u"), "did you mean 'rk4'?"},
+      {update, "integrator = 'leapfrog'\n" + equations("d/dt u = u"), "leapfrog is for lines of d2/dt2"},
+      {"[model]", "[model]\nequations = 'd/dt u = 1'", "not both"},
+      {"u = u +", "d/dt u = u +", "belongs under 'equations'"},
+      {"\"x\"", "1\nstagger = ['z']", "expected one of x, y"},
+      {"[model]", "[derived]\na = 'b'\nb = 'a + 1'\n[model]", "a -> b -> a"},
+      {"[model]", "[derived]\na = 'uu'\n[model]", "case.toml:13: derived.a: unknown name 'uu'"},
+      {"[model]", "[derived]\nlap = 'u'\n[model]", "'lap' is a derived value and cannot be assigned"},
+      {"[model]", "[derived]\nu = '1'\n[model]", "a field has this name too"},
+      {"\"x\"", "'a'\n[derived]\na = '1'", "the derived value 'a' cannot be used in an initial value"},
+      {"[model]", "[tables]\nsin.file = '1 2'\n[model]", "a function has this name"},
+      {"[model]", "[tables]\nw.file = '1 nan'\n[model]", "a table holds finite numbers"},
+      {"[model]", "[tables]\nw.file = \"1 2\\n3 4\"\n[model]", "a table is one series"},
+      {"\"x\"", "{ file = 'a.h5', pad = 2 }", "leaves none for the array"},
+      {"\"x\"", "{ file = 'a.h5', pad.x = 1 }", "the grid needs (4, 6) inside the padding"},
+      {"\"x\"", "{ file = 'a.h5', resample = 'cubic' }", "expected one of linear, nearest"},
+  });
+}
+
+TEST_CASE("a source or a probe that is outside the grid, or incomplete, is refused by name") {
+  const auto source = [](const std::string& lines) {
+    return "[[sources]]\nfield = 'u'\nvalue = 1\n" + lines + "\n[time]";
+  };
+  const auto probe = [](const std::string& lines) {
+    return "[probes.line]\nvalue = 'u'\n" + lines + "\n[time]";
+  };
+  check_refusals({
+      {"[time]", source("at = { x = 1.001, y = 1 }"),
+       "case.toml:21: sources[0].at: this source of 'u' is outside the grid: its x is 1.001, but the grid "
+       "reaches from 0 to 1"},
+      {"[time]", probe("at = { x = 1, y = [4, -1] }"),
+       "point 2 of the probe 'line' is outside the grid: its y is -1"},
+      {"[time]", probe("at = { x = 1 }"), "probes.line.at.y: a point needs a coordinate on each axis"},
+      {"[time]", probe("at = { x = 1, y = 1, z = 0 }"), "unknown key 'z'"},
+      {"[time]", probe("at = [0.5, 1]"), "expected named coordinates"},
+      {"[time]", probe("at = []"), "there is no point"},
+      {"[time]", probe("at = { x = { range = [0, 1], count = 1e6 }, y = { range = [0, 1], count = 1e6 } }"),
+       "at most 2000000 points"},
+      {"[time]", probe("at.file = '1 2 3'"), "has 3 columns, but needs one for each axis: x, y"},
+      {"[time]", probe("at.file = \"x,z\\n1,2\""), "exactly one column named y"},
+      {"[time]", probe("at = { x = 1, y = 1 }\nevery = 0"), "at least 1"},
+      {"[time]", "[sources]\nfield = 'u'\n[time]", "in double brackets"},
+      {"[time]", "[[sources]]\nfield = 'w'\n[time]", "unknown field 'w'; did you mean 'u'?"},
+  });
+  const std::string text = edited("[time]", source("at = { x = 1, y = 1 }"));
+  CHECK(refusal(text, {"sources[0].at.x=2"}).find("its x is 2") != std::string::npos);
+  CHECK(refusal(text, {"sources[1].value=2"}).find("the case has no sources[1]") != std::string::npos);
+}
+
 TEST_CASE("mistakes in statements name their cause") {
   check_refusals({
       {"u = u +", "uu = u +",

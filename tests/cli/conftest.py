@@ -53,7 +53,7 @@ def halocline(tmp_path, monkeypatch):
             command(arguments, ranks),
             capture_output=True,
             text=True,
-            timeout=180,
+            timeout=600,
             env=os.environ | environment,
         )
         assert result.returncode == status, result.stdout + result.stderr

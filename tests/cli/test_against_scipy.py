@@ -5,7 +5,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from conftest import ROOT, sets
+from conftest import sets
 from scipy import ndimage, special
 
 
@@ -98,25 +98,25 @@ def test_a_run_goes_on_from_its_snapshots(halocline):
     np.testing.assert_array_equal(final("rest")["u"], final("heat.out")["u"])
 
 
-def test_the_heat_example_follows_the_free_gaussian(halocline):
-    halocline("run", ROOT / "examples/heat.toml", *sets("time.steps=300"))
-    result = final("heat.out")
-    widening = 1 + 400 * 300 * 0.2 / 256**2
-    squared = (result["x"] - 0.5) ** 2 + (result["y"][:, None] - 0.25) ** 2
-    exact = np.exp(-100 * squared / widening) / widening
-    np.testing.assert_allclose(result["u"][48:80], exact[48:80], atol=5e-4)
+@pytest.mark.parametrize("kind", ["cells", "points"])
+@pytest.mark.parametrize(("method", "order"), [("linear", 1), ("nearest", 0)])
+def test_resampling_and_padding_match_zoom_and_pad(halocline, kind, method, order):
+    array = np.random.default_rng(3).random((5, 31, 7))
+    with h5py.File("in.h5", "w") as file:
+        file["array"] = array
+    pad = "{ x_min = 2, z = 1, default = 3 }"
+    write_case({"u": f"initial = {{ file = 'in.h5', resample = '{method}', pad = {pad} }}"}, "u = u")
+    grid = f"grid={{ x.{kind} = {12 + 5}, y.{kind} = {8 + 6}, z.{kind} = {14 + 2} }}"
+    halocline("run", "case.toml", *sets(grid), "--split", "x=2,z=3", ranks=6)
+    zoom = np.array((14, 8, 12)) / array.shape
+    inner = ndimage.zoom(array, zoom, order=order, mode="nearest", grid_mode=kind == "cells")
+    np.testing.assert_allclose(final()["u"], np.pad(inner, [(1, 1), (3, 3), (2, 3)], mode="edge"), atol=1e-14)
 
 
-def test_the_wave_example_is_symmetric_and_bounded(halocline):
-    halocline("run", ROOT / "examples/wave.toml")
-    u = final("wave.out")["u"]
-    assert 0.01 < abs(u).max() < 0.5
-    np.testing.assert_allclose(u, u[::-1], atol=1e-9)
-
-
-def test_the_poisson_example_has_the_schemes_own_error(halocline):
-    assert "'stop' held" in halocline("run", ROOT / "examples/poisson.toml", ranks=2).stdout
-    half_angle = np.pi / 64
-    assert final("poisson.out")["u"][16, 16, 16] == pytest.approx(
-        (half_angle / np.sin(half_angle)) ** 2, abs=1e-7
-    )
+def test_padding_alone_keeps_every_bit_and_sizes_the_grid(halocline):
+    array = np.random.default_rng(4).random((4, 3))
+    with h5py.File("in.h5", "w") as file:
+        file["array"] = array
+    write_case({"u": "initial = { file = 'in.h5', pad = 'layer' }"}, "u = u")
+    halocline("run", "case.toml", *sets("parameters.layer=5"), ranks=5)
+    np.testing.assert_array_equal(final()["u"], np.pad(array, 5, mode="edge"))

@@ -135,3 +135,43 @@ def test_progress_rewrites_its_line_only_on_a_terminal(halocline):
         assert "\rstep " in shown and "Gcell/s" in shown and "left" in shown
         logged = halocline("run", "heat.toml", "--overwrite", ranks=ranks).stdout
         assert "\x1b" not in logged and logged.count("finished 25 steps") == 1
+
+
+def test_probes_are_stored_with_their_times_and_positions(halocline):
+    probes = [
+        "probes.line={ value = 't + x', at = { x = [1.5, 2], y = 0.25 }, every = 10 }",
+        "probes.one={ value = 'u', at = { x = 1, y = 2 } }",
+    ]
+    halocline("run", "heat.toml", *sets(*probes, "output.snapshot_every=7"), ranks=3)
+    with h5py.File("heat.out/probes.h5") as file:
+        line = file["line"]
+        assert file["one"].shape == (26, 1)
+        np.testing.assert_allclose(line, [[1.5, 2], [2.5, 3], [3.5, 4]])
+        assert list(line.dims[0]["time"]) == [0, 1, 2]
+        assert [list(line.dims[1][axis]) for axis in "xy"] == [[1.5, 2], [0.25, 0.25]]
+    halocline("run", "heat.toml", "--overwrite")
+    assert not Path("heat.out/probes.h5").exists()
+
+
+def test_samples_before_a_blow_up_are_kept(halocline):
+    overrides = sets(
+        "model.update=u = u + log(9 - step)", "probes.one={ value = 'u', at = { x = 1, y = 2 } }"
+    )
+    halocline("run", "heat.toml", *overrides, status=3)
+    with h5py.File("heat.out/probes.h5") as file:
+        assert list(np.isfinite(file["one"][:, 0])) == [True] * 10 + [False] * 16
+
+
+def test_staggered_and_derived_output_sits_at_its_coordinates(halocline):
+    overrides = [
+        "fields.v={ stagger = ['x'], initial = 'x' }",
+        "derived={ twice = 'v + x', centred = '(v + v[x-1]) / 2' }",
+    ]
+    halocline("run", "heat.toml", *sets(*overrides, "output.fields=['v', 'twice', 'centred']"), ranks=2)
+    with h5py.File("heat.out/final.h5") as file:
+        faces = np.linspace(1, 2, 10)[1:]
+        for name, factor in (("v", 1), ("twice", 2)):
+            np.testing.assert_allclose(file[name].dims[1][0], faces)
+            np.testing.assert_allclose(file[name][3], factor * faces)
+        np.testing.assert_allclose(file["centred"][3, 1:], file["centred"].dims[1][0][1:])
+    assert ":/x_staggered<" in Path("heat.out/snapshots.xmf").read_text()

@@ -53,7 +53,8 @@ void check_decay(Machine& machine, const Mode& mode, int dims) {
   }
   const Case problem =
       load(fmt::format("[grid]\n{}boundary = {}\n[fields]\nu.initial = \"start\"\nstart.initial = \"{}\"\n"
-                       "[model]\nupdate = \"u = u + dt * laplace(u)\"\n[time]\ndt = {}\nsteps = {}\n",
+                       "[model]\nupdate = \"u = u + dt * laplace(u)\"\n[time]\ndt = {}\nsteps = {}\n"
+                       "[output]\nfields = ['u', 'start']\n",
                        grid, mode.rule, joined(factors, " * "), dt, steps));
   const Outcome outcome = run(problem, machine, {.depth = 3});
   const double discrete =

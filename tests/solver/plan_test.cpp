@@ -54,4 +54,46 @@ TEST_CASE("depth is lowered to fit the memory") {
   CHECK(squeezed.buffers == 3);
 }
 
+TEST_CASE(
+    "statements that read the same arrays share a stage, and a field that no step reads is not stored") {
+  const Case problem = load(heat, {"fields.v={}", "fields.w={}",
+                                   "model.update=lap = laplace(u)\nw = lap\nv = v + lap\nu = u + 0.1 * w"});
+  REQUIRE(problem.program.step.stages.size() == 1);
+  CHECK(problem.program.step.stages[0].results.size() == 2);
+  CHECK(problem.program.closing_step.value_or(Sequence{}).carries.size() == 3);
+}
+
+TEST_CASE("a step is cut into passes where one kernel would run out of registers") {
+  const Case problem = load(heat, {"grid={x = 256, y = 256, z = 256, boundary = 'reflect'}",
+                                   "model.equations=d/dt u = laplace(u)", "time.dt=0.01"});
+  const auto passes = [](const Case& one) { return plan_for_gpu(one, 1).stepping[0].passes.size(); };
+  CHECK(passes(load(heat, {"model.equations=d/dt u = laplace(u)", "time.dt=0.01"})) == 1);
+  CHECK(passes(load(problem.text, {"model.order=8"})) == 4);
+}
+
+TEST_CASE("only the halos that are read are exchanged") {
+  const Plan plan = plan_for_gpu(
+      load(heat, {"fields.v={}", "fields.k={}", "model.update=u, v = k * v[y+2], u[x-1]"}), 1, infinity(), 4);
+  std::vector<Offset> halos;
+  const Pass& pass = plan.stepping[0].passes[0];
+  for (const int input : pass.inputs) halos.push_back(pass.values[input].halo);
+  CHECK(halos == std::vector<Offset>{{1, 0, 0}, {}, {0, 2, 0}});
+}
+
+TEST_CASE("fields that only initial values use are freed") {
+  const Case problem = load(heat, {"fields.a.initial=x[x+1]", "fields.b.initial=y", "fields.c.initial=t",
+                                   "fields.u.initial=a[x+1] + b[x+1] + c[x+1]"});
+  Machine machine = open_machine(Communicator::self(), {.backend = BackendKind::Reference});
+  const Case small = load(problem.text, {"grid.x=64", "grid.y=64"});
+  const Simulation simulation(small, machine, {});
+  CHECK(simulation.plan().buffers == 4);
+  CHECK(simulation.device_bytes() == 2 * 64 * 64 * 8);
+}
+
+TEST_CASE("a probe limits the depth to its interval, and a source or a reduction to 1") {
+  CHECK(plan_for_gpu(load(heat, {"probes.p={value = 'u', at = {x = 1, y = 1}, every = 3}"}), 8).depth == 3);
+  CHECK(plan_for_gpu(load(heat, {"sources=[{field = 'u', value = 1, at = {x = 1, y = 1}}]"}), 8).depth == 1);
+  CHECK(plan_for_gpu(load(heat, {"model.update=u = u - mean(u)"}), 8).depth == 1);
+}
+
 }  // namespace halocline::test

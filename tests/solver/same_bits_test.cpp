@@ -117,6 +117,40 @@ void check_awkward_cases(Trials& trials, int most_depth) {
                   "[fields.v]\n");
   trials.check_every_depth(2, most_depth);
 
+  INFO("probes of a linear field on every seam and wall, sources on corners, and a reduction in the step");
+  const Outcome& probed = trials.set_case(R"toml([grid]
+x = { cells = 11, range = [0, 1] }
+y = { points = 12, range = [0, 1] }
+boundary = { dirichlet = "1 + 2 * x - 3 * y" }
+[fields]
+line.initial = "1 + 2 * x - 3 * y"
+u = {}
+[model]
+update = "u = 0.5 * u[x-1, y+1] + mean(u) / (1 + maximum(abs(u)))"
+[[sources]]
+field = "u"
+at = { x = { range = [0, 1], count = 12 }, y = { range = [0, 1], count = 23 } }
+value = "0.1 * u[x+1] + t"
+[probes]
+line = { value = "line", at = { x = { range = [0, 1], count = 23 }, y = { range = [0, 1], count = 23 } }, every = 9 }
+slope = { value = "diff(u, x) + diff(u, y)", at = { x = { range = [0, 1], count = 12 }, y = [0, 0.5, 1] } }
+[time]
+steps = 3
+)toml");
+  for (int point = 0; point < 23 * 23 && Communicator::world().is_root(); ++point) {
+    const auto [row, column] = std::div(point, 23);
+    REQUIRE(std::abs(probed.probes[0][point] - (1 + (2.0 * column - 3.0 * row) / 22)) < 2e-15);
+  }
+  for (const Offset& split : {Offset{1, 1}, {3, 3}, {8, 1}, {1, 7}})
+    trials.check(static_cast<int>(split[0] * split[1]), {.split = split});
+
+  INFO("a coefficient whose boundary rule moves on with each stage");
+  trials.set_case(
+      "[grid]\nx = 9\ny = 11\nboundary = { dirichlet = 't^2' }\n[fields]\nu = {}\nk = {}\n[model]\nequations "
+      "= 'd/dt u = k[x-1] + "
+      "k[y+1] - u[x+1]'\n[time]\ndt = 0.1\nsteps = 3\n");
+  trials.check_every_depth(2, 2);
+
   INFO("more ranks than cells");
   trials.set_case(
       one_field("x = 2\ny = 3\nboundary = { x = \"periodic\", y = \"mirror\" }", "random()", star, 7));

@@ -1,0 +1,85 @@
+// The largest stable steps are the textbook ones.
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "tests/support/cases.hpp"
+#include "tests/support/catch.hpp"
+
+namespace halocline::test {
+namespace {
+
+constexpr auto square = R"toml([grid]
+x = 32
+y = 32
+boundary = "periodic"
+[fields]
+u = {}
+v = {}
+k.initial = 2
+[time]
+steps = 1000
+)toml";
+
+std::string warning(double dt, Names overrides) {
+  overrides.push_back(fmt::format("time.dt={}", dt));
+  return joined(load(square, overrides).warnings);
+}
+
+void check_limit(const Names& overrides, double limit) {
+  INFO(joined(overrides));
+  CHECK(warning(0.999 * limit, overrides) ==
+        "");  // NOLINT(readability-container-size-empty): this way it is printed
+  for (const double excess : {1.002, 1.5, 1e4}) {
+    const std::string text = warning(excess * limit, overrides);
+    INFO(text);
+    REQUIRE(text.find("the largest stable dt is") != std::string::npos);
+    const double given = std::stod(text.substr(text.rfind(' ')));
+    CHECK(given <= limit * (1 + 1e-5));
+    CHECK(given > limit * 0.998);
+  }
+}
+
+}  // namespace
+
+TEST_CASE("an unstable step gets a warning with the largest stable one") {
+  const std::string heat = "model.equations=d/dt u = laplace(u)";
+  check_limit({heat, "model.integrator=euler"}, 0.25);
+  check_limit({heat, "model.integrator=heun", "grid.z=8", "precision=f32"}, 1.0 / 6);
+  check_limit({heat, "model.integrator=ssprk3"}, 2.512745 / 8);
+  check_limit({heat, "model.order=4"}, 2.785293 * 3 / 32);
+  check_limit({"model.equations=d/dt u = div_grad(k, u) + sin(x * t)", "model.integrator=euler"}, 0.125);
+  check_limit({"model.equations=v = laplace(u)\nd/dt u = -laplace(v)", "model.integrator=euler"}, 2.0 / 64);
+  check_limit({"model.equations=d/dt u = -upwind(2, u, x)", "model.integrator=euler"}, 0.5);
+  check_limit({"model.equations=d/dt u = -diff(u, x)", "model.order=4"}, std::sqrt(8) / 1.372222);
+  check_limit({"model.equations=d2/dt2 u = laplace(u)", "precision=f32"}, std::sqrt(0.5));
+  check_limit({"model.update=u = u + dt * diff(v, x+1/2)\nv = v + dt * diff(u, x-1/2)", "model.order=4"},
+              6.0 / 7);
+  check_limit({"parameters.r=3 * dt", "model.update=u = u + r * laplace(u)", "grid.y=1"}, 1.0 / 6);
+}
+
+TEST_CASE("growth that belongs to the equation is no instability") {
+  for (const char* equation : {"d/dt u = u", "d/dt u = 1e-4 * u + laplace(u)", "d2/dt2 u = u + laplace(u)",
+                               "d/dt u = -laplace(u + laplace(u))"}) {
+    CHECK(warning(0.02, {fmt::format("model.equations={}", equation)}).empty());
+  }
+  CHECK(warning(0.3, {"model.equations=d/dt u = 0.01 * u + laplace(u)", "model.integrator=euler"})
+            .ends_with("dt is 0.2506"));
+  CHECK(warning(1, {"model.update=u = 2 * u"}).empty());
+}
+
+TEST_CASE("where no step is stable, the warning says so") {
+  CHECK(warning(0.5, {"model.equations=d/dt u = diff(u, x)", "model.integrator=euler"})
+            .find("unstable at any dt") != std::string::npos);
+  CHECK(warning(1, {"model.update=u = u + 0.3 * laplace(u)"})
+            .find("grow by 40% a step, and dt has no effect") != std::string::npos);
+}
+
+TEST_CASE("a model that is not linear with constant coefficients gets no warning") {
+  for (const char* equation :
+       {"d/dt u = u * laplace(u)", "d/dt u = x * laplace(u)", "d/dt u = laplace(u)\nu = max(u, 0)"}) {
+    CHECK(warning(100, {fmt::format("model.equations={}", equation)}).empty());
+  }
+}
+
+}  // namespace halocline::test
