@@ -12,7 +12,6 @@
 namespace halocline {
 namespace {
 
-constexpr int register_file = 65536;
 constexpr int most_registers = 255;
 
 /// The skeleton indexes within a plane in 32 bits, and unrolls everything.
@@ -94,6 +93,7 @@ void assess(const DesignContext& context, const Pass& pass, BlockedPlan& plan) {
   int all_borrowed = 0;
   int most_borrowed = 0;
   int most_results = 0;
+  bool divides = false;
   for (const Task& task : pass.tasks) {
     const Stage& inner = context.forms.at(task.stage).inner;
     const auto borrowed =
@@ -102,6 +102,7 @@ void assess(const DesignContext& context, const Pass& pass, BlockedPlan& plan) {
                  tap.offset[1] >= shape.rows;
         }));
     instructions += context.instructions(inner) + 3.0 * words * borrowed / patch;
+    divides = divides || context.graph.uses(inner.roots(), Op::Div);
     all_borrowed += borrowed;
     most_borrowed = std::max(most_borrowed, borrowed);
     most_results = std::max(most_results, static_cast<int>(task.writes.size()));
@@ -118,7 +119,10 @@ void assess(const DesignContext& context, const Pass& pass, BlockedPlan& plan) {
   const bool two_fit = 2 * plan.registers * cuda::warp_size * shape.warps <= register_file &&
                        2 * plan.shared_bytes <= context.setting.limits.shared_bytes;
   if (plan.shape.blocks == 0) plan.shape.blocks = two_fit ? 2 : 1;
-  const double bus_use = plan.shape.blocks == 1 ? 0.85 : 1;
+  double bus_use = plan.shape.blocks == 1 ? 0.85 : 1;
+  // Each division ends in a branch, so a thread's cells go one after the other while the bus waits at the
+  // barrier.
+  if (dims == 3 && divides) bus_use *= 0.7;
 
   const Offset block = upright(context.setting.block, dims);
   const Offset whole{Index{cuda::warp_size} * shape.cells, Index{shape.warps} * shape.rows, 1};
@@ -141,7 +145,7 @@ std::optional<BlockedPlan> plan_with(const DesignContext& context, const Pass& p
   // A longer turn is slow to compile, and has so much arithmetic that blocking gains nothing.
   constexpr int longest_turn = 2400;
   int cost = 0;
-  for (const Task& task : pass.tasks) cost += task.stage->cost;
+  for (const Task& task : pass.tasks) cost += context.forms.at(task.stage).edge.cost;
   if (cost * shape.cells * shape.rows > longest_turn) return std::nullopt;
 
   const int dims = context.program.grid.dims;

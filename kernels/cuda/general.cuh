@@ -1,6 +1,6 @@
-// The skeleton that runs any one stage. A block has a thread for each cell of a tile in x and y, and streams
-// along z. Arrays that are read at several offsets pass through shared memory with their halo; boundary
-// rules are applied as the halo is filled.
+// The skeleton that runs any one stage. A block covers a tile in x and y, with a few cells for each thread,
+// and streams along z. Arrays that are read at several offsets pass through shared memory with their halo;
+// boundary rules are applied as the halo is filled.
 #ifndef HALOCLINE_KERNELS_CUDA_GENERAL_CUH
 #define HALOCLINE_KERNELS_CUDA_GENERAL_CUH
 
@@ -23,14 +23,29 @@ struct Input {
   static constexpr int slots = 2 * ReachZ + planes_ahead + 2;
 };
 
+/// A stretch of indices, counted from a tile's corner.
+struct Stretch {
+  int lo;
+  int hi;
+
+  [[nodiscard]] HC_INLINE int length() const { return hi - lo; }
+  [[nodiscard]] HC_INLINE bool has(int index) const {
+    return static_cast<unsigned>(index - lo) < static_cast<unsigned>(length());
+  }
+};
+
 /// `Plan` is generated: the tile's shape, the reach of the shared inputs (`halo`) and of the others
-/// (`margin`), `fill` for the shared ones, and `cell`.
+/// (`margin`), `fill` for the shared ones, `fetch` for those that are read only at the cell, and `cell`.
 template <class Plan>
 class GeneralBlock {
   using Real = typename Plan::Real;
   using Space = typename Plan::Space;
+  /// A thread's cells are neighbours along y, where they share reads. Without that axis they are a block
+  /// apart.
+  static constexpr int cells = Plan::cells;
+  static constexpr bool flat = Plan::height == 1;
   static constexpr int width = Plan::width;
-  static constexpr int height = block_threads / width;
+  static constexpr int height = Plan::height;
 
  public:
   HC_INLINE GeneralBlock(const Geometry& geometry, const Arrays<Plan::arrays>& arrays)
@@ -38,21 +53,14 @@ class GeneralBlock {
 
   HC_INLINE void run() {
     Plan plan;
-    for (auto word = static_cast<int>(threadIdx.x); word < Plan::tallies * tally::words;
-         word += block_threads) {
-      words(0)[word] = 0;
+    if constexpr (Plan::tallies > 0) {
+      for (auto word = static_cast<int>(threadIdx.x); word < Plan::tallies * tally::words;
+           word += block_threads)
+        words(0)[word] = 0;
     }
     const Triple& tiles = geometry_.tiles;
-    for (Index item = blockIdx.x; item < tiles.x * tiles.y * tiles.z; item += gridDim.x) {
-      __syncthreads();
-      // 64-bit division is slow, so it is left out on axes that the grid lacks.
-      const Index rest = Space::Y::size * Space::Z::size == 1 ? 0 : item / tiles.x;
-      const Index chunk = Space::Y::size == 1 ? rest : rest / tiles.y;
-      corner_ = {geometry_.lo.x + (item - rest * tiles.x) * width,
-                 geometry_.lo.y + (rest - chunk * tiles.y) * height,
-                 geometry_.lo.z + chunk * geometry_.chunk};
-      run_chunk(plan);
-    }
+    for (Index item = blockIdx.x; item < tiles.x * tiles.y * tiles.z; item += gridDim.x)
+      run_chunk(plan, item);
     if constexpr (Plan::tallies > 0) {
       plan.finish(*this);
       __syncthreads();
@@ -67,47 +75,67 @@ class GeneralBlock {
     constexpr int dz = In::reach_z + planes_ahead;
     if (plane_ + dz < -In::reach_z || plane_ + planes_ahead >= planes_) return;
     constexpr unsigned row = width + 2 * In::reach_x;
-    constexpr unsigned cells = row * (height + 2 * In::reach_y);
-    const Triple first{corner_.x - In::reach_x, corner_.y - In::reach_y, corner_.z + plane_ + dz};
-    const Real* from = array<In>() + position(geometry_, first.x, first.y, first.z);
+    constexpr unsigned all = row * (height + 2 * In::reach_y);
+    const Index z = corner_.z + plane_ + dz;
+    const Stretch needed_x{-In::reach_x, size_x_ + In::reach_x};
+    const Stretch needed_y{-In::reach_y, size_y_ + In::reach_y};
+    const Stretch real_x{greater(needed_x.lo, grid_x_.lo), lesser(needed_x.hi, grid_x_.hi)};
+    Stretch real_y{greater(needed_y.lo, grid_y_.lo), lesser(needed_y.hi, grid_y_.hi)};
     Real* to = shared_plane<In>(dz);
-    const bool plane_inside = Space::Z::holds(first.z, first.z + 1, 0);
-    if (plain_ && plane_inside) {
-      for (unsigned cell = threadIdx.x; cell < cells; cell += block_threads) {
-        start_copy(to + cell, from + (cell % row + cell / row * geometry_.row_pitch));
+    if (Space::Z::holds(z, z + 1, 0)) {
+      const Real* from = array<In>() + (corner_at_ + dz * geometry_.plane_pitch);
+      HC_UNROLL
+      for (unsigned first = 0; first < all; first += block_threads) {
+        const unsigned cell = first + threadIdx.x;
+        const int x = static_cast<int>(flat ? cell : cell % row) - In::reach_x;
+        const int y = flat ? 0 : static_cast<int>(cell / row) - In::reach_y;
+        if (real_x.has(x) && real_y.has(y)) start_copy(to + cell, from + (x + y * geometry_.row_pitch));
       }
-      return;
+      if (!near_side_) return;
+    } else {
+      real_y.hi = real_y.lo;
     }
-    for (unsigned cell = threadIdx.x; cell < cells; cell += block_threads) {
-      const Index x = first.x + cell % row;
-      const Index y = first.y + cell / row;
-      if (x >= geometry_.hi.x + In::reach_x || y >= geometry_.hi.y + In::reach_y) continue;
-      if (plane_inside && Space::X::holds(x, x + 1, 0) && Space::Y::holds(y, y + 1, 0)) {
-        start_copy(to + cell, from + (cell % row + cell / row * geometry_.row_pitch));
-      } else {
-        to[cell] = anywhere<In>(x, y, first.z, time);
-      }
+
+    // The ghosts are numbered without gaps, so that few warps wait for them: whole rows, then the ends of the
+    // others.
+    const int in_rows = (needed_y.length() - real_y.length()) * needed_x.length();
+    const int in_ends = needed_x.length() - real_x.length();
+    HC_ROLLED
+    for (auto ghost = static_cast<int>(threadIdx.x); ghost < in_rows + in_ends * real_y.length();
+         ghost += block_threads) {
+      const bool in_row = ghost < in_rows;
+      const int number = in_row ? ghost : ghost - in_rows;
+      const int per_row = in_row ? needed_x.length() : in_ends;
+      int x = needed_x.lo + number % per_row;
+      int y = (in_row ? needed_y.lo : real_y.lo) + number / per_row;
+      if (in_row && y >= real_y.lo) y += real_y.length();
+      if (!in_row && x >= real_x.lo) x += real_x.length();
+      to[(y + In::reach_y) * row + x + In::reach_x] = anywhere<In>(corner_.x + x, corner_.y + y, z, time);
     }
   }
 
+  /// For the thread's cell number `cell`.
   template <class In, bool NearFace>
-  [[nodiscard]] HC_INLINE Real read(int dx, int dy, int dz, double time) const {
+  [[nodiscard]] HC_INLINE Real read(int cell, int dx, int dy, int dz, double time) const {
     if constexpr (In::shared_at >= 0) {
       return shared_plane<In>(
-          dz)[(line() + In::reach_y + dy) * (width + 2 * In::reach_x) + column() + In::reach_x + dx];
+          dz)[(line(cell) + In::reach_y + dy) * (width + 2 * In::reach_x) + column(cell) + In::reach_x + dx];
     } else {
       if (NearFace && (dx != 0 || dy != 0 || dz != 0)) {
-        return anywhere<In>(site().x + dx, site().y + dy, site().z + dz, time);
+        return anywhere<In>(site(cell).x + dx, site(cell).y + dy, site(cell).z + dz, time);
       }
-      return array<In>()[at_ + dx + dy * geometry_.row_pitch + dz * geometry_.plane_pitch];
+      return array<In>()[at(cell) + dx + dy * geometry_.row_pitch + dz * geometry_.plane_pitch];
     }
   }
 
-  [[nodiscard]] HC_INLINE Site<Index> site() const {
-    return {corner_.x + column(), corner_.y + line(), corner_.z + plane_, geometry_.step, geometry_.scalars};
+  [[nodiscard]] HC_INLINE Site<Index> site(int cell) const {
+    return {corner_.x + column(cell), corner_.y + line(cell), corner_.z + plane_, geometry_.step,
+            geometry_.scalars};
   }
 
-  HC_INLINE void store(int array, Real value) const { static_cast<Real*>(arrays_.at[array])[at_] = value; }
+  HC_INLINE void store(int cell, int array, Real value) const {
+    static_cast<Real*>(arrays_.at[array])[at(cell)] = value;
+  }
 
   /// The block's tally for a result; they come first in shared memory.
   [[nodiscard]] static HC_INLINE Index* words(int result) {
@@ -115,9 +143,15 @@ class GeneralBlock {
   }
 
  private:
-  [[nodiscard]] static HC_INLINE int column() { return static_cast<int>(threadIdx.x % width); }
-  [[nodiscard]] static HC_INLINE int line() {
-    return height == 1 ? 0 : static_cast<int>(threadIdx.x / width);
+  [[nodiscard]] static HC_INLINE int column(int cell) {
+    return flat ? static_cast<int>(threadIdx.x) + cell * block_threads
+                : static_cast<int>(threadIdx.x % width);
+  }
+  [[nodiscard]] static HC_INLINE int line(int cell) {
+    return flat ? 0 : static_cast<int>(threadIdx.x / width) * cells + cell;
+  }
+  [[nodiscard]] HC_INLINE Index at(int cell) const {
+    return corner_at_ + column(cell) + line(cell) * geometry_.row_pitch;
   }
 
   template <class In>
@@ -132,23 +166,57 @@ class GeneralBlock {
 
   template <class In>
   [[nodiscard]] HC_INLINE Real* shared_plane(int dz) const {
-    constexpr int cells = (width + 2 * In::reach_x) * (height + 2 * In::reach_y);
+    constexpr int all = (width + 2 * In::reach_x) * (height + 2 * In::reach_y);
     const unsigned slot = static_cast<unsigned>(plane_ + In::reach_z + dz) % In::slots;
-    return reinterpret_cast<Real*>(shared_memory + In::shared_at) + slot * cells;
+    return reinterpret_cast<Real*>(shared_memory + In::shared_at) + slot * all;
   }
 
-  HC_INLINE void run_chunk(Plan& plan) {
-    planes_ = static_cast<int>(lesser(geometry_.chunk, geometry_.hi.z - corner_.z));
+  /// The part of an axis that is inside the grid, as far as any read of the tile goes.
+  template <class Axis>
+  static HC_INLINE Stretch inside(Index corner) {
+    constexpr Index far = 1 << 20;
+    if (!Axis::has_faces) return {-far, far};
+    return {static_cast<int>(greater(-corner, -far)), static_cast<int>(lesser(Axis::size - corner, far))};
+  }
+
+  HC_INLINE void place(Index item) {
+    const Geometry& g = geometry_;
+    // 64-bit division is slow, so it is left out on axes that the grid lacks.
+    const Index rest = Space::Y::size * Space::Z::size == 1 ? 0 : item / g.tiles.x;
+    const Index chunk = Space::Y::size == 1 ? rest : rest / g.tiles.y;
+    corner_ = {g.lo.x + (item - rest * g.tiles.x) * width, g.lo.y + (rest - chunk * g.tiles.y) * height,
+               g.lo.z + chunk * g.chunk};
+    size_x_ = static_cast<int>(lesser<Index>(width, g.hi.x - corner_.x));
+    size_y_ = flat ? 1 : static_cast<int>(lesser<Index>(height, g.hi.y - corner_.y));
+    planes_ = static_cast<int>(lesser(g.chunk, g.hi.z - corner_.z));
+    grid_x_ = inside<typename Space::X>(corner_.x);
+    grid_y_ = inside<typename Space::Y>(corner_.y);
+    near_side_ = grid_x_.lo > -Plan::halo_x || grid_x_.hi < size_x_ + Plan::halo_x ||
+                 grid_y_.lo > -Plan::halo_y || grid_y_.hi < size_y_ + Plan::halo_y;
     plane_ = Plan::shares ? -2 * Plan::halo_z - planes_ahead : 0;
-    plain_ = corner_.x + width <= geometry_.hi.x && corner_.y + height <= geometry_.hi.y &&
-             Space::X::holds(corner_.x, corner_.x + width, Plan::halo_x) &&
-             Space::Y::holds(corner_.y, corner_.y + height, Plan::halo_y);
-    const Site<Index> start = site();
-    const bool active = start.x < geometry_.hi.x && start.y < geometry_.hi.y;
-    const bool near_side = !Space::X::holds(start.x, start.x + 1, Plan::margin_x) ||
-                           !Space::Y::holds(start.y, start.y + 1, Plan::margin_y);
-    for (at_ = position(geometry_, start.x, start.y, start.z); plane_ < planes_;
-         ++plane_, at_ += geometry_.plane_pitch) {
+    corner_at_ = position(g, corner_.x, corner_.y, corner_.z + plane_);
+  }
+
+  /// Calls `action` for the thread's cells that are inside the box.
+  template <class Action>
+  HC_INLINE void each_cell(int count, const Action& action) const {
+    HC_UNROLL
+    for (int cell = 0; cell < cells; ++cell) {
+      if (cell >= count) break;
+      action(cell);
+    }
+  }
+
+  HC_INLINE void run_chunk(Plan& plan, Index item) {
+    __syncthreads();
+    place(item);
+    int count = flat ? (size_x_ - column(0) + block_threads - 1) / block_threads : size_y_ - line(0);
+    if (column(0) >= size_x_) count = 0;
+    const bool reads_past_side =
+        grid_x_.lo > column(0) - Plan::margin_x || grid_x_.hi <= column(cells - 1) + Plan::margin_x ||
+        grid_y_.lo > line(0) - Plan::margin_y || grid_y_.hi <= line(cells - 1) + Plan::margin_y;
+    for (; plane_ < planes_; ++plane_, corner_at_ += geometry_.plane_pitch) {
+      if (plane_ >= 0) each_cell(count, [&](int cell) { plan.fetch(*this, cell); });
       if constexpr (Plan::shares) {
         Plan::fill(*this);
         end_copies();
@@ -156,26 +224,31 @@ class GeneralBlock {
         await_copies<planes_ahead>();
         __syncthreads();
       }
-      if (!active) continue;
       if constexpr (Plan::margin_x + Plan::margin_y + Plan::margin_z > 0) {
-        if (near_side || !Space::Z::holds(site().z, site().z + 1, Plan::margin_z)) {
-          plan.template cell<true>(*this);
+        if (reads_past_side || !Space::Z::holds(site(0).z, site(0).z + 1, Plan::margin_z)) {
+          each_cell(count, [&](int cell) { plan.template cell<true>(*this, cell); });
           continue;
         }
       }
-      plan.template cell<false>(*this);
+      each_cell(count, [&](int cell) { plan.template cell<false>(*this, cell); });
     }
   }
 
   const Geometry& geometry_;
   const Arrays<Plan::arrays>& arrays_;
   Triple corner_{};
+  /// The position of the tile's corner in this plane of the arrays.
+  Index corner_at_ = 0;
+  /// What the tile has of the box.
+  int size_x_ = 0;
+  int size_y_ = 0;
   /// Counted from the chunk's first.
   int plane_ = 0;
   int planes_ = 0;
-  /// The tile is whole, and its halo is inside the grid along x and y.
-  bool plain_ = false;
-  Index at_ = 0;
+  Stretch grid_x_{};
+  Stretch grid_y_{};
+  /// A shared input's halo may pass a face along x or y.
+  bool near_side_ = false;
 };
 
 }  // namespace halocline::cuda

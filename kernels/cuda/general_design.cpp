@@ -9,6 +9,8 @@ namespace halocline {
 namespace {
 
 struct GeneralPlan {
+  /// For each thread.
+  int cells = 1;
   Offset tile;
   /// For each source, its first byte in shared memory, or -1.
   std::vector<Index> shared_at;
@@ -16,26 +18,56 @@ struct GeneralPlan {
   /// The reach of the sources that are shared, and of those that are not.
   Offset shared_reach;
   Offset direct_reach;
+  int registers = 0;
 };
 
-GeneralPlan plan_general(const DesignContext& context, const Stage& stage) {
+bool is_pointwise(const Source& source) { return source.reach == Offset{}; }
+bool wants_sharing(const Source& source) { return source.taps.size() >= 3; }
+
+GeneralPlan plan_with(const DesignContext& context, const Stage& stage, int cells, Index budget) {
   const int dims = context.program.grid.dims;
-  const Index width = dims == 3 ? cuda::warp_size : cuda::block_threads;
-  // Half of the shared memory at most, so that two blocks hide each other's barriers.
-  const Index budget = std::max<Index>(48 << 10, context.setting.limits.shared_bytes / 2 - 2048);
-  GeneralPlan plan{.tile = {width, cuda::block_threads / width, 1}};
+  const Index cell_bytes = bytes_of(context.program.precision);
+  const Index all = Index{cells} * cuda::block_threads;
+  GeneralPlan plan{.cells = cells,
+                   .tile = dims == 3 ? Offset{cuda::warp_size, all / cuda::warp_size, 1} : Offset{all, 1, 1}};
   if (stage.reduces()) plan.shared_bytes = std::ssize(stage.results) * static_cast<Index>(sizeof(Tally));
+  Index values =
+      std::ssize(stage.results) * (stage.reduces() ? 4 * bytes_of(Precision::F64) / cell_bytes : 1);
   for (const Source& source : stage.sources) {
     const Offset reach = upright(source.reach, dims);
-    const Index bytes = grown({{}, plan.tile + Offset{0, 0, cuda::planes_ahead + 1}}, reach).cells() *
-                        bytes_of(context.program.precision);
-    const bool shared = source.taps.size() >= 3 && plan.shared_bytes + bytes <= budget;
+    const Index bytes =
+        grown({{}, plan.tile + Offset{0, 0, cuda::planes_ahead + 1}}, reach).cells() * cell_bytes;
+    const bool shared = wants_sharing(source) && plan.shared_bytes + bytes <= budget;
     plan.shared_at.push_back(shared ? plan.shared_bytes : -1);
     plan.shared_bytes += shared ? bytes : 0;
     Offset& joint = shared ? plan.shared_reach : plan.direct_reach;
     joint = widest(joint, reach);
+    values += is_pointwise(source) ? cells : std::min<Index>(std::ssize(source.taps), 4);
   }
+  plan.registers = static_cast<int>(40 + values * cell_bytes / 4) + std::min(stage.cost / 16, 64);
   return plan;
+}
+
+/// More cells for each thread save indexing and keep more loads in flight, as long as several blocks still
+/// fit on a multiprocessor to hide each other's barriers.
+GeneralPlan plan_general(const DesignContext& context, const Stage& stage) {
+  constexpr int most_registers = 80;
+  constexpr int longest_turn = 600;
+  const Index shared = context.setting.limits.shared_bytes;
+  const Index budget = std::max<Index>(48 << 10, shared / 2 - 2048);
+  const TileRequest& request = context.setting.request;
+  if (request.general_only && request.shape.cells != 0)
+    return plan_with(context, stage, request.shape.cells, budget);
+  const Offset block = upright(context.setting.block, context.program.grid.dims);
+  for (const int cells : {4, 2}) {
+    GeneralPlan plan = plan_with(context, stage, cells, std::numeric_limits<Index>::max());
+    const bool fills_the_gpu =
+        volume(block) >= 8 * volume(plan.tile) * context.setting.limits.multiprocessors;
+    if (fills_the_gpu && plan.shared_bytes <= shared / 4 - 1024 && plan.registers <= most_registers &&
+        stage.cost * cells <= longest_turn && plan.direct_reach == Offset{})
+      return plan;
+  }
+  return plan_with(context, stage, 1, budget);
 }
 
 std::string general_code(const Program& program, const Pass& pass, const GeneralPlan& plan) {
@@ -45,17 +77,25 @@ std::string general_code(const Program& program, const Pass& pass, const General
   const std::string text = cell_function(program.graph, stage, dims, "stage") + rules_code(program, pass);
   std::string members;
   std::string fills;
+  std::string fetches;
   for (std::size_t k = 0; k < stage.sources.size(); ++k) {
     const Value& value = pass.values[task.reads[k]];
     const Offset reach = upright(stage.sources[k].reach, dims);
     members += fmt::format("  using In{} = Input<{}, Rules{}, {}, {}, {}, {}>;\n", k, value.array,
                            value.field, reach[0], reach[1], reach[2], plan.shared_at[k]);
     if (plan.shared_at[k] >= 0) fills += fmt::format("    block.template fill<In{}>({});\n", k, value.time);
+    if (!is_pointwise(stage.sources[k])) continue;
+    members += fmt::format("  Real fetched{}[cells];\n", k);
+    fetches +=
+        fmt::format("    fetched{0}[cell] = block.template read<In{0}, false>(cell, 0, 0, 0, 0);\n", k);
   }
-  Names arguments{"block.site()"};
+  Names arguments{"block.site(cell)"};
   for (const auto& [source, offset] : taps_of(stage, dims)) {
-    arguments.push_back(fmt::format("block.template read<In{}, NearFace>({}, {}, {}, {})", source, offset[0],
-                                    offset[1], offset[2], pass.values[task.reads[source]].time));
+    arguments.push_back(is_pointwise(stage.sources[source])
+                            ? fmt::format("fetched{}[cell]", source)
+                            : fmt::format("block.template read<In{}, NearFace>(cell, {}, {}, {}, {})", source,
+                                          offset[0], offset[1], offset[2],
+                                          pass.values[task.reads[source]].time));
   }
   std::string uses;
   std::string finishes;
@@ -68,11 +108,11 @@ std::string general_code(const Program& program, const Pass& pass, const General
       uses += fmt::format("    running{0}.add(results[{0}], block.words({0}));\n", k);
       finishes += fmt::format("    running{0}.finish(block.words({0}));\n", k);
     } else if (const int array = pass.values[task.writes[k]].array; array >= 0) {
-      uses += fmt::format("    block.store({}, results[{}]);\n", array, k);
+      uses += fmt::format("    block.store(cell, {}, results[{}]);\n", array, k);
     }
   }
   return text + fmt::format(R"(struct Plan : Types {{
-  static constexpr int arrays = {}, tallies = {}, width = {};
+  static constexpr int arrays = {}, tallies = {}, cells = {}, width = {}, height = {};
   static constexpr int halo_x = {}, halo_y = {}, halo_z = {};
   static constexpr int margin_x = {}, margin_y = {}, margin_z = {};
   static constexpr bool shares = {};
@@ -80,8 +120,11 @@ std::string general_code(const Program& program, const Pass& pass, const General
   template <class Block>
   static HC_INLINE void fill(Block& block) {{
 {}  }}
+  template <class Block>
+  HC_INLINE void fetch(const Block& block, int cell) {{
+{}  }}
   template <bool NearFace, class Block>
-  HC_INLINE void cell(const Block& block) {{
+  HC_INLINE void cell(const Block& block, int cell) {{
     {} results[{}];
     stage({});
 {}  }}
@@ -90,36 +133,45 @@ std::string general_code(const Program& program, const Pass& pass, const General
 {}  }}
 }};
 )",
-                            pass.arrays(), stage.reduces() ? stage.results.size() : 0, plan.tile[0],
-                            plan.shared_reach[0], plan.shared_reach[1], plan.shared_reach[2],
-                            plan.direct_reach[0], plan.direct_reach[1], plan.direct_reach[2], !fills.empty(),
-                            members, fills, stage.reduces() ? "double" : "Real", stage.results.size(),
+                            pass.arrays(), stage.reduces() ? stage.results.size() : 0, plan.cells,
+                            plan.tile[0], plan.tile[1], plan.shared_reach[0], plan.shared_reach[1],
+                            plan.shared_reach[2], plan.direct_reach[0], plan.direct_reach[1],
+                            plan.direct_reach[2], !fills.empty(), members, fills, fetches,
+                            stage.reduces() ? "double" : "Real", stage.results.size(),
                             joined(arguments, ",\n          "), uses, finishes);
+}
+
+/// The blocks that a multiprocessor should have registers for.
+int resident_blocks(const DesignContext& context, const GeneralPlan& plan) {
+  const TileRequest& request = context.setting.request;
+  if (request.general_only && request.shape.blocks != 0) return request.shape.blocks;
+  const Index by_memory = context.setting.limits.shared_bytes / (plan.shared_bytes + 1024);
+  const Index by_registers = register_file / (cuda::block_threads * plan.registers);
+  return static_cast<int>(std::clamp<Index>(std::min(by_memory, by_registers), 1, 4));
 }
 
 }  // namespace
 
 KernelDesign design_general(const DesignContext& context, const Pass& pass) {
-  // With one cell for each thread, neither the bus nor the issue slots are used well.
-  constexpr double bus_use = 0.6;
-  constexpr double indexing = 80;
+  // The constants are fitted to timings on Hopper.
+  constexpr double bus_use = 0.8;
   const Program& program = context.program;
   const Stage& stage = pass.first_stage();
   const GeneralPlan plan = plan_general(context, stage);
+  const double indexing = 20 + 60.0 / plan.cells;
   const auto taps = static_cast<double>(taps_of(stage, program.grid.dims).size());
   const auto cell_bytes = static_cast<double>(bytes_of(program.precision));
-  const double cost = context.cost(context.instructions(stage) + taps * cell_bytes + indexing,
+  const double cost = context.cost(context.instructions(stage) + taps * cell_bytes / 2 + indexing,
                                    static_cast<double>(pass.arrays()) * cell_bytes / bus_use);
   return {.estimate = {.cost = cost,
                        .rim = widest(pass.halo(), upright(plan.tile, program.grid.dims)),
                        .summary =
-                           fmt::format("general kernel, blocks of {} x {} threads, {} shared", plan.tile[0],
+                           fmt::format("general kernel, tiles of {} x {} cells, {} shared", plan.tile[0],
                                        plan.tile[1], format_bytes(static_cast<double>(plan.shared_bytes)))},
           .skeleton = "kernels/cuda/general.cuh",
           .runner = "GeneralBlock",
           .threads = cuda::block_threads,
-          .least_blocks =
-              context.setting.request.general_only ? std::max(1, context.setting.request.shape.blocks) : 1,
+          .least_blocks = resident_blocks(context, plan),
           .shared_bytes = plan.shared_bytes,
           .tile = plan.tile,
           .extra_turns = 2 * plan.shared_reach[2] + cuda::planes_ahead,

@@ -8,6 +8,9 @@
 
 namespace halocline {
 
+/// Of a multiprocessor.
+inline constexpr int register_file = 65536;
+
 /// A pass fitted to one of the CUDA skeletons. Sizes are on the kernel's axes.
 struct KernelDesign {
   Estimate estimate;

@@ -7,10 +7,12 @@
 #define HC_INLINE __device__ __forceinline__
 #define HC_OUTLINE __device__ __noinline__
 #define HC_UNROLL _Pragma("unroll")
+#define HC_ROLLED _Pragma("unroll 1")
 #else
 #define HC_INLINE inline __attribute__((always_inline))
 #define HC_OUTLINE __attribute__((noinline))
 #define HC_UNROLL
+#define HC_ROLLED
 #endif
 
 namespace halocline {

@@ -181,7 +181,7 @@ std::string wide_stencils() {
 void check_tile_shapes(Trials& trials, const std::vector<unsigned>& chosen) {
   trials.set_case(wide_stencils());
   trials.check(1, {});
-  const Names shapes{"general", "cells=1,rows=1,warps=24,chunk=3",
+  const Names shapes{"general", "general,cells=4,chunk=5", "cells=1,rows=1,warps=24,chunk=3",
                      "cells=2,rows=3,warps=8,prefetch=2,unroll=3",
                      "cells=4,rows=2,warps=10,unroll=1,chunk=1"};
   for (const unsigned seed : chosen) {
