@@ -1,4 +1,5 @@
 halocline_layer(io
-  SOURCES array_file.cpp fitted_array.cpp hdf5.cpp probe_file.cpp results.cpp snapshot.cpp xdmf.cpp
+  SOURCES array_file.cpp fitted_array.cpp hdf5.cpp hdf5_file.cpp probe_file.cpp raw_file.cpp results.cpp
+          snapshot.cpp tiff_file.cpp volume_writer.cpp xdmf.cpp
   USES core decomposition
-  ALONE ${HDF5_HL_LIBRARIES} HDF5::HDF5 MPI::MPI_CXX)
+  ALONE ${HDF5_HL_LIBRARIES} HDF5::HDF5 MPI::MPI_CXX TIFF::TIFF)

@@ -1,52 +1,90 @@
 #pragma once
 
 #include <memory>
+#include <variant>
 
-#include "core/files.hpp"
+#include "core/array_name.hpp"
+#include "core/layout.hpp"
 #include "core/number_table.hpp"
-#include "core/precision.hpp"
-#include "core/text.hpp"
 
 namespace halocline {
 
 struct ArrayInfo {
-  /// With its leading slash.
+  /// With its leading slash. A format without names has "/data".
   std::string name;
   /// In array order.
   std::vector<Index> shape;
   /// "f32", "u8", "text" and so on.
   std::string type;
-  bool is_numeric = false;
+  /// Nothing if it holds no real numbers.
+  std::optional<ElementType> element;
   /// It holds the coordinates of an axis.
   bool is_scale = false;
+  /// What the reader needs for itself, such as a chunk that it has decompressed.
+  Index working_bytes = 0;
+  /// The cells that are decompressed together.
+  Offset packed{1, 1, 1};
 
   /// For up to three axes.
-  [[nodiscard]] Box box() const;
+  [[nodiscard]] Box box() const { return {{}, size_of(shape)}; }
+  /// It can be what a file's name alone stands for.
+  [[nodiscard]] bool is_data() const { return element && !is_scale && !shape.empty(); }
+};
+
+using Attributes = std::vector<std::pair<std::string, std::variant<std::string, std::vector<double>>>>;
+
+struct Coordinates {
+  std::string name;
+  std::vector<double> values;
+  Attributes attributes;
+};
+
+/// What stays true of an array once it has been filtered.
+struct Annotations {
+  Attributes attributes;
+  /// For x, y and z.
+  std::array<std::optional<Coordinates>, max_axes> axes;
 };
 
 /// A file of arrays, opened for reading by this rank alone. Everything here throws `InputError`.
 class ArrayFile {
  public:
-  explicit ArrayFile(const fs::path& path);
+  explicit ArrayFile(fs::path path) : path_(std::move(path)) {}
+  ArrayFile(const ArrayFile&) = delete;
+  ArrayFile& operator=(const ArrayFile&) = delete;
+  virtual ~ArrayFile() = default;
 
-  [[nodiscard]] std::vector<ArrayInfo> arrays() const;
+  /// For people: "TIFF".
+  [[nodiscard]] virtual std::string format() const = 0;
+  [[nodiscard]] virtual bool has_names() const { return false; }
+  [[nodiscard]] virtual std::vector<ArrayInfo> arrays() const = 0;
 
   /// The numeric array of this name or, given no name, the file's only one besides coordinates.
   [[nodiscard]] ArrayInfo find(const std::string& name) const;
+  /// The same, if it has one to three axes and is not empty.
+  [[nodiscard]] ArrayInfo find_grid(const std::string& name) const;
 
-  /// Converts the cells of `box` to `precision`, and packs them into `values`.
-  void read(const std::string& name, const Box& box, Precision precision, void* values) const;
+  /// Reads the cells of `box` into the same cells of `into`, whose cell size gives the precision.
+  virtual void read(const std::string& name, const Box& box, const ArrayView& into) const = 0;
+  [[nodiscard]] std::vector<double> read_all(const ArrayInfo& array) const;
 
   /// The numeric attributes of the root that hold one value.
-  [[nodiscard]] std::vector<std::pair<std::string, double>> attributes() const;
+  [[nodiscard]] virtual std::vector<std::pair<std::string, double>> attributes() const { return {}; }
+  [[nodiscard]] virtual Annotations annotations(const ArrayInfo& /*array*/) const { return {}; }
 
- private:
-  struct State;
-  std::shared_ptr<State> state_;
+ protected:
+  /// By default it searches `arrays`.
+  [[nodiscard]] virtual std::optional<ArrayInfo> named(const std::string& name) const;
+  [[noreturn]] void fail(const std::string& cause) const;
+
+  fs::path path_;
 };
 
-/// From a dataset of one or two axes, or from text. Refuses more than `most` values.
-NumberTable read_number_table(const fs::path& path, const std::string& dataset, Index most);
+/// Tells the format from the content. A file of no known format is raw, if the name says how.
+std::unique_ptr<ArrayFile> open_array_file(const ArrayName& name);
+
+/// From an array in any format, or from text. Refuses more than `most` values.
+NumberTable read_number_table(const ArrayName& name, Index most);
 
 std::string hdf5_version();
 

@@ -35,7 +35,7 @@ void fill(const ArrayFile& file, const std::string& name, const Fit& fit, const 
     return;
   }
   std::vector<double> source(part.stored.cells());
-  file.read(name, part.stored, Precision::F64, source.data());
+  file.read(name, part.stored, {reinterpret_cast<std::byte*>(source.data()), part});
   std::vector<AxisFit::Place> along_x;
   for (Index x = box.lo[0]; x < box.hi[0]; ++x) along_x.push_back(fit[0].place(x));
   for (const Box& row : tiles(box, {box.size()[0], 1, 1})) {
@@ -62,7 +62,7 @@ void read_fitted(const ArrayFile& file, const std::string& name, const Fit& fit,
   const Box part = needed_part(fit, box);
   const auto is_plain = [](const AxisFit& axis) { return axis.length == axis.cells; };
   if (std::ranges::all_of(fit, is_plain) && part.size() == box.size()) {
-    file.read(name, part, precision, values);
+    file.read(name, part, {values, {part, bytes_of(precision)}});
   } else {
     fill(file, name, fit, box, precision, {values, {box, bytes_of(precision)}});
   }

@@ -40,6 +40,14 @@ std::string last_error() {
   return cause.empty() ? "HDF5 gave no cause" : cause;
 }
 
+Handle unfilled_dataset() {
+  Handle creation(H5Pcreate(H5P_DATASET_CREATE));
+  H5Pset_obj_track_times(creation, false);
+  H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
+  H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
+  return creation;
+}
+
 hid_t native_type(Precision precision) {
   return precision == Precision::F32 ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE;
 }
@@ -48,8 +56,7 @@ Handle space_of(Offset size, int dims) {
   return Handle(H5Screate_simple(dims, in_array_order(size, dims).data(), nullptr));
 }
 
-Handle selection(hid_t dataset, const Box& box) {
-  Handle space(H5Dget_space(dataset));
+void select(hid_t space, const Box& box) {
   const int dims = H5Sget_simple_extent_ndims(space);
   if (box.empty()) {
     H5Sselect_none(space);
@@ -57,6 +64,11 @@ Handle selection(hid_t dataset, const Box& box) {
     H5Sselect_hyperslab(space, H5S_SELECT_SET, in_array_order(box.lo, dims).data(), nullptr,
                         in_array_order(box.size(), dims).data(), nullptr);
   }
+}
+
+Handle selection(hid_t dataset, const Box& box) {
+  Handle space(H5Dget_space(dataset));
+  select(space, box);
   return space;
 }
 

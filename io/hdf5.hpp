@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/box.hpp"
+#include "core/error.hpp"
 #include "core/files.hpp"
 #include "core/precision.hpp"
 
@@ -39,10 +40,22 @@ Handle file_access();
 /// The root cause of the last call's failure.
 std::string last_error();
 
+/// Passes on the status of a call that writes to `path`. Throws `RunError` if it failed.
+template <class Status>
+Status checked(Status status, const fs::path& path) {
+  if (status < 0) throw RunError("cannot write " + path.string() + ": " + last_error());
+  return status;
+}
+
+/// The properties of a dataset whose space is set aside at once, and whose file has no time stamp.
+Handle unfilled_dataset();
+
 hid_t native_type(Precision precision);
 
 /// A dataspace of this size with `dims` axes.
 Handle space_of(Offset size, int dims);
+
+void select(hid_t space, const Box& box);
 
 /// The part of a dataset that `box` covers; nothing if that is empty.
 Handle selection(hid_t dataset, const Box& box);

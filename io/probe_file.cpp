@@ -21,8 +21,7 @@ class ProbeWriter {
 
   template <class Status>
   Status checked(Status status) const {  // NOLINT(modernize-use-nodiscard): most calls only need checking
-    if (status < 0) throw RunError(fmt::format("cannot write {}: {}", path_.string(), h5::last_error()));
-    return status;
+    return h5::checked(status, path_);
   }
 
   void add_attribute(const std::string& owner, const char* name, Index value) const {

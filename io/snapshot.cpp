@@ -82,10 +82,7 @@ class SnapshotWriter {
 
  private:
   Handle create(const std::string& name, hid_t type, hid_t space) {
-    const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
-    H5Pset_obj_track_times(creation, false);
-    H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
-    H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
+    const Handle creation = h5::unfilled_dataset();
     Handle dataset(note(H5Dcreate2(file_, name.c_str(), type, space, H5P_DEFAULT, creation, H5P_DEFAULT)));
     settle();
     return dataset;

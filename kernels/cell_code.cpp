@@ -13,12 +13,6 @@
 namespace halocline {
 namespace {
 
-std::string literal(const Node& node) {
-  if (std::isnan(node.value)) return "not_a_number()";
-  if (std::isinf(node.value)) return node.value > 0 ? "infinity()" : "-infinity()";
-  return fmt::format("{:a} /* {} */", node.value, node.value);
-}
-
 /// Writes each node as one named constant, so that the code has exactly the graph's roundings.
 class BodyWriter {
  public:
@@ -51,7 +45,7 @@ class BodyWriter {
     }
     const auto axis = [&] { return kernel_axis(static_cast<int>(node.id), dims_); };
     switch (node.op) {
-      case Op::Constant: return fmt::format("{}({})", type_name(node.type), literal(node));
+      case Op::Constant: return fmt::format("{}({})", type_name(node.type), literal(node.value));
       case Op::Position: return fmt::format("double(site.{} + {})", axis_names[axis()], node.offset[node.id]);
       case Op::Step: return fmt::format("site.step + {:a}", node.value);
       case Op::Scalar: return fmt::format("site.scalar({})", node.id);
@@ -100,6 +94,12 @@ std::vector<Tap> taps_of_form(const Stage& stage, const Stage& form, int dims) {
   std::vector<Tap> taps = taps_of(form, dims);
   for (Tap& tap : taps) tap.source = stage.source_index(form.sources[tap.source].version);
   return taps;
+}
+
+std::string literal(double value) {
+  if (std::isnan(value)) return "not_a_number()";
+  if (std::isinf(value)) return value > 0 ? "infinity()" : "-infinity()";
+  return fmt::format("{:a} /* {} */", value, value);
 }
 
 std::string_view type_name(Precision precision) { return precision == Precision::F32 ? "float" : "double"; }

@@ -23,6 +23,8 @@ std::vector<Tap> taps_of(const Stage& stage, int dims);
 /// The reads of one form of `stage`, with sources numbered as in `stage`.
 std::vector<Tap> taps_of_form(const Stage& stage, const Stage& form, int dims);
 
+/// An expression with exactly these bits.
+std::string literal(double value);
 std::string_view type_name(Precision precision);
 
 /// `void name(site, each tap..., each result&...)`

@@ -5,7 +5,7 @@ add_executable(halocline_tests
   case/case_test.cpp case/stability_test.cpp core/number_table_test.cpp core/tally_test.cpp
   decomposition/halo_test.cpp kernels/kernels_test.cpp
   lang/equations_test.cpp lang/math_test.cpp lang/meaning_test.cpp lang/points_test.cpp
-  solver/analytic_test.cpp solver/plan_test.cpp solver/same_bits_test.cpp)
+  solver/analytic_test.cpp solver/filter_test.cpp solver/plan_test.cpp solver/same_bits_test.cpp)
 target_link_libraries(halocline_tests PRIVATE halocline_solver Catch2::Catch2 fmt::fmt)
 target_compile_definitions(halocline_tests PRIVATE HALOCLINE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # The emulated GPU switches stacks, which a shadow stack would forbid.
@@ -21,7 +21,7 @@ function(halocline_test name)
 endfunction()
 
 halocline_test(unit halocline_tests)
-foreach(tag threads emulated nvrtc gpu gpu-analytic gpu-huge)
+foreach(tag threads emulated nvrtc gpu gpu-analytic gpu-filters gpu-huge)
   halocline_test(${tag} halocline_tests [${tag}])
 endforeach()
 foreach(tag ranks emulated-ranks gpu-ranks nccl)
@@ -30,7 +30,7 @@ endforeach()
 
 # Debian's Python modules belong to its own interpreter, which need not be the first on the PATH.
 function(halocline_has_test_modules result python)
-  execute_process(COMMAND ${python} -c "import h5py, pytest, scipy" RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
+  execute_process(COMMAND ${python} -c "import h5py, netCDF4, pytest, scipy, tifffile" RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
   if(NOT status EQUAL 0)
     set(${result} FALSE PARENT_SCOPE)
   endif()
@@ -39,5 +39,5 @@ find_program(HALOCLINE_PYTHON python3 HINTS /usr/bin VALIDATOR halocline_has_tes
 if(HALOCLINE_PYTHON)
   halocline_test(cli ${HALOCLINE_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/cli)
 else()
-  halocline_test(cli sh -c "echo 'skipped: no python3 has pytest, h5py and scipy' && exit 77")
+  halocline_test(cli sh -c "echo 'skipped: no python3 has pytest, h5py, netCDF4, scipy and tifffile' && exit 77")
 endif()

@@ -73,6 +73,43 @@ HC_INLINE void run_sweep(const Sweep& sweep) {
   }
 }
 
+template <class Real>
+struct SumTap {
+  int plane;
+  int dx;
+  int dy;
+  Real weight;
+};
+
+/// `Width` cells from `first` on, whose sums stay in registers while all taps go by.
+template <int Width, class Real, int Count>
+HC_INLINE void sum_cells(const Sweep& sweep, const SumTap<Real> (&taps)[Count], int y, int first) {
+  Real sums[Width];
+  for (Real& sum : sums) sum = -0.0;
+  for (const SumTap<Real>& tap : taps) {
+    const Rows& plane = sweep.planes[tap.plane];
+    const Real* values = static_cast<const Real*>(plane.first) + (y + tap.dy) * plane.pitch + tap.dx + first;
+    for (int i = 0; i < Width; ++i) sums[i] = math::fma(tap.weight, values[i], sums[i]);
+  }
+  Real* results = static_cast<Real*>(sweep.results[0].first) + y * sweep.results[0].pitch + first;
+  for (int i = 0; i < Width; ++i) results[i] = sums[i];
+}
+
+/// The last group of a row overlaps the one before it, and only stores the same values again.
+template <class Real, int Count, int Width = 256 / sizeof(Real)>
+void run_weighted_sum(const Sweep& sweep, const SumTap<Real> (&taps)[Count]) {
+  if constexpr (Width > 1) {
+    if (sweep.width < Width) {
+      run_weighted_sum<Real, Count, (Width + 7) / 8>(sweep, taps);
+      return;
+    }
+  }
+  for (int y = 0; y < sweep.height; ++y) {
+    for (int first = 0; first < sweep.width; first += Width)
+      sum_cells<Width>(sweep, taps, y, first + Width <= sweep.width ? first : sweep.width - Width);
+  }
+}
+
 }  // namespace halocline
 
 #endif

@@ -7,6 +7,7 @@
 #include "core/text.hpp"
 #include "kernels/wavefront.hpp"
 #include "lang/edges.hpp"
+#include "lang/weights.hpp"
 
 namespace halocline {
 namespace {
@@ -40,6 +41,23 @@ std::string stage_code(const Graph& graph, const Stage& stage, const Stage& form
   return cell_function(graph, form, dims, name + "_cell") +
          entry_point(name, stage.reduces() ? "double" : "Real", planes.size(), stage.results.size(),
                      fmt::format("{}_cell({})", name, joined(arguments)));
+}
+
+std::string sum_code(const Stage& stage, const WeightedSum& sum, int dims, const std::string& name) {
+  const std::vector<Tap> planes = planes_of(stage, dims);
+  std::string table;
+  for (const auto& [offset, weight] : sum.taps) {
+    const Tap tap{0, upright(offset, dims)};
+    table += fmt::format("    {{{}, {}, {}, {:a}}},\n",
+                         std::ranges::lower_bound(planes, plane_of(tap)) - planes.begin(), tap.offset[0],
+                         tap.offset[1], weight);
+  }
+  return fmt::format(R"(static const SumTap<Real> {0}_taps[] = {{
+{1}}};
+extern "C" void {0}(const Sweep* sweep) {{ run_weighted_sum(*sweep, {0}_taps); }}
+
+)",
+                     name, table);
 }
 
 /// Numbers the distinct stages that run on the grid. The closing step repeats most of the step's.
@@ -88,6 +106,10 @@ std::string Sweeps::source(const Program& program) {
   Index work = 0;
   number_stages(program, [&](const Stage& stage, std::size_t number) {
     const std::string name = fmt::format("stage{}", number);
+    if (const auto sum = as_weighted_sum(graph, stage); sum && sum->taps.size() > longest_inline_sum) {
+      body += sum_code(stage, *sum, dims, name);
+      return;
+    }
     const Index size = stage.cost + std::ssize(taps_of(stage, dims));
     work += size * size;
     const bool pins = has_pins(graph, stage);

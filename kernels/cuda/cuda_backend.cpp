@@ -31,6 +31,23 @@ std::string helper_source() {
   return kernel_file({"kernels/cuda/copy.cuh", "kernels/cuda/reduce.cuh"}, body);
 }
 
+/// The planes for each block, of `count` tiles and planes, when `resident` blocks run at once.
+Index best_chunk(const KernelDesign& design, Offset count, Index resident) {
+  if (!design.in_whole_waves) {
+    // Short chunks waste their extra turns, and long ones leave multiprocessors idle at the end. The sum of
+    // the two losses is least at this length.
+    const double turns_each = volume(count) / static_cast<double>(resident);
+    return 1 + static_cast<Index>(std::sqrt(2 * turns_each * static_cast<double>(design.extra_turns)));
+  }
+  std::pair<Index, Index> best{std::numeric_limits<Index>::max(), 1};
+  for (Index chunks = 1; chunks <= std::min(count[2], resident); ++chunks) {
+    const Index planes = ceil_div(count[2], chunks);
+    best = std::min(
+        best, {ceil_div(chunks * count[0] * count[1], resident) * (planes + design.extra_turns), planes});
+  }
+  return best.second;
+}
+
 /// Generated code, and where each pass enters it.
 struct Module {
   std::string source;
@@ -117,12 +134,11 @@ class CudaBackend final : public Backend {
  private:
   std::optional<KernelDesign> design(const Pass& pass) {
     if (pass.first_stage().is_sparse()) return design_listed(context_, pass);
-    std::optional<KernelDesign> blocked = design_blocked(context_, pass);
-    if (pass.tasks.size() > 1) return blocked;
-    KernelDesign general = design_general(context_, pass);
-    const bool requested = context_.setting.request.shape.cells != 0;
-    if (blocked && (requested || blocked->estimate.cost < general.estimate.cost)) return blocked;
-    return general;
+    std::optional<KernelDesign> best = design_blocked(context_, pass);
+    if (best && context_.setting.request.shape.cells != 0) return best;
+    std::optional<KernelDesign> other = design_sums(context_, pass);
+    if (!other && pass.tasks.size() == 1) other = design_general(context_, pass);
+    return other && (!best || other->estimate.cost <= best->estimate.cost) ? other : best;
   }
 
   std::vector<KernelDesign> designs(const Round& round) {
@@ -182,15 +198,10 @@ extern "C" __global__ void __launch_bounds__({2}, {3})
       count[axis] = ceil_div(box.hi[axis] - first[axis], one.tile[axis]);
     }
 
-    // Short chunks waste their extra turns, and long ones leave multiprocessors idle at the end. The sum of
-    // the two losses is least at this length.
     const Index resident =
         Index{context_.setting.limits.multiprocessors} * std::max(function.resident_blocks, 1);
-    const double turns_each = volume(count) / static_cast<double>(resident);
     Index chunk = context_.setting.request.chunk;
-    if (chunk == 0) {
-      chunk = 1 + static_cast<Index>(std::sqrt(2 * turns_each * static_cast<double>(one.extra_turns)));
-    }
+    if (chunk == 0) chunk = best_chunk(one, count, resident);
     chunk = ceil_div(count[2], ceil_div(count[2], chunk));
     count[2] = ceil_div(count[2], chunk);
 

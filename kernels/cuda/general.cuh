@@ -137,6 +137,17 @@ class GeneralBlock {
     static_cast<Real*>(arrays_.at[array])[at(cell)] = value;
   }
 
+  /// For a plan that takes in the planes from `first_z` to `last_z` one at a time: stores the result that
+  /// this plane completes.
+  HC_INLINE void store_completed(int cell, int array, Real value) const {
+    if (plane_ < Plan::last_z - Plan::first_z) return;
+    static_cast<Real*>(arrays_.at[array])[at(cell) - Plan::last_z * geometry_.plane_pitch] = value;
+  }
+
+  [[nodiscard]] HC_INLINE bool plane_is_inside() const {
+    return Space::Z::holds(corner_.z + plane_, corner_.z + plane_ + 1, 0);
+  }
+
   /// The block's tally for a result; they come first in shared memory.
   [[nodiscard]] static HC_INLINE Index* words(int result) {
     return reinterpret_cast<Index*>(shared_memory) + Index{result} * tally::words;
@@ -188,7 +199,8 @@ class GeneralBlock {
                g.lo.z + chunk * g.chunk};
     size_x_ = static_cast<int>(lesser<Index>(width, g.hi.x - corner_.x));
     size_y_ = flat ? 1 : static_cast<int>(lesser<Index>(height, g.hi.y - corner_.y));
-    planes_ = static_cast<int>(lesser(g.chunk, g.hi.z - corner_.z));
+    planes_ = static_cast<int>(lesser(g.chunk, g.hi.z - corner_.z)) + Plan::last_z - Plan::first_z;
+    corner_.z += Plan::first_z;
     grid_x_ = inside<typename Space::X>(corner_.x);
     grid_y_ = inside<typename Space::Y>(corner_.y);
     near_side_ = grid_x_.lo > -Plan::halo_x || grid_x_.hi < size_x_ + Plan::halo_x ||

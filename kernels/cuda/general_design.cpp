@@ -2,24 +2,12 @@
 
 #include "core/text.hpp"
 #include "kernels/cuda/arguments.hpp"
-#include "kernels/cuda/kernel_design.hpp"
+#include "kernels/cuda/general_plan.hpp"
 #include "kernels/wavefront.hpp"
+#include "lang/weights.hpp"
 
 namespace halocline {
 namespace {
-
-struct GeneralPlan {
-  /// For each thread.
-  int cells = 1;
-  Offset tile;
-  /// For each source, its first byte in shared memory, or -1.
-  std::vector<Index> shared_at;
-  Index shared_bytes = 0;
-  /// The reach of the sources that are shared, and of those that are not.
-  Offset shared_reach;
-  Offset direct_reach;
-  int registers = 0;
-};
 
 bool is_pointwise(const Source& source) { return source.reach == Offset{}; }
 bool wants_sharing(const Source& source) { return source.taps.size() >= 3; }
@@ -27,16 +15,13 @@ bool wants_sharing(const Source& source) { return source.taps.size() >= 3; }
 GeneralPlan plan_with(const DesignContext& context, const Stage& stage, int cells, Index budget) {
   const int dims = context.program.grid.dims;
   const Index cell_bytes = bytes_of(context.program.precision);
-  const Index all = Index{cells} * cuda::block_threads;
-  GeneralPlan plan{.cells = cells,
-                   .tile = dims == 3 ? Offset{cuda::warp_size, all / cuda::warp_size, 1} : Offset{all, 1, 1}};
+  GeneralPlan plan{.cells = cells, .tile = general_tile(dims, cells)};
   if (stage.reduces()) plan.shared_bytes = std::ssize(stage.results) * static_cast<Index>(sizeof(Tally));
   Index values =
       std::ssize(stage.results) * (stage.reduces() ? 4 * bytes_of(Precision::F64) / cell_bytes : 1);
   for (const Source& source : stage.sources) {
     const Offset reach = upright(source.reach, dims);
-    const Index bytes =
-        grown({{}, plan.tile + Offset{0, 0, cuda::planes_ahead + 1}}, reach).cells() * cell_bytes;
+    const Index bytes = window_bytes(plan.tile, reach, context.program.precision);
     const bool shared = wants_sharing(source) && plan.shared_bytes + bytes <= budget;
     plan.shared_at.push_back(shared ? plan.shared_bytes : -1);
     plan.shared_bytes += shared ? bytes : 0;
@@ -53,8 +38,7 @@ GeneralPlan plan_with(const DesignContext& context, const Stage& stage, int cell
 GeneralPlan plan_general(const DesignContext& context, const Stage& stage) {
   constexpr int most_registers = 80;
   constexpr int longest_turn = 600;
-  const Index shared = context.setting.limits.shared_bytes;
-  const Index budget = std::max<Index>(48 << 10, shared / 2 - 2048);
+  const Index budget = shared_budget(context.setting.limits);
   const TileRequest& request = context.setting.request;
   if (request.general_only && request.shape.cells != 0)
     return plan_with(context, stage, request.shape.cells, budget);
@@ -70,24 +54,25 @@ GeneralPlan plan_general(const DesignContext& context, const Stage& stage) {
   return plan_with(context, stage, 1, budget);
 }
 
-std::string general_code(const Program& program, const Pass& pass, const GeneralPlan& plan) {
+/// Sets the part of `parts` that computes the results, from a table or from the stage's graph.
+void add_computation(const Program& program, const Pass& pass, GeneralParts& parts) {
   const int dims = program.grid.dims;
   const Task& task = pass.tasks[0];
   const Stage& stage = *task.stage;
-  const std::string text = cell_function(program.graph, stage, dims, "stage") + rules_code(program, pass);
-  std::string members;
-  std::string fills;
-  std::string fetches;
-  for (std::size_t k = 0; k < stage.sources.size(); ++k) {
-    const Value& value = pass.values[task.reads[k]];
-    const Offset reach = upright(stage.sources[k].reach, dims);
-    members += fmt::format("  using In{} = Input<{}, Rules{}, {}, {}, {}, {}>;\n", k, value.array,
-                           value.field, reach[0], reach[1], reach[2], plan.shared_at[k]);
-    if (plan.shared_at[k] >= 0) fills += fmt::format("    block.template fill<In{}>({});\n", k, value.time);
-    if (!is_pointwise(stage.sources[k])) continue;
-    members += fmt::format("  Real fetched{}[cells];\n", k);
-    fetches +=
-        fmt::format("    fetched{0}[cell] = block.template read<In{0}, false>(cell, 0, 0, 0, 0);\n", k);
+  parts.cell =
+      fmt::format("    {} results[{}];\n", stage.reduces() ? "double" : "Real", stage.results.size());
+  if (const auto sum = as_weighted_sum(program.graph, stage); sum && sum->taps.size() > longest_inline_sum) {
+    parts.before += "static __device__ const SumTap<Real> taps[] = {\n";
+    for (const auto& [offset, weight] : sum->taps) {
+      const Offset turned = upright(offset, dims);
+      parts.before += fmt::format("    {{{}, {}, {}, {:a}}},\n", turned[0], turned[1], turned[2], weight);
+    }
+    parts.before += "};\n\n";
+    parts.cell += fmt::format(
+        "    results[0] = sum_by_table(taps, [&](int dx, int dy, int dz) {{\n"
+        "      return block.template read<In0, NearFace>(cell, dx, dy, dz, {});\n    }});\n",
+        pass.values[task.reads[0]].time);
+    return;
   }
   Names arguments{"block.site(cell)"};
   for (const auto& [source, offset] : taps_of(stage, dims)) {
@@ -97,48 +82,40 @@ std::string general_code(const Program& program, const Pass& pass, const General
                                           offset[0], offset[1], offset[2],
                                           pass.values[task.reads[source]].time));
   }
-  std::string uses;
-  std::string finishes;
+  for (std::size_t k = 0; k < stage.results.size(); ++k) arguments.push_back(fmt::format("results[{}]", k));
+  parts.before += cell_function(program.graph, stage, dims, "stage");
+  parts.cell += fmt::format("    stage({});\n", joined(arguments, ",\n          "));
+}
+
+GeneralParts stage_parts(const Program& program, const Pass& pass, const GeneralPlan& plan) {
+  const Task& task = pass.tasks[0];
+  const Stage& stage = *task.stage;
+  GeneralParts parts{.before = rules_code(program, pass)};
+  for (std::size_t k = 0; k < stage.sources.size(); ++k) {
+    const Value& value = pass.values[task.reads[k]];
+    const Offset reach = upright(stage.sources[k].reach, program.grid.dims);
+    parts.members += fmt::format("  using In{} = Input<{}, Rules{}, {}, {}, {}, {}>;\n", k, value.array,
+                                 value.field, reach[0], reach[1], reach[2], plan.shared_at[k]);
+    if (plan.shared_at[k] >= 0)
+      parts.fill += fmt::format("    block.template fill<In{}>({});\n", k, value.time);
+    if (!is_pointwise(stage.sources[k])) continue;
+    parts.members += fmt::format("  Real fetched{}[cells];\n", k);
+    parts.fetch +=
+        fmt::format("    fetched{0}[cell] = block.template read<In{0}, false>(cell, 0, 0, 0, 0);\n", k);
+  }
+  add_computation(program, pass, parts);
   for (std::size_t k = 0; k < stage.results.size(); ++k) {
-    arguments.push_back(fmt::format("results[{}]", k));
     if (stage.reduces()) {
-      members +=
+      parts.members +=
           fmt::format("  {} running{};\n",
                       stage.results[k].reduction == Reduction::Sum ? "RunningSum" : "RunningMaximum", k);
-      uses += fmt::format("    running{0}.add(results[{0}], block.words({0}));\n", k);
-      finishes += fmt::format("    running{0}.finish(block.words({0}));\n", k);
+      parts.cell += fmt::format("    running{0}.add(results[{0}], block.words({0}));\n", k);
+      parts.finish += fmt::format("    running{0}.finish(block.words({0}));\n", k);
     } else if (const int array = pass.values[task.writes[k]].array; array >= 0) {
-      uses += fmt::format("    block.store(cell, {}, results[{}]);\n", array, k);
+      parts.cell += fmt::format("    block.store(cell, {}, results[{}]);\n", array, k);
     }
   }
-  return text + fmt::format(R"(struct Plan : Types {{
-  static constexpr int arrays = {}, tallies = {}, cells = {}, width = {}, height = {};
-  static constexpr int halo_x = {}, halo_y = {}, halo_z = {};
-  static constexpr int margin_x = {}, margin_y = {}, margin_z = {};
-  static constexpr bool shares = {};
-{}
-  template <class Block>
-  static HC_INLINE void fill(Block& block) {{
-{}  }}
-  template <class Block>
-  HC_INLINE void fetch(const Block& block, int cell) {{
-{}  }}
-  template <bool NearFace, class Block>
-  HC_INLINE void cell(const Block& block, int cell) {{
-    {} results[{}];
-    stage({});
-{}  }}
-  template <class Block>
-  HC_INLINE void finish(const Block& block) {{
-{}  }}
-}};
-)",
-                            pass.arrays(), stage.reduces() ? stage.results.size() : 0, plan.cells,
-                            plan.tile[0], plan.tile[1], plan.shared_reach[0], plan.shared_reach[1],
-                            plan.shared_reach[2], plan.direct_reach[0], plan.direct_reach[1],
-                            plan.direct_reach[2], !fills.empty(), members, fills, fetches,
-                            stage.reduces() ? "double" : "Real", stage.results.size(),
-                            joined(arguments, ",\n          "), uses, finishes);
+  return parts;
 }
 
 /// The blocks that a multiprocessor should have registers for.
@@ -152,30 +129,79 @@ int resident_blocks(const DesignContext& context, const GeneralPlan& plan) {
 
 }  // namespace
 
-KernelDesign design_general(const DesignContext& context, const Pass& pass) {
+Offset general_tile(int dims, int cells) {
+  const Index all = Index{cells} * cuda::block_threads;
+  return dims == 3 ? Offset{cuda::warp_size, all / cuda::warp_size, 1} : Offset{all, 1, 1};
+}
+
+Index window_bytes(Offset tile, Offset reach, Precision precision) {
+  return grown({{}, tile + Offset{0, 0, cuda::planes_ahead + 1}}, reach).cells() * bytes_of(precision);
+}
+
+Index shared_budget(const GpuLimits& limits) {
+  return std::max<Index>(48 << 10, limits.shared_bytes / 2 - 2048);
+}
+
+std::string general_code(const Pass& pass, const GeneralPlan& plan, const GeneralParts& parts) {
+  return parts.before + fmt::format(R"(struct Plan : Types {{
+  static constexpr int arrays = {}, tallies = {}, cells = {}, width = {}, height = {};
+  static constexpr int halo_x = {}, halo_y = {}, halo_z = {}, first_z = {}, last_z = {};
+  static constexpr int margin_x = {}, margin_y = {}, margin_z = {};
+  static constexpr bool shares = {};
+{}
+  template <class Block>
+  static HC_INLINE void fill(Block& block) {{
+{}  }}
+  template <class Block>
+  HC_INLINE void fetch(const Block& block, int cell) {{
+{}  }}
+  template <bool NearFace, class Block>
+  HC_INLINE void cell(const Block& block, int cell) {{
+{}  }}
+  template <class Block>
+  HC_INLINE void finish(const Block& block) {{
+{}  }}
+}};
+)",
+                                    pass.arrays(), pass.reduces() ? pass.first_stage().results.size() : 0,
+                                    plan.cells, plan.tile[0], plan.tile[1], plan.shared_reach[0],
+                                    plan.shared_reach[1], plan.shared_reach[2], plan.first_z, plan.last_z,
+                                    plan.direct_reach[0], plan.direct_reach[1], plan.direct_reach[2],
+                                    !parts.fill.empty(), parts.members, parts.fill, parts.fetch, parts.cell,
+                                    parts.finish);
+}
+
+KernelDesign general_design(const DesignContext& context, const Pass& pass, const GeneralPlan& plan,
+                            double instructions) {
   // The constants are fitted to timings on Hopper.
   constexpr double bus_use = 0.8;
-  const Program& program = context.program;
-  const Stage& stage = pass.first_stage();
-  const GeneralPlan plan = plan_general(context, stage);
   const double indexing = 20 + 60.0 / plan.cells;
-  const auto taps = static_cast<double>(taps_of(stage, program.grid.dims).size());
-  const auto cell_bytes = static_cast<double>(bytes_of(program.precision));
-  const double cost = context.cost(context.instructions(stage) + taps * cell_bytes / 2 + indexing,
-                                   static_cast<double>(pass.arrays()) * cell_bytes / bus_use);
-  return {.estimate = {.cost = cost,
-                       .rim = widest(pass.halo(), upright(plan.tile, program.grid.dims)),
+  const auto bytes = static_cast<double>(pass.arrays() * bytes_of(context.program.precision));
+  return {.estimate = {.cost = context.cost(instructions + indexing, bytes / bus_use),
+                       .rim = widest(pass.halo(), upright(plan.tile, context.program.grid.dims)),
                        .summary =
                            fmt::format("general kernel, tiles of {} x {} cells, {} shared", plan.tile[0],
                                        plan.tile[1], format_bytes(static_cast<double>(plan.shared_bytes)))},
-          .skeleton = "kernels/cuda/general.cuh",
+          .skeleton = "kernels/cuda/sums.cuh",
           .runner = "GeneralBlock",
           .threads = cuda::block_threads,
           .least_blocks = resident_blocks(context, plan),
           .shared_bytes = plan.shared_bytes,
           .tile = plan.tile,
-          .extra_turns = 2 * plan.shared_reach[2] + cuda::planes_ahead,
-          .code = [&program, &pass, plan] { return general_code(program, pass, plan); }};
+          .extra_turns = 2 * plan.shared_reach[2] + plan.last_z - plan.first_z + cuda::planes_ahead};
+}
+
+KernelDesign design_general(const DesignContext& context, const Pass& pass) {
+  const Program& program = context.program;
+  const Stage& stage = pass.first_stage();
+  const GeneralPlan plan = plan_general(context, stage);
+  const auto read_bytes =
+      static_cast<double>(std::ssize(taps_of(stage, program.grid.dims)) * bytes_of(program.precision));
+  KernelDesign design = general_design(context, pass, plan, context.instructions(stage) + read_bytes / 2);
+  design.code = [&program, &pass, plan] {
+    return general_code(pass, plan, stage_parts(program, pass, plan));
+  };
+  return design;
 }
 
 }  // namespace halocline

@@ -26,6 +26,8 @@ struct KernelDesign {
   Offset alignment{1, 1, 1};
   /// The turns that a block spends on a chunk besides one for each plane.
   Index extra_turns = 1;
+  /// Chunks are cut so that the blocks fill the GPU a whole number of times.
+  bool in_whole_waves = false;
   /// Writes `struct Plan` and the functions that it calls.
   std::function<std::string()> code;
 };
@@ -57,6 +59,9 @@ KernelDesign design_listed(const DesignContext& context, const Pass& pass);
 
 /// For a pass of one stage.
 KernelDesign design_general(const DesignContext& context, const Pass& pass);
+
+/// Nothing unless the pass is weighted sums of one array, and they fit in registers.
+std::optional<KernelDesign> design_sums(const DesignContext& context, const Pass& pass);
 
 /// Nothing if the pass does not fit in registers and shared memory.
 std::optional<KernelDesign> design_blocked(DesignContext& context, const Pass& pass);

@@ -39,9 +39,8 @@ void check_names(const Entry& root) {
 }
 
 void check_sections(const Entry& root) {
-  root.allow_keys({"precision", "seed", "grid", "parameters", "tables", "fields", "derived", "model",
-                   "sources", "probes", "time", "diagnostics", "output"},
-                  {"kernels"});
+  root.allow_keys({"precision", "seed", "grid", "parameters", "tables", "kernels", "fields", "derived",
+                   "model", "sources", "probes", "time", "diagnostics", "output"});
   root["model"].allow_keys({"update", "equations", "integrator", "order"});
   root["time"].allow_keys({"dt", "steps", "end", "stop"});
   root["output"].allow_keys({"directory", "fields", "snapshot_every", "diagnostics_every"},
@@ -55,7 +54,7 @@ void check_sections(const Entry& root) {
     field.allow_keys({"initial", "previous", "stagger", "boundary"});
   const Entry sources = root["sources"];
   if (sources && !sources.is_list()) sources.fail("each source begins with [[sources]], in double brackets");
-  for (const char* section : {"tables", "derived", "sources", "probes"}) {
+  for (const char* section : {"tables", "kernels", "derived", "sources", "probes"}) {
     if (root[section].children().size() > limits::entries)
       root[section].fail(fmt::format("a case may have at most {} of these", limits::entries));
   }
@@ -255,7 +254,10 @@ Case load_case(const CaseSource& source, const FileReaders& readers) {
       result.warnings.push_back((root["time"]["dt"] ? root["time"]["dt"] : root["model"]).located(*warning));
     }
   }
-  if (source.merges_stages) merge_stages(result.program);
+  if (source.optimises) {
+    split_out_sums(result.program);
+    merge_stages(result.program);
+  }
   return result;
 }
 

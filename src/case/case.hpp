@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "core/files.hpp"
+#include "core/array_name.hpp"
 #include "core/fit.hpp"
 #include "core/number_table.hpp"
 #include "lang/program.hpp"
@@ -16,14 +16,13 @@ struct CaseSource {
   /// Each is `dotted.key=VALUE`.
   Names overrides;
   /// Tests compare with a program that has a stage for each statement.
-  bool merges_stages = true;
+  bool optimises = true;
 };
 
 /// A dataset that fills a version before the program's setup runs.
 struct InputArray {
   VersionId version = no_version;
-  fs::path file;
-  std::string dataset;
+  ArrayName array;
   Fit fit;
 };
 
@@ -56,10 +55,10 @@ struct ArrayShape {
   std::vector<Index> shape;
 };
 
-/// How a case reaches its files. An empty name means a file's only dataset. Both throw `InputError`.
+/// How a case reaches its files. Both throw `InputError`.
 struct FileReaders {
-  std::function<ArrayShape(const fs::path& file, const std::string& dataset)> shape;
-  std::function<NumberTable(const fs::path& file, const std::string& dataset, Index most_values)> table;
+  std::function<ArrayShape(const ArrayName&)> shape;
+  std::function<NumberTable(const ArrayName&, Index most_values)> table;
 };
 
 /// The file's text. Throws `InputError`.

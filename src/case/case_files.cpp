@@ -9,14 +9,34 @@
 
 namespace halocline {
 
+void CaseFiles::allow_keys(const Entry& entry, Names others) {
+  others.insert(others.begin(), {"file", "dataset", "shape", "dtype", "offset"});
+  entry.allow_keys(others);
+}
+
+ArrayName CaseFiles::name(const Entry& entry) const {
+  ArrayName array{path(entry), entry["dataset"] ? entry["dataset"].string() : ""};
+  if (!entry["shape"] && !entry["dtype"] && !entry["offset"]) return array;
+  const auto count = [](const Entry& item) {
+    if (item.integer() < 0) item.fail("this cannot be negative");
+    return item.integer();
+  };
+  const auto type = parse_element_type(entry["dtype"].string());
+  if (!type) entry["dtype"].fail(fmt::format("expected {}", element_types));
+  RawFormat raw{.type = *type, .offset = entry["offset"] ? count(entry["offset"]) : 0};
+  for (const Entry& length : entry["shape"].list()) raw.shape.push_back(count(length));
+  array.raw = std::move(raw);
+  return array;
+}
+
 template <class Value, class Read>
 const Value& CaseFiles::remembered(std::map<std::string, Value>& known, const Entry& entry,
                                    const Read& read) {
   if (const auto found = known.find(entry.path()); found != known.end()) return found->second;
-  const fs::path file = used_.emplace_back(path(entry));
-  const std::string dataset = entry["dataset"] ? entry["dataset"].string() : "";
+  const ArrayName array = name(entry);
+  used_.push_back(array.file);
   try {
-    return known[entry.path()] = read(file, dataset);
+    return known[entry.path()] = read(array);
   } catch (const InputError& error) {
     entry.fail(error.what());
   }
@@ -25,12 +45,13 @@ const Value& CaseFiles::remembered(std::map<std::string, Value>& known, const En
 const ArrayShape& CaseFiles::shape(const Entry& entry) { return remembered(shapes_, entry, readers_.shape); }
 
 const NumberTable& CaseFiles::table(const Entry& entry) {
-  return remembered(tables_, entry, [&](const fs::path& file, const std::string& dataset) {
-    NumberTable table = readers_.table(file, dataset, limits::table_values);
+  return remembered(tables_, entry, [&](const ArrayName& array) {
+    NumberTable table = readers_.table(array, limits::table_values);
     const auto bad = std::ranges::find_if(table.values, [](double value) { return !std::isfinite(value); });
     if (bad == table.values.end()) return table;
     throw InputError(fmt::format("row {} of {} has {}, but a table holds finite numbers",
-                                 (bad - table.values.begin()) / table.columns + 1, file.string(), *bad));
+                                 (bad - table.values.begin()) / table.columns() + 1, array.file.string(),
+                                 *bad));
   });
 }
 

@@ -13,7 +13,11 @@ class CaseFiles {
   CaseFiles(fs::path directory, FileReaders readers)
       : directory_(std::move(directory)), readers_(std::move(readers)) {}
 
+  /// Refuses keys that neither name an array nor are among `others`.
+  static void allow_keys(const Entry& entry, Names others);
+
   [[nodiscard]] fs::path path(const Entry& entry) const { return directory_ / entry["file"].string(); }
+  [[nodiscard]] ArrayName name(const Entry& entry) const;
   const ArrayShape& shape(const Entry& entry);
   /// All its values are finite.
   const NumberTable& table(const Entry& entry);

@@ -17,12 +17,8 @@ Index pad_at(const Entry& value, Side side, Constants& constants) {
 }
 
 void check_array(const Entry& value, CaseFiles& files) {
-  value.allow_keys({"file", "dataset", "pad", "resample"});
-  const auto& [name, shape] = files.shape(value);
-  if (shape.empty() || shape.size() > max_axes || std::ranges::min(shape) < 1) {
-    value.fail(fmt::format("{} in {} has shape {}, but a grid has 1 to 3 axes, none empty", name,
-                           files.path(value).string(), format_shape(shape)));
-  }
+  CaseFiles::allow_keys(value, {"pad", "resample"});
+  const std::vector<Index>& shape = files.shape(value).shape;
   if (const Entry resample = value["resample"]) resample.choice({"linear", "nearest"});
   if (!value["pad"].is_table()) return;
   Names faces{"default"};
@@ -90,8 +86,9 @@ std::vector<InputArray> InitialValues::apply(ProgramBuilder& builder, Constants&
       return;
     }
     const Fit fitted = fit(value, builder.so_far().grid, builder.so_far().fields[field].stagger, constants);
-    inputs.push_back(
-        {builder.start_from_array(field, level), files_.path(value), files_.shape(value).dataset, fitted});
+    ArrayName array = files_.name(value);
+    array.dataset = files_.shape(value).dataset;
+    inputs.push_back({builder.start_from_array(field, level), std::move(array), fitted});
   };
   std::vector<bool> started(fields.size());
   DefinitionChain chain;

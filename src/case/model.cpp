@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "case/kernels.hpp"
 #include "lang/limits.hpp"
 
 namespace halocline {
@@ -36,14 +37,14 @@ Stagger read_stagger(const Entry& entry, const Grid& grid) {
 
 void add_tables(const Entry& tables, ProgramBuilder& builder, Constants& constants, CaseFiles& files) {
   for (const Entry& entry : tables.entries()) {
-    entry.allow_keys({"file", "dataset", "spacing", "origin"});
+    CaseFiles::allow_keys(entry, {"spacing", "origin"});
     const NumberTable& table = files.table(entry);
-    if (table.rows > 1 && table.columns > 1) {
+    if (!table.is_series()) {
       entry.fail(
           fmt::format("{} has {} rows of {} values, but a table is one series at equal intervals, which "
                       "'origin' and 'spacing' "
                       "give; in a single column, write decimal points and not commas",
-                      files.path(entry).string(), table.rows, table.columns));
+                      files.path(entry).string(), table.rows(), table.columns()));
     }
     if (std::ssize(builder.so_far().scalars) + std::ssize(table.values) > limits::table_values) {
       entry.fail(fmt::format("the tables together pass the limit of {} values", limits::table_values));
@@ -93,6 +94,8 @@ bool Model::assigns(const std::string& field) const {
 void Model::declare(ProgramBuilder& builder, const BoundaryRules& rules, Constants& constants,
                     CaseFiles& files) const {
   add_tables(root_["tables"], builder, constants, files);
+  for (const Entry& entry : root_["kernels"].entries())
+    builder.add_kernel(entry.key(), read_kernel(entry, constants, files));
   const Entry fields = root_["fields"];
   for (const Entry& field : fields.entries()) {
     builder.add_field(field.key(), read_stagger(field["stagger"], constants.grid()), assigns(field.key()));

@@ -11,7 +11,7 @@ class Model {
  public:
   explicit Model(const Entry& root);
 
-  /// The tables, the fields with their rules, and the derived values.
+  /// The tables and kernels, the fields with their rules, and the derived values.
   void declare(ProgramBuilder& builder, const BoundaryRules& rules, Constants& constants,
                CaseFiles& files) const;
 

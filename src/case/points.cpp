@@ -74,15 +74,15 @@ std::vector<Position> PointEntries::lattice(const Entry& at, int dims) {
 }
 
 std::vector<Position> PointEntries::from_file(const Entry& at, int dims) {
-  at.allow_keys({"file", "dataset"});
+  CaseFiles::allow_keys(at, {});
   const NumberTable& table = files_.table(at);
   const std::string file = files_.path(at).string();
-  if (table.headers.empty() && table.columns != dims) {
-    at.fail(fmt::format("{} has {}, but needs one for each axis: {}", file, counted(table.columns, "column"),
-                        joined(axes_of(dims))));
+  if (table.headers.empty() && table.columns() != dims) {
+    at.fail(fmt::format("{} has {}, but needs one for each axis: {}", file,
+                        counted(table.columns(), "column"), joined(axes_of(dims))));
   }
-  count(at, static_cast<double>(table.rows));
-  std::vector<Position> points(table.rows);
+  count(at, static_cast<double>(table.rows()));
+  std::vector<Position> points(table.rows());
   for (int axis = 0; axis < dims; ++axis) {
     Index column = axis;
     if (!table.headers.empty()) {
@@ -93,7 +93,7 @@ std::vector<Position> PointEntries::from_file(const Entry& at, int dims) {
       }
       column = std::ranges::find_if(table.headers, is_it) - table.headers.begin();
     }
-    for (Index row = 0; row < table.rows; ++row) points[row][axis] = table.at(row, column);
+    for (Index row = 0; row < table.rows(); ++row) points[row][axis] = table.at(row, column);
   }
   return points;
 }

@@ -5,25 +5,10 @@
 
 #include <CLI/CLI.hpp>
 
+#include "cli/flag_values.hpp"
+
 namespace halocline::cli {
 namespace {
-
-constexpr int most_ranks = 1 << 20;
-
-Offset parse_split(const std::string& text) {
-  Offset parts;
-  for (const std::string& item : split(text, ',')) {
-    const Names sides = split(item, '=');
-    const auto axis = std::ranges::find(axis_names, sides[0]) - axis_names.begin();
-    const Index count = sides.size() == 2 ? parse_integer(sides[1]).value_or(0) : 0;
-    if (axis == max_axes || count < 1 || count > most_ranks || parts[axis] != 0) {
-      throw InputError(
-          fmt::format("--split: cannot use '{}'; expected the parts on each axis, such as x=2,y=2", item));
-    }
-    parts[axis] = count;
-  }
-  return parts;
-}
 
 /// An option that takes one of a few words, and is given that word's place among them.
 void add_choice(CLI::App& app, const std::string& flag, const Names& words, const std::string& help,
@@ -49,16 +34,92 @@ void add_count(CLI::App& app, const std::string& flag, int& value, int most, con
   app.add_option_function<std::string>(flag, parse, help)->type_name("N");
 }
 
+/// An option whose text `parse(flag, text)` turns into `value`.
+template <class Value, class Parse>
+void add_parsed(CLI::App& app, const std::string& flag, Value& value, const Parse& parse,
+                const std::string& type, const std::string& help) {
+  app.add_option_function<std::string>(
+         flag, [flag, &value, parse](const std::string& text) { value = parse(flag, text); }, help)
+      ->type_name(type);
+}
+
+auto integers_from(Index least) {
+  return
+      [least](const std::string& flag, const std::string& text) { return parse_integers(flag, text, least); };
+}
+
+void add_device_flags(CLI::App& app, SolverOptions& solver) {
+  solver.tile = parse_tile_request(environment("HALOCLINE_TILE").value_or(""));
+  add_choice(app, "--backend", {"auto", "cuda", "cpu", "reference"},
+             "Where to compute; by default a GPU if there is one",
+             [&solver](int place) { solver.backend = static_cast<BackendKind>(place); });
+  add_count(app, "--threads", solver.threads, 1024,
+            "CPU threads for each rank; by default its share of the cores");
+}
+
+void add_raw_flags(CLI::App& app, RawFlags& raw) {
+  const auto one_count = [](const std::string& flag, const std::string& text) {
+    return parse_integers(flag, text, 0).at(0);
+  };
+  add_parsed(app, "--raw-shape", raw.shape, integers_from(1), "Z,Y,X", "The shape of a raw binary file");
+  add_parsed(app, "--raw-dtype", raw.type, parse_type, "TYPE", "Its type, such as u8, u16be or f32");
+  add_parsed(app, "--raw-offset", raw.offset, one_count, "BYTES", "The length of its header");
+}
+
+void add_method_flag(CLI::App& app, Method& method) {
+  add_choice(app, "--method", {method_names.begin(), method_names.end()},
+             "How a filter is computed; methods round differently",
+             [&method](int place) { method = static_cast<Method>(place); });
+}
+
+void add_convolve_flags(CLI::App& app, ConvolveCommand& command) {
+  app.add_option("in", command.input,
+                 "FILE[:DATASET] in HDF5, netCDF-4, MATLAB v7.3, .npy, TIFF or raw binary")
+      ->required();
+  app.add_option("out", command.output, "FILE[:DATASET] in HDF5; the dataset is /data unless named")
+      ->required();
+  app.add_option("--kernel", command.kernel, "Convolve with this array, in any of those formats or as text")
+      ->type_name("FILE[:DATASET]");
+  add_parsed(app, "--gaussian", command.gaussian, parse_lengths, "S[,S..]",
+             "Smooth with this sigma, in cells; lists are in array order");
+  add_parsed(app, "--box", command.box, integers_from(1), "N[,N..]", "Take the mean over this many cells");
+  app.add_flag("--laplace", command.laplace, "Sum the second differences");
+  add_parsed(app, "--log", command.log, parse_lengths, "S[,S..]",
+             "The Laplacian of a Gaussian of this sigma");
+  app.add_option("--sobel", command.sobel,
+                 "Sobel's derivative along x, y or z, or along an array axis such as 0 or -1")
+      ->type_name("AXIS");
+  app.add_flag("--correlate", command.correlates, "Do not reverse the kernel");
+  add_choice(app, "--mode", {"wrap", "reflect", "mirror", "nearest", "constant"},
+             "The values beyond the faces; by default reflect", [&command](int place) {
+               command.mode = std::array{RuleKind::Periodic, RuleKind::Reflect, RuleKind::Mirror,
+                                         RuleKind::Nearest, RuleKind::Constant}[place];
+             });
+  add_parsed(app, "--cval", command.cval, parse_real, "V", "The value for --mode constant (default 0)");
+  add_parsed(app, "--origin", command.origin, integers_from(-(Index{1} << 40U)), "O[,O..]",
+             "Shift the kernel or the box, as in SciPy");
+  add_parsed(app, "--truncate", command.truncate, parse_real, "T",
+             "Cut a Gaussian at this many sigmas (default 4)");
+  add_parsed(app, "--dtype", command.type, parse_type, "TYPE",
+             "The output's type; by default f32, or f64 where f32 cannot hold the input");
+  add_choice(app, "--nan", {"propagate", "ignore"}, "Pass NaNs on, or leave them out and renormalise",
+             [&command](int place) { command.ignores_nan = place == 1; });
+  add_method_flag(app, command.method);
+  add_parsed(app, "--memory", command.memory, parse_bytes, "SIZE",
+             "The most memory for the ranks of a host, such as 2G; by default half of what is free");
+  add_raw_flags(app, command.raw);
+  add_device_flags(app, command.solver);
+  app.add_flag("--overwrite", command.overwrite, "Replace the output file if it exists");
+  app.add_flag("--quiet", command.quiet, "Print only warnings and errors");
+}
+
 void add_case_flags(CLI::App& app, CaseFlags& flags) {
   SolverOptions& solver = flags.solver;
-  solver.tile = parse_tile_request(environment("HALOCLINE_TILE").value_or(""));
   app.add_option("--set", flags.overrides, "Change a value of the case, such as time.steps=100")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false)
       ->take_all();
-  add_choice(app, "--backend", {"auto", "cuda", "cpu", "reference"},
-             "Where to compute; by default a GPU if there is one",
-             [&solver](int place) { solver.backend = static_cast<BackendKind>(place); });
+  add_device_flags(app, solver);
   add_choice(app, "--transport", {"auto", "nccl", "mpi"},
              "How halos travel; by default NCCL if each rank has its own GPU",
              [&solver](int place) { solver.transport = static_cast<TransportKind>(place); });
@@ -67,8 +128,6 @@ void add_case_flags(CLI::App& app, CaseFlags& flags) {
          "Parts on each axis; by default the cheapest")
       ->type_name("x=N,y=N");
   add_count(app, "--depth", solver.depth, 1 << 30, "The most steps in one pass over memory");
-  add_count(app, "--threads", solver.threads, 1024,
-            "CPU threads for each rank; by default its share of the cores");
 }
 
 /// Adds a subcommand whose flags fill a `Kind`, which becomes `chosen` if it is the one given.
@@ -103,17 +162,22 @@ void add_commands(CLI::App& app, Command& chosen) {
                               sub.add_flag("--compile", check.compile, "Compile the kernels into the cache");
                               add_case_flags(sub, check.flags);
                             });
-  add_command<InfoCommand>(
-      app, chosen, "info", "Describe this machine, or an HDF5 file",
-      [](CLI::App& sub, InfoCommand& info) { sub.add_option("file", info.path, "An HDF5 file"); });
+  add_command<ConvolveCommand>(app, chosen, "convolve", "Filter an array of any size, as scipy.ndimage would",
+                               add_convolve_flags);
+  add_command<InfoCommand>(app, chosen, "info", "Describe this machine, or a file of arrays",
+                           [](CLI::App& sub, InfoCommand& info) {
+                             sub.add_option("file", info.path, "FILE[:DATASET]");
+                             add_raw_flags(sub, info.raw);
+                           });
   add_command<DiffCommand>(
       app, chosen, "diff", "Compare two snapshots; the status is 1 if they differ",
       [](CLI::App& sub, DiffCommand& diff) {
-        sub.add_option("a", diff.first, "An HDF5 file, or a finished run's directory")->required();
+        sub.add_option("a", diff.first, "FILE[:DATASET], or a finished run's directory")->required();
         sub.add_option("b", diff.second, "Another")->required();
         sub.add_option("--tolerance", diff.tolerance,
                        "Allow this absolute difference; by default bits are compared")
             ->check(CLI::NonNegativeNumber);
+        add_raw_flags(sub, diff.raw);
       });
   add_command<BenchCommand>(
       app, chosen, "bench", "Time cases beside the memory roofline", [](CLI::App& sub, BenchCommand& bench) {
@@ -123,6 +187,7 @@ void add_commands(CLI::App& app, Command& chosen) {
         sub.add_option("--seconds", bench.seconds,
                        "Shorten each of the three repeats to about this long (default 2)")
             ->check(CLI::PositiveNumber);
+        add_method_flag(sub, bench.method);
         add_case_flags(sub, bench.flags);
       });
 }

@@ -1,15 +1,44 @@
 #include <fmt/core.h>
 
+#include <variant>
+
 #include "cli/commands.hpp"
+#include "lang/noise.hpp"
 #include "solver/benchmark.hpp"
 
 namespace halocline::cli {
 namespace {
 
+constexpr auto columns = "{:<22} {:<4} {:>16} {:>6} {:>6} {:>9} {:>9} {:>6} {:>7}";
+
+const Names& standard_filters() {
+  static const Names names{"conv3x3",   "conv7x7",   "conv15x15", "conv31x31",
+                           "conv3x3x3", "conv7x7x7", "gaussian3d"};
+  return names;
+}
+
 Names standard_names() {
   Names names;
   for (const auto& [file, text] : embedded_cases()) names.push_back(fs::path(file).stem().string());
+  names.insert(names.end(), standard_filters().begin(), standard_filters().end());
   return names;
+}
+
+/// "gaussian3d", or a dense random kernel of any size, such as "conv5x9".
+std::optional<FilterJob> filter_named(const std::string& name) {
+  if (name == "gaussian3d") return FilterJob{.filter = gaussian_filter(3, {2, 2, 2}, 4), .dims = 3};
+  if (!name.starts_with("conv")) return std::nullopt;
+  std::vector<Index> shape;
+  for (const std::string& length : split(name.substr(4), 'x'))
+    shape.push_back(parse_integer(length).value_or(0));
+  if (shape.size() < 2 || shape.size() > max_axes || std::ranges::min(shape) < 1 ||
+      std::ranges::max(shape) > 255)
+    return std::nullopt;
+  std::vector<double> values(Box{{}, size_of(shape)}.cells());
+  for (std::size_t k = 0; k < values.size(); ++k)
+    values[k] = math::random<double>(1, static_cast<double>(k), 0, 0, 0) - 0.5;
+  return FilterJob{.filter = kernel_filter(convolution(size_of(shape), values), Precision::F32),
+                   .dims = static_cast<int>(shape.size())};
 }
 
 Case open_named(const Communicator& communicator, const std::string& name, const Names& overrides) {
@@ -25,41 +54,69 @@ Case open_named(const Communicator& communicator, const std::string& name, const
   return open_case(communicator, name, overrides);
 }
 
+std::string row(const std::string& name, Precision precision, const Grid& grid,
+                const BenchmarkResult& result) {
+  Names sizes;
+  for (int axis = 0; axis < grid.dims; ++axis) sizes.push_back(std::to_string(grid.domain.size[axis]));
+  const auto figure = [](double value) {
+    return value < 100 ? fmt::format("{:.{}f}", value, value < 1 ? 3 : 2) : fmt::format("{:.0f}", value);
+  };
+  return fmt::format(columns, name, name_of(precision), joined(sizes, "x"), result.steps, result.depth,
+                     figure(result.gcells_per_second), figure(result.roofline),
+                     fmt::format("{:.2f}", result.gcells_per_second / result.roofline),
+                     figure(result.copies));
+}
+
+struct Bench {
+  const BenchCommand& command;
+  Machine& machine;
+  double bandwidth;
+
+  std::string operator()(const std::string& /*name*/, const Case& problem) const {
+    return row(problem.name, problem.program.precision, problem.program.grid,
+               run_benchmark(problem, machine, command.flags.solver, bandwidth, command.seconds));
+  }
+
+  std::string operator()(const std::string& name, FilterJob job) const {
+    // A filter cannot be cut short as steps can, so a CPU gets a smaller grid.
+    const bool on_host = machine.device->is_host();
+    job.size = size_of(job.dims == 2 ? std::vector<Index>(2, on_host ? 4096 : 16384)
+                                     : std::vector<Index>(3, on_host ? 256 : 640));
+    job.method = command.method;
+    machine.communicator.agree([&] { job.method = choose_method(job, true); });
+    return row(fmt::format("{} ({})", name, method_names[static_cast<int>(job.method)]), job.precision,
+               job.grid(), run_benchmark(job, machine, command.flags.solver, bandwidth, command.seconds));
+  }
+};
+
 }  // namespace
 
 ExitStatus execute(const BenchCommand& command, const Console& console) {
   const Communicator& communicator = console.communicator;
-  std::vector<Case> problems;
-  for (const std::string& name : command.cases.empty() ? standard_names() : command.cases) {
-    problems.push_back(open_named(communicator, name, command.flags.overrides));
+  const Names names = command.cases.empty() ? standard_names() : command.cases;
+  std::vector<std::variant<Case, FilterJob>> problems;
+  for (const std::string& name : names) {
+    if (auto job = filter_named(name)) {
+      problems.emplace_back(std::move(*job));
+    } else {
+      problems.emplace_back(open_named(communicator, name, command.flags.overrides));
+    }
   }
   Machine machine = open_machine(communicator, command.flags.solver);
   for (const std::string& warning : machine.warnings) console.warn(warning);
-  const double bandwidth = copy_bandwidth(machine);
+  const Bench bench{command, machine, copy_bandwidth(machine)};
   console.line(fmt::format("{} on {}; a copy moves {:.1f} GB/s", counted(communicator.size(), "rank"),
-                           machine.device->name(), bandwidth / 1e9));
-
-  constexpr auto columns = "{:<12} {:<4} {:>16} {:>6} {:>6} {:>9} {:>9} {:>6} {:>7}";
+                           machine.device->name(), bench.bandwidth / 1e9));
   console.line(fmt::format(columns, "case", "type", "grid", "steps", "depth", "Gcell/s", "roofline", "ratio",
                            "copies"));
   ExitStatus status = ExitStatus::Done;
-  for (const Case& problem : problems) {
-    Names sizes;
-    for (int axis = 0; axis < problem.program.grid.dims; ++axis) {
-      sizes.push_back(std::to_string(problem.program.grid.domain.size[axis]));
-    }
-    const auto figure = [](double value) { return fmt::format("{:.{}f}", value, value < 100 ? 2 : 0); };
+  for (std::size_t k = 0; k < names.size(); ++k) {
     try {
-      const BenchmarkResult result =
-          run_benchmark(problem, machine, command.flags.solver, bandwidth, command.seconds);
-      console.line(fmt::format(columns, problem.name, name_of(problem.program.precision), joined(sizes, "x"),
-                               result.steps, result.depth, figure(result.gcells_per_second),
-                               figure(result.roofline), figure(result.gcells_per_second / result.roofline),
-                               figure(result.copies)));
+      console.line(std::visit([&](const auto& problem) { return bench(names[k], problem); }, problems[k]));
     } catch (const SharedError& error) {
       // A case that is too large for this machine should not cost the others their figures.
-      if (problems.size() == 1) throw;
-      console.warn(fmt::format("{} did not run: {}", problem.name, error.what()));
+      if (names.size() == 1) throw;
+      console.warn(fmt::format("{} did not run: {}", names[k], error.what()));
       status = error.status();
     }
   }

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "cli/console.hpp"
-#include "core/files.hpp"
+#include "core/array_name.hpp"
+#include "filter/job.hpp"
 #include "solver/options.hpp"
 
 namespace halocline::cli {
@@ -12,6 +13,16 @@ namespace halocline::cli {
 struct CaseFlags {
   Names overrides;
   SolverOptions solver;
+};
+
+/// How to read a file of no known format.
+struct RawFlags {
+  std::vector<Index> shape;
+  std::optional<ElementType> type;
+  Index offset = 0;
+
+  /// From FILE[:DATASET]. Throws `InputError` if only some of the flags were given.
+  [[nodiscard]] ArrayName array(const std::string& text) const;
 };
 
 struct RunCommand {
@@ -31,8 +42,36 @@ struct CheckCommand {
   bool compile = false;
 };
 
+struct ConvolveCommand {
+  std::string input;
+  std::string output;
+  RawFlags raw;
+
+  // Lists are in array order, and one value stands for all axes.
+  std::string kernel;
+  std::vector<double> gaussian;
+  std::vector<Index> box;
+  bool laplace = false;
+  std::vector<double> log;
+  std::string sobel;
+
+  bool correlates = false;
+  RuleKind mode = RuleKind::Reflect;
+  std::optional<double> cval;
+  std::vector<Index> origin;
+  std::optional<double> truncate;
+  std::optional<ElementType> type;
+  bool ignores_nan = false;
+  Method method = Method::Auto;
+  double memory = 0;
+  SolverOptions solver;
+  bool overwrite = false;
+  bool quiet = false;
+};
+
 struct InfoCommand {
   std::string path;
+  RawFlags raw;
 };
 
 struct DiffCommand {
@@ -40,16 +79,19 @@ struct DiffCommand {
   std::string second;
   /// Negative: compare bits.
   double tolerance = -1;
+  RawFlags raw;
 };
 
 struct BenchCommand {
   Names cases;
   CaseFlags flags;
   double seconds = 2;
+  Method method = Method::Auto;
 };
 
 ExitStatus execute(const RunCommand& command, const Console& console);
 ExitStatus execute(const CheckCommand& command, const Console& console);
+ExitStatus execute(const ConvolveCommand& command, const Console& console);
 ExitStatus execute(const InfoCommand& command, const Console& console);
 ExitStatus execute(const DiffCommand& command, const Console& console);
 ExitStatus execute(const BenchCommand& command, const Console& console);

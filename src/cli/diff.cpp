@@ -11,23 +11,40 @@ namespace {
 
 struct Operand {
   std::string path;
-  ArrayFile file;
+  std::unique_ptr<ArrayFile> file;
+  /// By the name under which they are compared.
   std::map<std::string, ArrayInfo> arrays;
+
+  void keep_only(ArrayInfo array, const std::string& label) { arrays = {{label, std::move(array)}}; }
 };
 
 /// A run's directory stands for its last snapshot.
-Operand open_operand(const std::string& path) {
-  Operand operand{path, ArrayFile(fs::is_directory(path) ? fs::path(path) / "final.h5" : fs::path(path))};
-  for (const ArrayInfo& array : operand.file.arrays()) {
-    if (!array.is_numeric) continue;
+Operand open_operand(const ArrayName& name) {
+  ArrayName located = name;
+  if (fs::is_directory(name.file)) located.file /= "final.h5";
+  Operand operand{name.file.string(), open_array_file(located)};
+  for (const ArrayInfo& array :
+       name.dataset.empty() ? operand.file->arrays() : std::vector{operand.file->find(name.dataset)}) {
+    if (!array.element) continue;
     if (array.shape.size() > max_axes) {
       throw InputError(fmt::format("{} in {} has shape {}, and at most 3 axes can be compared", array.name,
-                                   path, format_shape(array.shape)));
+                                   operand.path, format_shape(array.shape)));
     }
     operand.arrays[array.name] = array;
   }
-  if (operand.arrays.empty()) throw InputError(path + " has no numeric array");
+  if (operand.arrays.empty()) throw InputError(operand.path + " has no numeric array");
   return operand;
+}
+
+/// A dataset that is named, or the one array of a format without names, is compared with the other side's
+/// counterpart whatever that is called.
+void pair_up(const Operand& one, Operand& other) {
+  const std::string& label = one.arrays.begin()->first;
+  if (other.arrays.contains(label)) {
+    other.keep_only(other.arrays.at(label), label);
+  } else {
+    other.keep_only(other.arrays.size() == 1 ? other.arrays.begin()->second : other.file->find(""), label);
+  }
 }
 
 struct Differences {
@@ -47,14 +64,14 @@ struct Differences {
   }
 };
 
-Differences compare_values(const Operand& a, const Operand& b, const ArrayInfo& array, double tolerance) {
+Differences compare_values(const Operand& a, const Operand& b, const std::string& name, double tolerance) {
   Differences found;
   Index done = 0;
-  for (const Box& piece : slabs(array.box(), io_piece_bytes / bytes_of(Precision::F64))) {
+  for (const Box& piece : slabs(a.arrays.at(name).box(), io_piece_bytes / bytes_of(Precision::F64))) {
     std::vector<double> left(piece.cells());
     std::vector<double> right(piece.cells());
-    a.file.read(array.name, piece, Precision::F64, left.data());
-    b.file.read(array.name, piece, Precision::F64, right.data());
+    a.file->read(a.arrays.at(name).name, piece, {reinterpret_cast<std::byte*>(left.data()), {piece}});
+    b.file->read(b.arrays.at(name).name, piece, {reinterpret_cast<std::byte*>(right.data()), {piece}});
     for (std::size_t k = 0; k < left.size(); ++k) found.add(left[k], right[k], done++, tolerance);
   }
   return found;
@@ -70,7 +87,7 @@ std::string compare(const Operand& a, const Operand& b, const std::string& name,
   if (left.shape != right.shape) {
     return fmt::format("shape {} against {}", format_shape(left.shape), format_shape(right.shape));
   }
-  const Differences found = compare_values(a, b, left, tolerance);
+  const Differences found = compare_values(a, b, name, tolerance);
   Names ways;
   if (left.type != right.type && tolerance < 0) {
     ways.push_back(fmt::format("{} against {}", left.type, right.type));
@@ -92,8 +109,15 @@ std::string compare(const Operand& a, const Operand& b, const std::string& name,
 ExitStatus execute(const DiffCommand& command, const Console& console) {
   bool differ = false;
   console.communicator.on_root([&] {
-    const Operand a = open_operand(command.first);
-    const Operand b = open_operand(command.second);
+    const ArrayName first = command.raw.array(command.first);
+    const ArrayName second = command.raw.array(command.second);
+    Operand a = open_operand(first);
+    Operand b = open_operand(second);
+    if (!first.dataset.empty() || !a.file->has_names()) {
+      pair_up(a, b);
+    } else if (!second.dataset.empty() || !b.file->has_names()) {
+      pair_up(b, a);
+    }
     std::map<std::string, ArrayInfo> all = a.arrays;
     all.insert(b.arrays.begin(), b.arrays.end());
     for (const auto& [name, array] : all) {

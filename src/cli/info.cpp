@@ -37,11 +37,13 @@ void describe_machine(const Console& console) {
   }
 }
 
-void describe_file(const fs::path& path, const Console& console) {
-  const ArrayFile file(path);
-  console.item("file", path.string());
-  for (const auto& [name, value] : file.attributes()) console.item(name, fmt::format("{}", value));
-  for (const ArrayInfo& array : file.arrays()) {
+void describe_file(const ArrayName& name, const Console& console) {
+  const auto file = open_array_file(name);
+  console.item("file", name.file.string());
+  console.item("format", file->format());
+  for (const auto& [key, value] : file->attributes()) console.item(key, fmt::format("{}", value));
+  for (const ArrayInfo& array :
+       name.dataset.empty() ? file->arrays() : std::vector{file->find(name.dataset)}) {
     console.item(array.name, fmt::format("{} {}{}", array.type, format_shape(array.shape),
                                          array.is_scale ? ", coordinates" : ""));
   }
@@ -53,7 +55,7 @@ ExitStatus execute(const InfoCommand& command, const Console& console) {
   if (command.path.empty()) {
     describe_machine(console);
   } else {
-    console.communicator.on_root([&] { describe_file(command.path, console); });
+    console.communicator.on_root([&] { describe_file(command.raw.array(command.path), console); });
   }
   return ExitStatus::Done;
 }

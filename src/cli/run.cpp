@@ -3,46 +3,17 @@
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
-#include "core/stopwatch.hpp"
+#include "cli/progress.hpp"
 
 namespace halocline::cli {
 namespace {
 
-/// One line that rewrites itself on a terminal; a plain line now and then in a log.
-class ProgressLine {
- public:
-  explicit ProgressLine(const Console& console)
-      : console_(console), live_(console.communicator.is_root() && output_is_terminal()) {}
-  ProgressLine(const ProgressLine&) = delete;
-  ProgressLine& operator=(const ProgressLine&) = delete;
-  ~ProgressLine() { clear(); }
-
-  void update(const RunReport& report) {
-    const double running = report.seconds.total() - report.seconds.startup - report.seconds.compiling;
-    // A log gets its lines further apart as the run goes on.
-    if (since_shown_.seconds() < (live_ ? 0.1 : std::clamp(running / 4, 2.0, 60.0)) && (shown_ || !live_)) {
-      return;
-    }
-    since_shown_.lap();
-    const double done = static_cast<double>(report.steps) / static_cast<double>(report.planned_steps);
-    const std::string text =
-        fmt::format("step {} of {} ({:.0f}%), {:.4g} Gcell/s, {} left", report.steps, report.planned_steps,
-                    100 * done, report.gcells_per_second(), format_duration(running * (1 - done) / done));
-    console_.print(live_ ? "\r" + text + "\x1b[K" : text + "\n");
-    shown_ = live_;
-  }
-
-  void clear() {
-    if (shown_) console_.print("\r\x1b[K");
-    shown_ = false;
-  }
-
- private:
-  const Console& console_;
-  bool live_;
-  bool shown_ = false;
-  Stopwatch since_shown_;
-};
+void show_progress(ProgressLine& line, const RunReport& report) {
+  const double done = static_cast<double>(report.steps) / static_cast<double>(report.planned_steps);
+  line.update(fmt::format("step {} of {} ({:.0f}%), {:.4g} Gcell/s", report.steps, report.planned_steps,
+                          100 * done, report.gcells_per_second()),
+              done, report.seconds.total() - report.seconds.startup - report.seconds.compiling);
+}
 
 std::string opening_line(const RunReport& report) {
   const Index ranks = std::ssize(report.devices);
@@ -76,7 +47,7 @@ ExitStatus execute(const RunCommand& command, const Console& console) {
                                  },
                              .progressed =
                                  [&](const RunReport& report) {
-                                   if (!command.quiet) progress.update(report);
+                                   if (!command.quiet) show_progress(progress, report);
                                  }};
   const RunReport report = run_case(problem, console.communicator, request, observer);
   progress.clear();

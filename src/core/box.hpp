@@ -35,6 +35,17 @@ constexpr Offset widest(Offset a, Offset b) {
 
 constexpr Offset magnitude(Offset a) { return widest(a, Offset{} - a); }
 
+constexpr bool in_c_order(const Offset& a, const Offset& b) {
+  return Offset{a[2], a[1], a[0]} < Offset{b[2], b[1], b[0]};
+}
+
+/// The size of an array of up to three axes, which are in array order.
+inline Offset size_of(const std::vector<Index>& shape) {
+  Offset size{1, 1, 1};
+  std::ranges::reverse_copy(shape, size.begin());
+  return size;
+}
+
 /// In floating point, for estimates of sizes that may be absurd.
 constexpr double volume(Offset size) {
   return static_cast<double>(size[0]) * static_cast<double>(size[1]) * static_cast<double>(size[2]);
@@ -64,6 +75,16 @@ constexpr Box intersection(const Box& a, const Box& b) {
           {std::min(a.hi[0], b.hi[0]), std::min(a.hi[1], b.hi[1]), std::min(a.hi[2], b.hi[2])}};
 }
 
+/// How far a box of offsets goes from 0, either way.
+constexpr Offset reach_of(const Box& box) {
+  return widest(magnitude(box.lo), magnitude(box.hi - Offset{1, 1, 1}));
+}
+
+/// The smallest box around both.
+constexpr Box hull(const Box& a, const Box& b) {
+  return {Offset{} - widest(Offset{} - a.lo, Offset{} - b.lo), widest(a.hi, b.hi)};
+}
+
 /// `box` with its extent on one axis replaced.
 constexpr Box with_range(Box box, int axis, Index lo, Index hi) {
   box.lo[axis] = lo;
@@ -79,6 +100,22 @@ std::vector<Box> tiles(const Box& box, Offset size);
 
 /// `box` cut into pieces of at most `most_cells` that follow each other in C order.
 std::vector<Box> slabs(const Box& box, Index most_cells);
+
+/// Calls `action` with the first cell of each row along x, in C order.
+template <class Action>
+void for_each_row(const Box& box, const Action& action) {
+  if (box.empty()) return;
+  for (Index z = box.lo[2]; z < box.hi[2]; ++z) {
+    for (Index y = box.lo[1]; y < box.hi[1]; ++y) action(Offset{box.lo[0], y, z});
+  }
+}
+
+template <class Action>
+void for_each_cell(const Box& box, const Action& action) {
+  for_each_row(box, [&](Offset cell) {
+    for (; cell[0] < box.hi[0]; ++cell[0]) action(cell);
+  });
+}
 
 /// The size of a grid, and which of its axes wrap.
 struct Domain {

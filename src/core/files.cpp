@@ -22,7 +22,27 @@ namespace {
   throw RunError(fmt::format("cannot write {}: {}", path.string(), cause));
 }
 
+/// Repeats `pread` or `pwrite` until all is done.
+template <class Call, class Byte>
+bool transfer_at(Call call, int file, off_t position, std::span<Byte> bytes) {
+  while (!bytes.empty()) {
+    errno = 0;
+    const ssize_t count = call(file, bytes.data(), bytes.size(), position);
+    if (count <= 0 && errno != EINTR) return false;
+    position += std::max<ssize_t>(count, 0);
+    bytes = bytes.subspan(std::max<ssize_t>(count, 0));
+  }
+  return true;
+}
+
 }  // namespace
+
+bool Descriptor::read_at(long long position, std::span<std::byte> bytes) const {
+  return transfer_at(pread, number_, position, bytes);
+}
+bool Descriptor::write_at(long long position, std::span<const std::byte> bytes) const {
+  return transfer_at(pwrite, number_, position, bytes);
+}
 
 Descriptor::~Descriptor() {
   const int cause = errno;

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -55,6 +56,9 @@ class Descriptor {
   [[nodiscard]] int get() const { return number_; }
   [[nodiscard]] std::optional<std::string> read_all(std::size_t most = std::string::npos) const;
   [[nodiscard]] bool write_all(std::string_view bytes) const;
+  /// At the file's end it fails with `errno` 0.
+  [[nodiscard]] bool read_at(long long position, std::span<std::byte> bytes) const;
+  [[nodiscard]] bool write_at(long long position, std::span<const std::byte> bytes) const;
 
  private:
   int number_;

@@ -13,15 +13,10 @@ Layout aligned_layout(const Box& needed, Index cell_bytes) {
 }
 
 void copy_on_host(const BoxCopy& copy) {
-  const Box& box = copy.box;
-  if (box.empty()) return;
-  const auto row_bytes = static_cast<std::size_t>(box.size()[0] * copy.to.layout.cell_bytes);
-  for (Index z = box.lo[2]; z < box.hi[2]; ++z) {
-    for (Index y = box.lo[1]; y < box.hi[1]; ++y) {
-      const Offset start{box.lo[0], y, z};
-      std::memcpy(copy.to.at(start), copy.from.at(start + copy.shift), row_bytes);
-    }
-  }
+  const auto row_bytes = static_cast<std::size_t>(copy.box.size()[0] * copy.to.layout.cell_bytes);
+  for_each_row(copy.box, [&](Offset first) {
+    std::memcpy(copy.to.at(first), copy.from.at(first + copy.shift), row_bytes);
+  });
 }
 
 }  // namespace halocline

@@ -29,6 +29,10 @@ struct ArrayView {
   Layout layout;
 
   [[nodiscard]] std::byte* at(Offset cell) const { return data + layout.position(cell) * layout.cell_bytes; }
+  /// The same memory, with every cell's index `by` higher.
+  [[nodiscard]] ArrayView moved(Offset by) const {
+    return {data, {shifted(layout.stored, by), layout.cell_bytes}};
+  }
 };
 
 /// Copies the cells of `box` in `to` from the cells `shift` further on in `from`.

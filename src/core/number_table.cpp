@@ -101,23 +101,25 @@ char separator_of(const std::string& line) {
 NumberTable parse_number_table(std::string_view bytes, const std::string& file) {
   const std::string text = plain_text(bytes);
   if (text.find('\0') != std::string::npos)
-    throw InputError(fmt::format("{} is neither HDF5 nor text", file));
+    throw InputError(fmt::format("{} is neither text nor an array in a known format", file));
   const std::vector<Line> lines = lines_with_content(text);
   if (lines.empty()) throw InputError(fmt::format("{} has no numbers", file));
   const char separator = separator_of(lines.back().text);
   NumberTable table;
+  Index rows = 0;
+  Index columns = 0;
   for (const auto& [number, line] : lines) {
     const Names cells = cells_of(line, separator);
     if (number == lines[0].number) {
-      table.columns = std::ssize(cells);
+      columns = std::ssize(cells);
       if (std::ranges::none_of(cells, [](const std::string& cell) { return number_in(cell).has_value(); })) {
         table.headers = cells;
         continue;
       }
     }
-    if (std::ssize(cells) != table.columns) {
+    if (std::ssize(cells) != columns) {
       throw InputError(fmt::format("{}:{}: this line has {}, but line {} has {}", file, number,
-                                   counted(std::ssize(cells), "column"), lines[0].number, table.columns));
+                                   counted(std::ssize(cells), "column"), lines[0].number, columns));
     }
     for (const std::string& cell : cells) {
       const auto value = number_in(cell);
@@ -125,9 +127,10 @@ NumberTable parse_number_table(std::string_view bytes, const std::string& file) 
         throw InputError(fmt::format("{}:{}: expected a number, but found '{:.40}'", file, number, cell));
       table.values.push_back(*value);
     }
-    ++table.rows;
+    ++rows;
   }
-  if (table.rows == 0) throw InputError(fmt::format("{} has no numbers", file));
+  if (rows == 0) throw InputError(fmt::format("{} has no numbers", file));
+  table.shape = {rows, columns};
   return table;
 }
 

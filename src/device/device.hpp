@@ -57,6 +57,9 @@ std::unique_ptr<Device> open_host(int threads);
 /// Memory that this host can give without swapping, within the limits of the process's control groups.
 double free_host_memory();
 
+/// What this process holds now.
+double resident_memory();
+
 /// What `ulimit -v` leaves this process; infinite without a limit.
 double free_address_space();
 

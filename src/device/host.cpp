@@ -91,6 +91,8 @@ double free_host_memory() {
   return room;
 }
 
+double resident_memory() { return 1024 * read_figure("/proc/self/status", "VmRSS:").value_or(0); }
+
 double free_address_space() {
   rlimit limit{};
   if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return infinity();

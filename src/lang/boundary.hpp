@@ -63,6 +63,8 @@ std::vector<Side> sides(int dims);
 /// Whether the cell is on one of the outermost `layers` at a face.
 NodeId near_face(Graph& graph, const Domain& domain, Side side, Index layers);
 
+Fold fold_of(const Grid& grid, Side side, RuleKind kind, bool staggered);
+
 Face make_face(Graph& graph, const Grid& grid, Precision precision, Side side, const Rule& rule,
                bool staggered);
 

@@ -13,6 +13,7 @@ class ProgramBuilder {
   explicit ProgramBuilder(Setting setting);
 
   void add_table(const std::string& name, const std::vector<double>& values, double origin, double spacing);
+  void add_kernel(const std::string& name, KernelArray kernel) { draft_.kernels[name] = std::move(kernel); }
   int add_field(const std::string& name, Stagger stagger, bool assigned);
   /// They must not be defined through themselves.
   void add_derived(const std::string& name, const Expr& value);

@@ -33,7 +33,7 @@ Names Draft::field_names() const {
 }
 
 Scope Draft::constant_scope(const std::string& what) {
-  Scope scope{.what = what, .tables = &tables, .has_time = true, .order = setting.order};
+  Scope scope{.what = what, .tables = &tables, .kernels = &kernels, .has_time = true, .order = setting.order};
   scope.lookup = [this, what](const Expr& name) -> std::optional<NodeId> {
     if (program.find_field(name.name) || derived.contains(name.name)) {
       throw ExpressionError(

@@ -19,6 +19,7 @@ struct Draft {
   Setting setting;
   Program program;
   std::map<std::string, Table> tables;
+  std::map<std::string, KernelArray> kernels;
   std::map<std::string, Expr> derived;
 
   VersionId new_version(int field, double time);

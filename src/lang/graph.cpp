@@ -120,7 +120,7 @@ bool Graph::uses(const std::vector<NodeId>& roots, Op op) const {
   return std::ranges::any_of(reachable(roots), [&](NodeId id) { return nodes_[id].op == op; });
 }
 
-NodeId Graph::rewrite(NodeId root, const std::function<NodeId(Node)>& replace) {
+NodeId Graph::rebuild(NodeId root, const std::function<NodeId(NodeId, const Node&)>& renew) {
   const std::vector<NodeId> old = reachable({root});
   rewritten_ += old.size();
   if (limited_ && rewritten_ > limits::expansion_work) refuse_size(limits::expansion_work);
@@ -131,9 +131,22 @@ NodeId Graph::rewrite(NodeId root, const std::function<NodeId(Node)>& replace) {
     for (NodeId& operand : node.operands) {
       if (operand != no_node) operand = renewed[std::ranges::lower_bound(old, operand) - old.begin()];
     }
-    renewed.push_back(is_leaf(node.op) ? replace(node) : simplify(node));
+    renewed.push_back(renew(id, node));
   }
   return renewed.back();
+}
+
+NodeId Graph::rewrite(NodeId root, const std::function<NodeId(Node)>& replace) {
+  return rebuild(root, [&](NodeId /*old*/, const Node& node) {
+    return is_leaf(node.op) ? replace(node) : simplify(node);
+  });
+}
+
+NodeId Graph::substitute(NodeId root, const std::unordered_map<NodeId, NodeId>& replacements) {
+  return rebuild(root, [&](NodeId old, const Node& node) {
+    if (const auto found = replacements.find(old); found != replacements.end()) return found->second;
+    return is_leaf(node.op) ? old : simplify(node);
+  });
 }
 
 NodeId Graph::shift(NodeId root, Offset by) {

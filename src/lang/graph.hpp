@@ -55,6 +55,9 @@ class Graph {
   /// `root` with each leaf put through `replace`, which must keep its type.
   NodeId rewrite(NodeId root, const std::function<NodeId(Node)>& replace);
 
+  /// `root` with some nodes, leaves or not, replaced by others of the same type.
+  NodeId substitute(NodeId root, const std::unordered_map<NodeId, NodeId>& replacements);
+
   /// `root` as it is at the cell `by` further on.
   NodeId shift(NodeId root, Offset by);
 
@@ -73,6 +76,8 @@ class Graph {
   };
 
   NodeId simplify(const Node& node);
+  /// `renew` gets each old id, and its node with the new operands.
+  NodeId rebuild(NodeId root, const std::function<NodeId(NodeId, const Node&)>& renew);
 
   std::vector<Node> nodes_;
   std::vector<bool> has_data_;

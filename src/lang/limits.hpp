@@ -16,11 +16,13 @@ inline constexpr std::size_t fields = 400;
 inline constexpr std::size_t statements = 1000;
 inline constexpr std::size_t diagnostics = 1000;
 inline constexpr std::size_t reductions = 5000;
-/// Of each: sources, probes, tables and derived values.
+/// Of each: sources, probes, tables, kernels and derived values.
 inline constexpr std::size_t entries = 1000;
 /// Of all sources and probes together.
 inline constexpr Index points = 2'000'000;
 inline constexpr Index table_values = Index{1} << 24U;
+/// Of a kernel that is summed directly, and not by FFT.
+inline constexpr Index taps = 150'000;
 inline constexpr std::size_t operations_per_statement = 20'000;
 inline constexpr std::size_t operations_per_case = 500'000;
 /// Operations visited while locals and derivatives are written out.

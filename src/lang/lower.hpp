@@ -7,10 +7,17 @@
 #include "lang/program.hpp"
 #include "lang/syntax.hpp"
 #include "lang/table.hpp"
+#include "lang/weights.hpp"
 
 namespace halocline {
 
 enum class Noise : std::uint8_t { Uniform, Normal };
+
+/// An entry of `[kernels]`.
+struct KernelArray {
+  Offset size;
+  std::vector<double> values;
+};
 
 /// What an expression may use, and what its names mean. An empty function forbids that feature.
 struct Scope {
@@ -28,6 +35,7 @@ struct Scope {
   /// Where the fields that a node reads put it.
   std::function<Stagger(NodeId)> stagger_of;
   const std::map<std::string, Table>* tables = nullptr;
+  const std::map<std::string, KernelArray>* kernels = nullptr;
 
   bool has_time = false;
   /// What `t` and `step` are ahead of the step's start, in steps.
@@ -91,6 +99,7 @@ class Lowering {
   NodeId call(const Expr& expr);
   NodeId reduction(const Expr& expr);
   NodeId derivative(const Expr& expr);
+  NodeId filtered(const Expr& expr);
   NodeId ricker(NodeId time, NodeId frequency);
   NodeId table_call(const Expr& expr, const Table& table);
   [[noreturn]] void refuse_call(const Expr& expr) const;

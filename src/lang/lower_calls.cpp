@@ -10,7 +10,7 @@
 namespace halocline {
 namespace {
 
-enum class Form : std::uint8_t { Direct, Fold, Clamp, Ricker, Noise, Derivative, Reduction };
+enum class Form : std::uint8_t { Direct, Fold, Clamp, Ricker, Noise, Derivative, Filter, Reduction };
 
 struct Signature {
   std::string_view name;
@@ -47,6 +47,8 @@ constexpr std::array signatures{
     Signature{"laplace", "e", Form::Derivative, 1, 1},
     Signature{"div_grad", "k, e", Form::Derivative, 2, 2},
     Signature{"upwind", "velocity, e, x", Form::Derivative, 3, 3},
+    Signature{"convolve", "e, kernel", Form::Filter, 2, 2},
+    Signature{"correlate", "e, kernel", Form::Filter, 2, 2},
     reducing("sum"),
     reducing("mean"),
     reducing("minimum"),
@@ -74,9 +76,6 @@ Names function_names() {
 
 void Lowering::refuse_call(const Expr& expr) const {
   const Span span{expr.span.begin, expr.span.begin + expr.name.size()};
-  if (contains({"convolve", "correlate"}, expr.name)) {
-    throw ExpressionError(span, fmt::format("{}() is not available in this version", expr.name));
-  }
   Names known = function_names();
   if (scope_.tables != nullptr) {
     for (const auto& [name, table] : *scope_.tables) known.push_back(name);
@@ -103,6 +102,7 @@ NodeId Lowering::call(const Expr& expr) {
   check_arguments(expr, *signature);
   if (signature->form == Form::Reduction) return reduction(expr);
   if (signature->form == Form::Derivative) return derivative(expr);
+  if (signature->form == Form::Filter) return filtered(expr);
   if (signature->form == Form::Noise) {
     require(static_cast<bool>(scope_.noise), expr, expr.name + "()");
     return scope_.noise(expr.name == "random" ? Noise::Uniform : Noise::Normal);
@@ -124,6 +124,20 @@ NodeId Lowering::call(const Expr& expr) {
   }
   values.resize(3, no_node);
   return graph_.apply(signature->op, values[0], values[1], values[2]);
+}
+
+NodeId Lowering::filtered(const Expr& expr) {
+  require(scope_.has_cells && !scope_.face, expr, expr.name + "()");
+  const Expr& named = expr.operands[1];
+  if (named.kind != Expr::Kind::Name || !scope_.kernels->contains(named.name)) {
+    Names known;
+    for (const auto& [name, kernel] : *scope_.kernels) known.push_back(name);
+    throw ExpressionError(named.span,
+                          "expected the name of an entry under [kernels]" + suggestion(named.name, known));
+  }
+  const auto& [size, values] = scope_.kernels->at(named.name);
+  return weighted_sum(graph_, lower(expr.operands[0]),
+                      expr.name == "convolve" ? convolution(size, values) : correlation(size, values));
 }
 
 NodeId Lowering::ricker(NodeId time, NodeId frequency) {

@@ -3,6 +3,8 @@
 #include <ranges>
 #include <set>
 
+#include "lang/weights.hpp"
+
 namespace halocline {
 namespace {
 
@@ -87,7 +89,37 @@ void merge_neighbours(Graph& graph, Sequence& sequence) {
   prune(graph, sequence);
 }
 
+void split_out_sums(Program& program, Sequence& sequence) {
+  Graph& graph = program.graph;
+  std::vector<Stage> stages;
+  for (Stage& stage : sequence.stages) {
+    std::unordered_map<NodeId, NodeId> stored;
+    if (!stage.is_sparse() && !as_weighted_sum(graph, stage)) {
+      for (const auto& [last, sum] : long_sums(graph, stage.roots())) {
+        const auto version = static_cast<VersionId>(program.versions.size());
+        program.versions.push_back({program.versions[sum.version].field});
+        stages.push_back(make_stage(graph, StageKind::Store, {{last, version}}, stage.time));
+        stored[last] = graph.insert({.op = Op::Load, .type = program.precision, .id = version});
+      }
+    }
+    if (!stored.empty()) {
+      for (Result& result : stage.results) result.node = graph.substitute(result.node, stored);
+      stage = make_stage(graph, stage.kind, stage.results, stage.time);
+    }
+    stages.push_back(std::move(stage));
+  }
+  sequence.stages = std::move(stages);
+}
+
 }  // namespace
+
+void split_out_sums(Program& program) {
+  program.graph = program.graph.with_more_room();
+  for (Sequence* sequence : {&program.setup, &program.step, &program.measure})
+    split_out_sums(program, *sequence);
+  if (program.closing_step) split_out_sums(program, *program.closing_step);
+  for (Quantity& quantity : program.quantities) split_out_sums(program, quantity.making);
+}
 
 void drop_unneeded(Program& program) {
   Sequence whole = program.step;

@@ -10,6 +10,9 @@ namespace halocline {
 /// what only outputs need to `closing_step`.
 void drop_unneeded(Program& program);
 
+/// Gives each long weighted sum a stage of its own.
+void split_out_sums(Program& program);
+
 /// Makes one stage of neighbours that read the same arrays, or where the second reads the first only at its
 /// own cell. They then share their reads and their common terms.
 void merge_stages(Program& program);

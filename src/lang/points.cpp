@@ -36,10 +36,6 @@ std::vector<std::pair<Index, double>> neighbours(const Grid& grid, int axis, boo
   return {{wrapped(below), 1 - above}, {wrapped(below + 1), above}};
 }
 
-bool in_c_order(const Offset& a, const Offset& b) {
-  return std::tie(a[2], a[1], a[0]) < std::tie(b[2], b[1], b[0]);
-}
-
 }  // namespace
 
 std::array<double, 2> extent(const Grid& grid, int axis) {

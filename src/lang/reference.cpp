@@ -144,7 +144,8 @@ double evaluate_scalar(const Graph& graph, NodeId node, double step, std::span<c
 }
 
 void evaluate_stage(const Program& program, const Stage& stage, const Box& box, const StageData& data) {
-  const Index width = std::min<Index>(256, box.size()[0]);
+  // Every node holds a row, so a long stage takes short ones.
+  const Index width = std::min<Index>(std::clamp(500'000 / (stage.cost + 1), 8, 256), box.size()[0]);
   RowEvaluator evaluator(program.graph, stage.roots(), width);
   Reader reader(program, stage, data);
   for (const Box& row : tiles(box, {width, 1, 1})) {

@@ -68,8 +68,12 @@ Unrolled unroll(const Program& program, const Sequence& sequence, int steps) {
     held = std::move(carried);
   }
   unrolled.round.exit = held;
-  for (const Value& value : unrolled.slots) {
-    if (has_moving_ghosts(program, program.fields[value.field])) unrolled.restamped.insert(value.slot);
+  for (const Task& task : unrolled.tasks) {
+    for (std::size_t k = 0; k < task.reads.size(); ++k) {
+      const Source& source = task.stage->sources[k];
+      if (source.reach != Offset{} && has_moving_ghosts(program, program.field_of(source.version)))
+        unrolled.restamped.insert(task.reads[k]);
+    }
   }
   drop_dead_tasks(unrolled);
   return unrolled;
@@ -152,6 +156,17 @@ Index Round::buffers() const {
     in_use += std::ssize(pass.outputs);
     most = std::max(most, in_use);
     in_use -= std::ssize(pass.last_reads);
+  }
+  return most;
+}
+
+Index Round::most_made() const {
+  std::set<Slot> made;
+  Index most = 0;
+  for (const Pass& pass : passes) {
+    for (const int output : pass.outputs) made.insert(pass.values[output].slot);
+    most = std::max<Index>(most, std::ssize(made));
+    for (const Slot slot : pass.last_reads) made.erase(slot);
   }
   return most;
 }

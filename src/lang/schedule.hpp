@@ -66,6 +66,8 @@ struct Round {
 
   /// The most buffers in use at once.
   [[nodiscard]] Index buffers() const;
+  /// The most at once besides those of `entry`, if they are never freed.
+  [[nodiscard]] Index most_made() const;
 };
 
 /// Whether two neighbouring passes should become the one `joined`.

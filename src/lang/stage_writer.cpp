@@ -164,7 +164,10 @@ NodeId StageWriter::lower_checked(const Expr& value) {
 
 void StageWriter::check_reads(NodeId root, Span span) const {
   const std::vector<NodeId> nodes = graph_.reachable({root});
-  if (nodes.size() > limits::operations_per_statement) {
+  // A long sum over one field runs from a table, so its reads, weights and additions do not count.
+  std::size_t allowed = limits::operations_per_statement;
+  for (const auto& [last, sum] : long_sums(graph_, {root})) allowed += 3 * sum.taps.size();
+  if (nodes.size() > allowed) {
     throw ExpressionError(
         span, fmt::format("this takes {} operations once locals and derivatives are written out, and "
                           "the limit is {}; keep a part of it in a field",

@@ -2,6 +2,8 @@
 
 #include "core/stopwatch.hpp"
 #include "kernels/parallel.hpp"
+#include "lang/noise.hpp"
+#include "solver/chunk_plan.hpp"
 
 namespace halocline {
 namespace {
@@ -19,6 +21,20 @@ double median_seconds(const Communicator& communicator, const std::function<void
   for (double& seconds : repeats) seconds = seconds_for(communicator, action);
   std::ranges::sort(repeats);
   return repeats[1];
+}
+
+/// Zeros would take less power, and so run faster, than real data.
+void fill_with_noise(Device& device, std::byte* cells, Index count, Precision precision) {
+  with_type(precision, [&]<class T>(T) {
+    std::vector<T> pattern(1'000'003);
+    for (std::size_t k = 0; k < pattern.size(); ++k)
+      pattern[k] = math::random<T>(0, static_cast<double>(k), 0, 0, 0);
+    for (Index first = 0; first < count; first += std::ssize(pattern)) {
+      device.copy(cells + first * bytes_of(precision), pattern.data(),
+                  std::min<Index>(count - first, std::ssize(pattern)) * bytes_of(precision), Lane::Main);
+    }
+    device.finish(Lane::Main);
+  });
 }
 
 }  // namespace
@@ -69,6 +85,43 @@ BenchmarkResult run_benchmark(const Case& problem, Machine& machine, const Solve
   result.roofline =
       bandwidth / (static_cast<double>(fused_steps(program, 1).passes[0].arrays()) * cell_bytes) / 1e9;
   result.copies = communicator.sum(static_cast<double>(simulation.device_bytes())) / (cells * cell_bytes);
+  return result;
+}
+
+BenchmarkResult run_benchmark(const FilterJob& job, Machine& machine, const SolverOptions& options,
+                              double bandwidth, double most_seconds) {
+  constexpr double most_repeats = 100;
+  const Communicator& communicator = machine.communicator;
+  Device& device = *machine.device;
+  const auto filter = make_chunk_filter(job, machine, options.tile);
+  const std::pair<Box, Offset> share = share_of_grid(job, filter->unit(), communicator);
+  const Box& block = share.first;
+  const Layout layout = aligned_layout(filter->input_box(block), bytes_of(job.precision));
+  const double bytes = filter->plan(share.second) + 2 * static_cast<double>(layout.bytes());
+  filter->load();
+  Memory input = no_memory();
+  Memory output = no_memory();
+  communicator.agree([&] {
+    input = device.allocate(layout.bytes());
+    output = device.allocate(layout.bytes());
+    fill_with_noise(device, input.get(), layout.stored.cells(), job.precision);
+  });
+
+  BenchmarkResult result{.steps = 1};
+  const auto repeat = [&] {
+    for (Index k = 0; k < result.steps && !block.empty(); ++k)
+      filter->run(block, {input.get(), layout}, output.get());
+    device.finish(Lane::Main);
+  };
+  repeat();
+  result.steps =
+      static_cast<Index>(std::clamp(most_seconds / seconds_for(communicator, repeat), 1.0, most_repeats));
+  const double cells = volume(job.size);
+  const auto cell_bytes = static_cast<double>(bytes_of(job.precision));
+  result.gcells_per_second =
+      cells * static_cast<double>(result.steps) / median_seconds(communicator, repeat) / 1e9;
+  result.roofline = bandwidth / (2 * cell_bytes) / 1e9;
+  result.copies = communicator.sum(bytes) / (cells * cell_bytes);
   return result;
 }
 

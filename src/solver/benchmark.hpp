@@ -1,5 +1,6 @@
 #pragma once
 
+#include "filter/job.hpp"
 #include "solver/simulation.hpp"
 
 namespace halocline {
@@ -21,6 +22,10 @@ double copy_bandwidth(Machine& machine);
 
 /// Collective: times the case's steps, or as many as take about `most_seconds`. Writes nothing.
 BenchmarkResult run_benchmark(const Case& problem, Machine& machine, const SolverOptions& options,
+                              double bandwidth, double most_seconds);
+
+/// Collective: times a filter whose method is settled, on random values that stay on the device.
+BenchmarkResult run_benchmark(const FilterJob& job, Machine& machine, const SolverOptions& options,
                               double bandwidth, double most_seconds);
 
 }  // namespace halocline

@@ -122,9 +122,14 @@ void Executor::run(const Round& round, Index step) {
 }
 
 void Executor::observe(const Round& round, Index step) {
-  Slots slots = enter(round);
-  for (std::size_t k = 0; k < round.passes.size(); ++k)
+  const Slots borrowed = enter(round);
+  Slots slots = borrowed;
+  for (std::size_t k = 0; k < round.passes.size(); ++k) {
     run_pass(round.passes[k], loaded_.at(&round)[k], slots, step);
+    for (const Slot slot : round.passes[k].last_reads) {
+      if (!borrowed.contains(slot)) free_.push_back(slots.at(slot));
+    }
+  }
   for (const auto& [version, slot] : round.exit) held_[observed_.emplace_back(version)] = slots.at(slot);
 }
 
@@ -134,6 +139,7 @@ const std::vector<double>& Executor::reduce(const Round& round, Index step) {
   Index first = std::ssize(scalars_);
   Index end = 0;
   for (const Pass& pass : round.passes) {
+    if (!pass.reduces()) continue;
     for (const Result& result : pass.first_stage().results) {
       first = std::min<Index>(first, result.target);
       end = std::max<Index>(end, result.target + 1);

@@ -101,9 +101,11 @@ class Planner {
     const auto cell_bytes = static_cast<double>(bytes_of(program_.precision));
     std::vector<const Round*> rounds = plan.rounds();
     for (const Round& round : plan.stepping) rounds.push_back(&round);
-    const bool derives =
-        std::ranges::any_of(plan.quantities, [](const Round& round) { return !round.exit.empty(); });
-    plan.running_buffers = std::ssize(plan.setup.exit) + (derives ? 1 : 0);
+    // An observer keeps all that is held, and frees only what it has made itself.
+    for (const Round& round : plan.quantities)
+      plan.running_buffers = std::max(plan.running_buffers, round.most_made());
+    plan.running_buffers =
+        std::max(plan.running_buffers, plan.measure.most_made()) + std::ssize(plan.setup.exit);
     double working = 0;
     for (const Round* round : rounds) {
       if (round != &plan.setup) plan.running_buffers = std::max(plan.running_buffers, round->buffers());

@@ -45,8 +45,8 @@ Case open_case(const Communicator& communicator, const fs::path& path, const Nam
 Case open_case(const Communicator& communicator, const CaseSource& source) {
   Case problem;
   communicator.agree([&] {
-    const auto shape = [](const fs::path& file, const std::string& dataset) {
-      const ArrayInfo array = ArrayFile(file).find(dataset);
+    const auto shape = [](const ArrayName& name) {
+      const ArrayInfo array = open_array_file(name)->find_grid(name.dataset);
       return ArrayShape{array.name, array.shape};
     };
     problem = load_case(source, {shape, read_number_table});
@@ -83,10 +83,10 @@ void Simulation::load_inputs() {
     if (!plan_.setup.entry.contains(input.version)) continue;
     executor_.hold(input.version);
     machine_.communicator.agree([&] {
-      const ArrayFile file(input.file);
+      const auto file = open_array_file(input.array);
       for (const Box& piece : slabs(block(), io_piece_bytes / bytes_of(precision))) {
         executor_.box_in(input.version, piece, [&](std::byte* cells) {
-          read_fitted(file, input.dataset, input.fit, piece, precision, cells);
+          read_fitted(*file, input.array.dataset, input.fit, piece, precision, cells);
         });
       }
     });

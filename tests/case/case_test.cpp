@@ -248,7 +248,7 @@ TEST_CASE("an end time gives whole steps") {
 TEST_CASE("the grid is the input's shape if it has no axes") {
   const Case problem = with({"grid={boundary = 'reflect'}", "fields.u.initial={file = 'in put.h5'}"});
   CHECK(problem.program.grid.shape() == std::vector<Index>{3, 4});
-  CHECK(problem.inputs[0].file == "in put.h5");
+  CHECK(problem.inputs[0].array.file == "in put.h5");
 }
 
 TEST_CASE("the last point is the end of the range") {

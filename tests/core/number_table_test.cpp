@@ -32,7 +32,7 @@ TEST_CASE("a table reads alike however it was saved") {
   for (const std::string& text : forms) {
     INFO(text);
     const NumberTable table = parse_number_table(text, "t.csv");
-    CHECK(table.columns == 2);
+    CHECK(table.columns() == 2);
     CHECK(table.values == std::vector{1.5, -2.0, 300.0, 0.25});
   }
 }

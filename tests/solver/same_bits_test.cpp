@@ -178,7 +178,18 @@ std::string wide_stencils() {
          "[fields.v]\ninitial = 'random()'\n";
 }
 
+/// A sum that is long enough for a stage of its own, in the step, in a diagnostic and in an output.
+std::string long_convolution() {
+  return one_field("x = 43\ny = 31\nboundary = { x = 'periodic', y = { neumann = 't' } }", "random()",
+                   "0.5 * u + 0.25 * convolve(u, K)[y+1] + 0.25 * correlate(k, K)", 3) +
+         "blurred = 'sum(convolve(u, K)^2)'\n[fields.k]\ninitial = 'x * y'\n[kernels]\nK.gaussian = [1, "
+         "1.5]\n"
+         "[derived]\nsharp = 'u - convolve(u, K)'\n[output]\nfields = ['sharp', 'u']\n";
+}
+
 void check_tile_shapes(Trials& trials, const std::vector<unsigned>& chosen) {
+  trials.set_case(long_convolution());
+  trials.check_every_depth(1, 2);
   trials.set_case(wide_stencils());
   trials.check(1, {});
   const Names shapes{"general", "general,cells=4,chunk=5", "cells=1,rows=1,warps=24,chunk=3",
@@ -204,6 +215,8 @@ TEST_CASE("the reference evaluator gives the same bits on any ranks and depth", 
 TEST_CASE("CPU code gives the same bits on any ranks and depth", "[.][ranks]") {
   Trials trials(real(BackendKind::Cpu));
   check_random_cases(trials, seeds(10, 60), trials.rank_counts(), is_full_run() ? 13 : 4);
+  trials.set_case(long_convolution());
+  trials.check_every_depth(6, 2);
   check_awkward_cases(trials, 7);
 }
 
@@ -220,8 +233,10 @@ TEST_CASE("CPU code gives the same bits on any threads and tiles", "[.][threads]
 TEST_CASE("CPU code for a long statement, which is compiled with less effort, gives the same bits",
           "[.][threads]") {
   Trials trials(real(BackendKind::Cpu));
-  trials.set_case(wide_stencils());
-  trials.check_every_depth(1, 2);
+  for (const std::string& text : {wide_stencils(), long_convolution()}) {
+    trials.set_case(text);
+    trials.check_every_depth(1, 2);
+  }
 }
 
 TEST_CASE("CUDA code gives the same bits on the emulated GPU", "[.][emulated]") {

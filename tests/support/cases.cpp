@@ -52,13 +52,11 @@ std::vector<unsigned> seeds(unsigned quick, unsigned full) {
   return all;
 }
 
-Case load(const std::string& text, const Names& overrides, bool merges_stages) {
+Case load(const std::string& text, const Names& overrides, bool optimises) {
   const FileReaders readers{
-      [](const fs::path& /*file*/, const std::string& /*dataset*/) { return ArrayShape{"/data", {3, 4}}; },
-      [](const fs::path& file, const std::string& /*dataset*/, Index /*most*/) {
-        return parse_number_table(file.string(), "table");
-      }};
-  return load_case({"case.toml", text, overrides, merges_stages}, readers);
+      [](const ArrayName& /*name*/) { return ArrayShape{"/data", {3, 4}}; },
+      [](const ArrayName& name, Index /*most*/) { return parse_number_table(name.file.string(), "table"); }};
+  return load_case({"case.toml", text, overrides, optimises}, readers);
 }
 
 Outcome run(const Case& problem, Machine& machine, const SolverOptions& options) {

@@ -32,7 +32,7 @@ class Dice {
 };
 
 /// Every input array has the shape (3, 4), and a table's "file" is its text.
-Case load(const std::string& text, const Names& overrides = {}, bool merges_stages = true);
+Case load(const std::string& text, const Names& overrides = {}, bool optimises = true);
 
 /// A case with a random grid, boundary rules and program, whose values stay finite.
 std::string random_case(unsigned seed);

@@ -9,6 +9,7 @@
 
 extern "C" EmulatedThread emulated;
 
+#define __device__
 #define __global__
 #define __shared__
 #define __grid_constant__

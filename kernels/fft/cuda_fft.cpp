@@ -1,0 +1,94 @@
+// Transforms on a GPU. Only this file sees cuFFT.
+#include <cufft.h>
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include "core/error.hpp"
+#include "kernels/fft/overlap_save.hpp"
+
+namespace halocline {
+namespace {
+
+constexpr int block_threads = 256;
+
+/// Loaded when first needed: the library is hundreds of megabytes, and most runs have no use for it.
+class Cufft {
+  std::string name_ = fmt::format("libcufft.so.{}", CUFFT_VER_MAJOR);
+  void* library_ = dlopen(name_.c_str(), RTLD_NOW);
+
+  template <class Function>
+  Function* find(const char* name) const {
+    void* symbol = library_ != nullptr ? dlsym(library_, name) : nullptr;
+    if (symbol == nullptr)
+      throw RunError(fmt::format("cannot load {}; add it to LD_LIBRARY_PATH, or use --method direct", name_));
+    return reinterpret_cast<Function*>(symbol);
+  }
+
+ public:
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member
+#define HC_CUFFT_CALL(member, name) decltype(name)* member = find<decltype(name)>(#name)
+  HC_CUFFT_CALL(plan, cufftPlanMany);
+  HC_CUFFT_CALL(set_stream, cufftSetStream);
+  HC_CUFFT_CALL(run_f32, cufftExecC2C);
+  HC_CUFFT_CALL(run_f64, cufftExecZ2Z);
+  HC_CUFFT_CALL(destroy, cufftDestroy);
+#undef HC_CUFFT_CALL
+};
+
+void check(cufftResult status, std::string_view action) {
+  if (status == CUFFT_SUCCESS) return;
+  throw RunError(fmt::format(
+      "cuFFT could not {}: {}", action,
+      status == CUFFT_ALLOC_FAILED ? "out of memory" : fmt::format("error {}", static_cast<int>(status))));
+}
+
+class CudaFft final : public FftEngine {
+ public:
+  CudaFft(Offset size, Precision precision, Gpu& gpu, const std::string& binary)
+      : precision_(precision),
+        blocks_(ceil_div(Box{{}, size}.cells(), block_threads)),
+        steps_(gpu.load(
+            binary, {{"gather", block_threads}, {"multiply", block_threads}, {"scatter", block_threads}})) {
+    std::vector<int> shape;
+    for (const Index length : {size[2], size[1], size[0]}) {
+      if (length > 1) shape.push_back(static_cast<int>(length));
+    }
+    if (shape.empty()) shape = {1};
+    check(calls_.plan(&plan_, static_cast<int>(shape.size()), shape.data(), nullptr, 1, 0, nullptr, 1, 0,
+                      precision == Precision::F32 ? CUFFT_C2C : CUFFT_Z2Z, 1),
+          "plan a transform");
+    check(calls_.set_stream(plan_, static_cast<cudaStream_t>(gpu.stream(Lane::Main))), "take a stream");
+  }
+  CudaFft(const CudaFft&) = delete;
+  CudaFft& operator=(const CudaFft&) = delete;
+  ~CudaFft() override { calls_.destroy(plan_); }
+
+  void transform(std::byte* cells, bool inverse) override {
+    const int direction = inverse ? CUFFT_INVERSE : CUFFT_FORWARD;
+    auto* narrow = reinterpret_cast<cufftComplex*>(cells);
+    auto* wide = reinterpret_cast<cufftDoubleComplex*>(cells);
+    check(precision_ == Precision::F32 ? calls_.run_f32(plan_, narrow, narrow, direction)
+                                       : calls_.run_f64(plan_, wide, wide, direction),
+          "transform");
+  }
+
+  void apply(Step step, void* tile) override {
+    steps_[static_cast<int>(step)].launch({blocks_, block_threads}, {&tile, 1}, Lane::Main);
+  }
+
+ private:
+  Cufft calls_;
+  Precision precision_;
+  Index blocks_;
+  std::vector<GpuFunction> steps_;
+  cufftHandle plan_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<FftEngine> make_cuda_fft(Offset size, Precision precision, Gpu& gpu,
+                                         const std::string& binary) {
+  return std::make_unique<CudaFft>(size, precision, gpu, binary);
+}
+
+}  // namespace halocline

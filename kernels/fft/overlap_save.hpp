@@ -1,0 +1,67 @@
+#pragma once
+
+#include "core/layout.hpp"
+#include "device/gpu.hpp"
+
+#include "lang/weights.hpp"
+
+namespace halocline {
+
+/// Tiles begin at multiples of `unit` in the whole grid, so a result does not depend on who computes it.
+struct FftTiling {
+  /// Of a transform.
+  Offset size;
+  /// The results of one transform.
+  Offset unit;
+
+  /// A tile and the kernel's spectrum, and on a GPU the library's work area.
+  [[nodiscard]] double bytes(Precision precision, bool on_gpu) const {
+    return (on_gpu ? 6 : 4) * volume(size) * static_cast<double>(bytes_of(precision));
+  }
+};
+
+FftTiling plan_fft(Offset kernel, Offset grid, int dims, bool on_gpu);
+
+/// The steps of one tile, on a device.
+class FftEngine {
+ public:
+  enum class Step : std::uint8_t { Gather, Multiply, Scatter };
+
+  FftEngine() = default;
+  FftEngine(const FftEngine&) = delete;
+  FftEngine& operator=(const FftEngine&) = delete;
+  virtual ~FftEngine() = default;
+
+  /// In place, and unscaled.
+  virtual void transform(std::byte* cells, bool inverse) = 0;
+  /// For every cell. `tile` is a `fft::Tile` of the engine's precision.
+  virtual void apply(Step step, void* tile) = 0;
+};
+
+std::unique_ptr<FftEngine> make_host_fft(Offset size, Precision precision, int threads);
+
+std::string cuda_fft_source(Precision precision);
+/// `binary` is compiled from that. Throws `RunError` if cuFFT cannot be loaded.
+std::unique_ptr<FftEngine> make_cuda_fft(Offset size, Precision precision, Gpu& gpu,
+                                         const std::string& binary);
+
+/// Weighted sums by FFT, on the main lane.
+class OverlapSave {
+ public:
+  OverlapSave(const Weights& weights, FftTiling tiling, Precision precision, Device& device,
+              std::unique_ptr<FftEngine> engine);
+
+  /// `box` begins at a multiple of the unit, and ends at one or at the grid's end. The input has all that it
+  /// reads, beyond the faces too, and the output has the same layout.
+  void run(const Box& box, const ArrayView& input, std::byte* output);
+
+ private:
+  Box taps_;
+  FftTiling tiling_;
+  Precision precision_;
+  std::unique_ptr<FftEngine> engine_;
+  Memory spectrum_ = no_memory();
+  Memory cells_ = no_memory();
+};
+
+}  // namespace halocline

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "case/case_files.hpp"
+#include "case/constants.hpp"
+#include "lang/lower.hpp"
+
+namespace halocline {
+
+/// An entry of `[kernels]`: a nested list, a file or a Gaussian.
+KernelArray read_kernel(const Entry& entry, Constants& constants, CaseFiles& files);
+
+}  // namespace halocline

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "core/element.hpp"
+#include "core/text.hpp"
+
+namespace halocline::cli {
+
+// The values that flags take. Each throws `InputError`, naming `flag`.
+
+inline constexpr int most_ranks = 1 << 20;
+
+Offset parse_split(const std::string& text);
+/// NaN and infinity too.
+double parse_real(const std::string& flag, const std::string& text);
+/// "1,2,2": finite, and not negative.
+std::vector<double> parse_lengths(const std::string& flag, const std::string& text);
+std::vector<Index> parse_integers(const std::string& flag, const std::string& text, Index least);
+/// "2G", "512MiB" or plain bytes. Every prefix counts in 1024s.
+double parse_bytes(const std::string& flag, const std::string& text);
+ElementType parse_type(const std::string& flag, const std::string& text);
+
+}  // namespace halocline::cli

@@ -1,0 +1,107 @@
+#include "solver/chunk_plan.hpp"
+
+#include <fmt/core.h>
+
+#include "decomposition/partition.hpp"
+#include "io/volume_writer.hpp"
+
+namespace halocline {
+namespace {
+
+/// Two for the input and two for the output, so that one of each can be on its way.
+constexpr double streamed_arrays = 4;
+
+struct Budget {
+  double host = 0;
+  double device = 0;
+};
+
+Budget budget_for(const ArrayInfo& input, const Machine& machine, double memory) {
+  const Communicator& communicator = machine.communicator;
+  const int on_host = communicator.node().size();
+  const double free = std::min(free_host_memory() / on_host, free_address_space());
+  const double share = memory > 0 ? std::min(memory / on_host, free) : free / 2;
+  // The program, threads' stacks and the files' buffers count too, unless the limit is too small even for
+  // them.
+  const double fixed =
+      resident_memory() +
+      static_cast<double>(input.working_bytes + VolumeWriter::buffer_bytes + (Index{8} << 20U));
+  const double on_device = 0.9 * memory_per_rank(machine);
+  return {communicator.minimum(std::max(share - fixed, share / 4)),
+          communicator.minimum(memory > 0 ? std::min(memory / machine.sharers, on_device) : on_device)};
+}
+
+/// The work of reading, for each cell of a chunk. Starting a row or a plane costs as much as many cells.
+double overhead(const FilterJob& job, const ArrayInfo& input, Offset chunk) {
+  constexpr Offset start{2048, 1, 0};
+  const Offset halo = halo_of(job.filter);
+  double factor = 1;
+  for (int axis = 0; axis < max_axes; ++axis) {
+    if (chunk[axis] >= job.size[axis]) continue;
+    factor *= 1 + static_cast<double>(2 * halo[axis] + input.packed[axis] - 1 + start[axis]) /
+                      static_cast<double>(chunk[axis]);
+  }
+  return factor;
+}
+
+/// A somewhat smaller chunk, cut where that costs least; nothing if it is one unit already.
+std::optional<Offset> shrunk(const FilterJob& job, const ArrayInfo& input, Offset unit, Offset chunk) {
+  std::optional<Offset> best;
+  for (int axis = max_axes - 1; axis >= 0; --axis) {
+    if (chunk[axis] <= unit[axis]) continue;
+    Offset smaller = chunk;
+    smaller[axis] = ceil_div(ceil_div(chunk[axis], unit[axis]), 2) * unit[axis];
+    if (!best || overhead(job, input, smaller) < overhead(job, input, *best)) best = smaller;
+  }
+  return best;
+}
+
+}  // namespace
+
+std::pair<Box, Offset> share_of_grid(const FilterJob& job, Offset unit, const Communicator& communicator) {
+  Domain units;
+  Offset reach = halo_of(job.filter) + Offset{1024, 1, 1};  // whole rows read and write fastest
+  for (int axis = 0; axis < max_axes; ++axis) {
+    units.size[axis] = ceil_div(job.size[axis], unit[axis]);
+    reach[axis] = ceil_div(reach[axis], unit[axis]);
+  }
+  const Partition partition = choose_partition(units, job.dims, communicator.size(), reach);
+  const auto in_cells = [&](int rank) {
+    const auto [lo, hi] = partition.block(rank);
+    const auto scaled = [&](Offset at) { return Offset{at[0] * unit[0], at[1] * unit[1], at[2] * unit[2]}; };
+    return intersection({scaled(lo), scaled(hi)}, {{}, job.size});
+  };
+  return {in_cells(communicator.rank()), in_cells(0).size()};
+}
+
+ChunkPlan plan_chunks(const FilterJob& job, const ArrayInfo& input, ChunkFilter& filter,
+                      const Machine& machine, double memory) {
+  // Without several chunks nothing overlaps, so they get smaller than they must while that costs little.
+  constexpr Index small_enough = Index{32} << 20U;
+  constexpr double acceptable_overhead = 1.2;
+  const bool on_host = machine.device->is_host();
+  auto [block, chunk] = share_of_grid(job, filter.unit(), machine.communicator);
+  filter.plan(intersection({{}, chunk}, {{}, filter.unit()})
+                  .size());  // what planning allocates then counts as in use
+  const Budget budget = budget_for(input, machine, memory);
+  while (true) {
+    const Index bytes = array_bytes(job, chunk);
+    const double arrays = streamed_arrays * static_cast<double>(bytes);
+    const double on_device = arrays + filter.plan(chunk);
+    const bool fits =
+        on_host ? on_device <= budget.host : on_device <= budget.device && arrays <= budget.host;
+    const auto smaller = shrunk(job, input, filter.unit(), chunk);
+    if (fits && (!smaller || bytes <= small_enough || overhead(job, input, *smaller) > acceptable_overhead))
+      return {block, chunk, bytes};
+    if (!smaller) {
+      throw SharedError(InputError(fmt::format(
+          "with this kernel, the smallest piece of the volume needs {} of memory on each rank, but {} is "
+          "left for it; {}",
+          format_bytes(on_device), format_bytes(on_host ? budget.host : std::min(budget.host, budget.device)),
+          memory > 0 ? "raise --memory" : "use fewer ranks on each host")));
+    }
+    chunk = *smaller;
+  }
+}
+
+}  // namespace halocline

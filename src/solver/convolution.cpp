@@ -1,0 +1,85 @@
+#include "solver/convolution.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "solver/filter_stream.hpp"
+
+namespace halocline {
+namespace {
+
+void check_output(const ConvolutionRequest& request) {
+  const fs::path& path = request.output.file;
+  const auto refuse = [&](const std::string& cause) {
+    throw InputError(fmt::format("cannot write {}: {}", path.string(), cause));
+  };
+  std::error_code ignored;
+  const auto is_same = [&](const fs::path& input) { return fs::equivalent(input, path, ignored); };
+  if (is_same(request.input.file) || std::ranges::any_of(request.also_read, is_same))
+    refuse("it is an input too, and an input is never changed; name another file");
+  if (!path.has_filename() || (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored)))
+    refuse("it is a directory or a device; name a file");
+  if (fs::exists(path, ignored) && !request.overwrite)
+    refuse("it exists already; name another file, or replace all of this one with --overwrite");
+  const fs::path folder = fs::absolute(path).parent_path();
+  if (access(folder.c_str(), W_OK | X_OK) != 0) refuse(folder.string() + ": " + system_message());
+  if (contains({".npy", ".tif", ".tiff", ".mat", ".raw"}, path.extension().string()))
+    refuse("the output is always HDF5, so give it a name that ends in .h5");
+  for (const std::string& part : split(request.output.dataset + "/end", '/')) {
+    if (part == "." || request.output.dataset.ends_with('/'))
+      refuse(fmt::format("'{}' cannot name a dataset", request.output.dataset));
+  }
+}
+
+}  // namespace
+
+ConvolutionReport convolve(const ConvolutionRequest& request, const Communicator& communicator,
+                           const ConvolutionObserver& observer) {
+  std::unique_ptr<ArrayFile> file;
+  ConvolutionReport report;
+  FilterJob asked;
+  communicator.agree([&] {
+    file = open_array_file(request.input);
+    report.input = file->find_grid(request.input.dataset);
+    const Precision held = report.input.element.value_or(ElementType{}).precision();
+    report.output_type = request.output_type.value_or(ElementType{ElementType::Kind::Float, bytes_of(held)});
+    asked = {.dims = static_cast<int>(report.input.shape.size()),
+             .size = report.input.box().size(),
+             .precision = held == Precision::F64 ? held : report.output_type.precision()};
+    request.describe(asked);
+    choose_method(asked, true);
+  });
+  Annotations annotations;
+  communicator.on_root([&] {
+    check_output(request);
+    annotations = file->annotations(report.input);
+  });
+  Machine machine = open_machine(communicator, request.solver);
+  for (const std::string& warning : machine.warnings) observer.warning(warning);
+  report.device = machine.device->name();
+
+  ArrayName output = request.output;
+  if (output.dataset.empty()) output.dataset = "/data";
+  VolumeWriter writer(communicator, output, report.input.shape, report.output_type, annotations);
+  // Only reading it all shows that the input is finite, so an FFT starts in hope.
+  for (const bool is_finite : {true, false}) {
+    FilterJob job = asked;
+    communicator.agree([&] { report.method = job.method = choose_method(asked, is_finite); });
+    const auto filter = make_chunk_filter(job, machine, request.solver.tile);
+    const ChunkPlan plan = plan_chunks(job, report.input, *filter, machine, request.memory);
+    filter->load();
+    report.chunk = plan.chunk;
+    observer.started(report);
+    bool finished = false;
+    communicator.agree([&] {
+      finished = FilterStream(job, plan, *filter, *machine.device)
+                     .run(*file, report.input.name, writer, observer.progressed);
+    });
+    if (!communicator.any(!finished)) break;
+  }
+  communicator.on_root([&] { check_output(request); });  // another program may have taken the name by now
+  writer.publish();
+  return report;
+}
+
+}  // namespace halocline
