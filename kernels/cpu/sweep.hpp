@@ -4,6 +4,13 @@
 
 #include "kernels/site.hpp"
 
+// Goes before a loop in which no cell reads what another writes.
+#ifdef __clang__
+#define HC_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define HC_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
 namespace halocline {
 
 /// A plane's cell at the rectangle's first corner, and the cells from one row to the next.
@@ -63,12 +70,7 @@ HC_INLINE void run_sweep(const Sweep& sweep) {
   const int width = sweep.width;
   for (int y = 0; y < sweep.height; ++y) {
     const typename Body::Row row(sweep, y);
-    // No cell reads what another writes.
-#ifdef __clang__
-#pragma clang loop vectorize(assume_safety)
-#else
-#pragma GCC ivdep
-#endif
+    HC_INDEPENDENT
     for (int i = 0; i < width; ++i) Body::cell(row, i);
   }
 }
@@ -81,32 +83,33 @@ struct SumTap {
   Real weight;
 };
 
-/// `Width` cells from `first` on, whose sums stay in registers while all taps go by.
-template <int Width, class Real, int Count>
-HC_INLINE void sum_cells(const Sweep& sweep, const SumTap<Real> (&taps)[Count], int y, int first) {
-  Real sums[Width];
-  for (Real& sum : sums) sum = -0.0;
-  for (const SumTap<Real>& tap : taps) {
-    const Rows& plane = sweep.planes[tap.plane];
-    const Real* values = static_cast<const Real*>(plane.first) + (y + tap.dy) * plane.pitch + tap.dx + first;
-    for (int i = 0; i < Width; ++i) sums[i] = math::fma(tap.weight, values[i], sums[i]);
+/// Adds `Group` taps to a row of sums. That few weights and pointers stay in registers.
+template <int Group, class Real>
+HC_INLINE void add_taps(const Sweep& sweep, const SumTap<Real>* taps, int y, Real* sums) {
+  const Real* values[Group];
+  Real weights[Group];
+  for (int k = 0; k < Group; ++k) {
+    const Rows& plane = sweep.planes[taps[k].plane];
+    values[k] = static_cast<const Real*>(plane.first) + (y + taps[k].dy) * plane.pitch + taps[k].dx;
+    weights[k] = taps[k].weight;
   }
-  Real* results = static_cast<Real*>(sweep.results[0].first) + y * sweep.results[0].pitch + first;
-  for (int i = 0; i < Width; ++i) results[i] = sums[i];
+  const int width = sweep.width;
+  HC_INDEPENDENT
+  for (int i = 0; i < width; ++i) {
+    Real sum = sums[i];
+    for (int k = 0; k < Group; ++k) sum = math::fma(weights[k], values[k][i], sum);
+    sums[i] = sum;
+  }
 }
 
-/// The last group of a row overlaps the one before it, and only stores the same values again.
-template <class Real, int Count, int Width = 256 / sizeof(Real)>
+template <class Real, int Count>
 void run_weighted_sum(const Sweep& sweep, const SumTap<Real> (&taps)[Count]) {
-  if constexpr (Width > 1) {
-    if (sweep.width < Width) {
-      run_weighted_sum<Real, Count, (Width + 7) / 8>(sweep, taps);
-      return;
-    }
-  }
+  constexpr int group = 8;
   for (int y = 0; y < sweep.height; ++y) {
-    for (int first = 0; first < sweep.width; first += Width)
-      sum_cells<Width>(sweep, taps, y, first + Width <= sweep.width ? first : sweep.width - Width);
+    Real* sums = static_cast<Real*>(sweep.results[0].first) + y * sweep.results[0].pitch;
+    for (int i = 0; i < sweep.width; ++i) sums[i] = -0.0;
+    for (int first = 0; first + group <= Count; first += group) add_taps<group>(sweep, taps + first, y, sums);
+    if constexpr (Count % group != 0) add_taps<Count % group>(sweep, taps + Count / group * group, y, sums);
   }
 }
 

@@ -12,6 +12,8 @@
 namespace halocline {
 namespace {
 
+constexpr std::size_t most_taps_written_out = 20;
+
 Tap plane_of(const Tap& tap) { return {tap.source, {0, 0, tap.offset[2]}}; }
 
 std::string entry_point(const std::string& name, std::string_view out, std::size_t planes,
@@ -106,7 +108,7 @@ std::string Sweeps::source(const Program& program) {
   Index work = 0;
   number_stages(program, [&](const Stage& stage, std::size_t number) {
     const std::string name = fmt::format("stage{}", number);
-    if (const auto sum = as_weighted_sum(graph, stage); sum && sum->taps.size() > longest_inline_sum) {
+    if (const auto sum = as_weighted_sum(graph, stage); sum && sum->taps.size() > most_taps_written_out) {
       body += sum_code(stage, *sum, dims, name);
       return;
     }

@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "kernels/cuda/arguments.hpp"
 #include "lang/edges.hpp"
+#include "lang/weights.hpp"
 
 namespace halocline {
 namespace {
@@ -27,7 +28,10 @@ bool suits_blocking(const DesignContext& context, const Pass& pass) {
     return false;
   }
   return std::ranges::all_of(pass.tasks, [&](const Task& task) {
-    return std::ranges::max(task.stage->reach()) <= longest_reach &&
+    // Near a face the code grows with the square of the reach, so a wide weighted sum does better in
+    // sums.cuh.
+    const bool is_sum = as_weighted_sum(context.program.graph, *task.stage).has_value();
+    return std::ranges::max(task.stage->reach()) <= (is_sum ? 2 : longest_reach) &&
            taps_of(*task.stage, grid.dims).size() <= most_taps;
   });
 }

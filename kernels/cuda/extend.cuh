@@ -31,6 +31,21 @@ HC_INLINE auto extend(const Site<Index>& site, Index index, const Inner& inner) 
   return value;
 }
 
+/// The index inside the grid that `index` folds to.
+template <class Axis, class Rules, int Number>
+HC_INLINE Index folded(Index index) {
+  while (!Axis::holds(index, index + 1, 0))
+    index = Rules::fold(2 * Number + (index < 0 ? 0 : 1)).image(index);
+  return index;
+}
+
+/// The position of the cell that any cell is a copy of, if `Rules::only_copy`.
+template <class Space, class Rules>
+HC_INLINE Index original(const Geometry& geometry, Index x, Index y, Index z) {
+  return position(geometry, folded<typename Space::X, Rules, 0>(x), folded<typename Space::Y, Rules, 1>(y),
+                  folded<typename Space::Z, Rules, 2>(z));
+}
+
 /// The array at any cell: extended along x first, then y, then z.
 template <class Space, class Rules, class Real>
 HC_OUTLINE Real read_anywhere(const Geometry& geometry, const Real* array, Index x, Index y, Index z,

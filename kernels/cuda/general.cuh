@@ -23,6 +23,16 @@ struct Input {
   static constexpr int slots = 2 * ReachZ + planes_ahead + 2;
 };
 
+template <bool IsNarrow>
+struct Integer {
+  using Type = Index;
+};
+
+template <>
+struct Integer<true> {
+  using Type = int;
+};
+
 /// A stretch of indices, counted from a tile's corner.
 struct Stretch {
   int lo;
@@ -46,6 +56,8 @@ class GeneralBlock {
   static constexpr bool flat = Plan::height == 1;
   static constexpr int width = Plan::width;
   static constexpr int height = Plan::height;
+  /// Holds a distance within one plane of the tile and its halo. 32 bits save many instructions.
+  using Near = typename Integer<flat || Space::X::size <= 1 << 19>::Type;
 
  public:
   HC_INLINE GeneralBlock(const Geometry& geometry, const Arrays<Plan::arrays>& arrays)
@@ -74,24 +86,18 @@ class GeneralBlock {
   HC_INLINE void fill(double time) {
     constexpr int dz = In::reach_z + planes_ahead;
     if (plane_ + dz < -In::reach_z || plane_ + planes_ahead >= planes_) return;
-    constexpr unsigned row = width + 2 * In::reach_x;
-    constexpr unsigned all = row * (height + 2 * In::reach_y);
     const Index z = corner_.z + plane_ + dz;
+    const bool plane_inside = Space::Z::holds(z, z + 1, 0);
+    if (plane_inside && plain_) {
+      copy_plane<In>(dz, [](int /*x*/, int /*y*/) { return true; });
+      return;
+    }
     const Stretch needed_x{-In::reach_x, size_x_ + In::reach_x};
     const Stretch needed_y{-In::reach_y, size_y_ + In::reach_y};
     const Stretch real_x{greater(needed_x.lo, grid_x_.lo), lesser(needed_x.hi, grid_x_.hi)};
     Stretch real_y{greater(needed_y.lo, grid_y_.lo), lesser(needed_y.hi, grid_y_.hi)};
-    Real* to = shared_plane<In>(dz);
-    if (Space::Z::holds(z, z + 1, 0)) {
-      const Real* from = array<In>() + (corner_at_ + dz * geometry_.plane_pitch);
-      HC_UNROLL
-      for (unsigned first = 0; first < all; first += block_threads) {
-        const unsigned cell = first + threadIdx.x;
-        const int x = static_cast<int>(flat ? cell : cell % row) - In::reach_x;
-        const int y = flat ? 0 : static_cast<int>(cell / row) - In::reach_y;
-        if (real_x.has(x) && real_y.has(y)) start_copy(to + cell, from + (x + y * geometry_.row_pitch));
-      }
-      if (!near_side_) return;
+    if (plane_inside) {
+      copy_plane<In>(dz, [&](int x, int y) { return real_x.has(x) && (flat || real_y.has(y)); });
     } else {
       real_y.hi = real_y.lo;
     }
@@ -110,7 +116,13 @@ class GeneralBlock {
       int y = (in_row ? needed_y.lo : real_y.lo) + number / per_row;
       if (in_row && y >= real_y.lo) y += real_y.length();
       if (!in_row && x >= real_x.lo) x += real_x.length();
-      to[(y + In::reach_y) * row + x + In::reach_x] = anywhere<In>(corner_.x + x, corner_.y + y, z, time);
+      Real* to = shared_plane<In>(dz) + (y + In::reach_y) * (width + 2 * In::reach_x) + x + In::reach_x;
+      if constexpr (In::Rules::only_copy) {
+        start_copy(to, array<In>() +
+                           original<Space, typename In::Rules>(geometry_, corner_.x + x, corner_.y + y, z));
+      } else {
+        *to = anywhere<In>(corner_.x + x, corner_.y + y, z, time);
+      }
     }
   }
 
@@ -161,8 +173,10 @@ class GeneralBlock {
   [[nodiscard]] static HC_INLINE int line(int cell) {
     return flat ? 0 : static_cast<int>(threadIdx.x / width) * cells + cell;
   }
+  [[nodiscard]] HC_INLINE Near row_pitch() const { return static_cast<Near>(geometry_.row_pitch); }
   [[nodiscard]] HC_INLINE Index at(int cell) const {
-    return corner_at_ + column(cell) + line(cell) * geometry_.row_pitch;
+    const Index first = corner_at_ + (column(0) + line(0) * row_pitch());
+    return first + cell * (flat ? Index{block_threads} : geometry_.row_pitch);
   }
 
   template <class In>
@@ -180,6 +194,24 @@ class GeneralBlock {
     constexpr int all = (width + 2 * In::reach_x) * (height + 2 * In::reach_y);
     const unsigned slot = static_cast<unsigned>(plane_ + In::reach_z + dz) % In::slots;
     return reinterpret_cast<Real*>(shared_memory + In::shared_at) + slot * all;
+  }
+
+  /// Starts to copy the cells of a plane, halo included, for which `wanted(x, y)` holds.
+  template <class In, class Wanted>
+  HC_INLINE void copy_plane(int dz, const Wanted& wanted) const {
+    constexpr unsigned row = width + 2 * In::reach_x;
+    constexpr unsigned all = row * (height + 2 * In::reach_y);
+    Real* to = shared_plane<In>(dz) + threadIdx.x;
+    const Real* from = array<In>() + (corner_at_ + dz * geometry_.plane_pitch + (flat ? threadIdx.x : 0));
+    HC_UNROLL
+    for (unsigned first = 0; first < all; first += block_threads) {
+      const unsigned cell = first + threadIdx.x;
+      const int x = static_cast<int>(flat ? cell : cell % row) - In::reach_x;
+      const int y = flat ? 0 : static_cast<int>(cell / row) - In::reach_y;
+      const Near distance = flat ? static_cast<int>(first) - In::reach_x : x + y * row_pitch();
+      if ((first + block_threads <= all || cell < all) && wanted(x, y))
+        start_copy(to + first, from + distance);
+    }
   }
 
   /// The part of an axis that is inside the grid, as far as any read of the tile goes.
@@ -203,8 +235,9 @@ class GeneralBlock {
     corner_.z += Plan::first_z;
     grid_x_ = inside<typename Space::X>(corner_.x);
     grid_y_ = inside<typename Space::Y>(corner_.y);
-    near_side_ = grid_x_.lo > -Plan::halo_x || grid_x_.hi < size_x_ + Plan::halo_x ||
-                 grid_y_.lo > -Plan::halo_y || grid_y_.hi < size_y_ + Plan::halo_y;
+    plain_ = size_x_ == width && size_y_ == height && grid_x_.lo <= -Plan::halo_x &&
+             grid_x_.hi >= width + Plan::halo_x && grid_y_.lo <= -Plan::halo_y &&
+             grid_y_.hi >= height + Plan::halo_y;
     plane_ = Plan::shares ? -2 * Plan::halo_z - planes_ahead : 0;
     corner_at_ = position(g, corner_.x, corner_.y, corner_.z + plane_);
   }
@@ -259,8 +292,8 @@ class GeneralBlock {
   int planes_ = 0;
   Stretch grid_x_{};
   Stretch grid_y_{};
-  /// A shared input's halo may pass a face along x or y.
-  bool near_side_ = false;
+  /// The tile is whole, and its halo is inside the grid along x and y.
+  bool plain_ = false;
 };
 
 }  // namespace halocline::cuda

@@ -11,17 +11,20 @@ std::string field_rules(const Program& program, int field) {
   std::string functions;
   std::string folds;
   std::string ghosts;
+  bool only_copy = true;
   for (const Side side : sides(dims)) {
     const Face& face = program.fields[field].boundary[side];
     const int number = 2 * kernel_axis(side.axis, dims) + (side.high ? 1 : 0);
     if (face.ghost == no_node) continue;
     folds +=
         fmt::format("    if (face == {}) return {{{}, {}}};\n", number, face.fold.mirrors, face.fold.pivot);
+    only_copy = only_copy && program.graph[face.ghost].op == Op::Image;
     const std::string name = fmt::format("ghost{}_{}", field, number);
     functions += ghost_function(program, face, name);
     ghosts += fmt::format("    if (face == {}) return {}(site, distance, image);\n", number, name);
   }
   return functions + fmt::format(R"(struct Rules{} {{
+  static constexpr bool only_copy = {};
   static HC_INLINE Fold fold(int face) {{
 {}    return {{}};
   }}
@@ -31,7 +34,7 @@ std::string field_rules(const Program& program, int field) {
 }};
 
 )",
-                                 field, folds, ghosts);
+                                 field, only_copy, folds, ghosts);
 }
 
 }  // namespace

@@ -79,7 +79,11 @@ std::optional<GeneralPlan> plan_sums(const DesignContext& context, const Sums& s
                      .last_z = last.hi[2] - 1};
     plan.shared_reach[2] = 0;
     plan.shared_bytes = window_bytes(plan.tile, plan.shared_reach, program.precision);
-    plan.registers = static_cast<int>(48 + (cells * last.size()[2] + 4) * bytes_of(program.precision) / 4);
+    // In 3-D, values that a thread's next cell will read again stay in registers too.
+    const Offset size = sums.tables[0].box.size();
+    const Index reused = cells > 1 ? std::min<Index>(size[0] * (size[1] - 1), 48) : 0;
+    plan.registers =
+        static_cast<int>(48 + (cells * last.size()[2] + reused + 4) * bytes_of(program.precision) / 4);
     if (plan.shared_bytes > shared_budget(context.setting.limits) || plan.registers > 255) continue;
     const bool suits = plan.registers <= 128 && cells * sums.tables[0].taps() <= longest_turn &&
                        plan.tile[0] <= block[0] + cuda::warp_size && plan.tile[1] <= block[1];
