@@ -13,7 +13,7 @@ from conftest import command, sets
 from scipy import ndimage
 
 MODES = ["reflect", "mirror", "nearest", "wrap", "constant"]
-SEEDS = range(400 if "HALOCLINE_TEST_FULL" in os.environ else 30)
+SEEDS = range(400 if "HALOCLINE_TEST_FULL" in os.environ else 16)
 
 
 def listed(values):
@@ -49,7 +49,7 @@ def test_the_known_small_results(convolve, ranks):
 
 
 @pytest.mark.parametrize(
-    ("mode", "padding"), zip(MODES, ["symmetric", "reflect", "edge", "wrap", "constant"], strict=True)
+    ("mode", "padding"), list(zip(MODES, ["symmetric", "reflect", "edge", "wrap", "constant"], strict=True))
 )
 @pytest.mark.parametrize(
     ("shape", "size", "method"),

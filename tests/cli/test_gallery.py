@@ -54,7 +54,7 @@ def test_heat_decays_at_the_analytic_rate(example):
     np.testing.assert_allclose(fields["u"], slow * np.exp(-rate) + fast * np.exp(-25 * rate), atol=1e-4)
 
 
-@pytest.mark.parametrize("order", [2, 4, 6, 8, 10, 12, 14, 16])
+@pytest.mark.parametrize("order", range(2, 17, 2))
 def test_heat_converges_in_space_at_each_order(example, order):
     # About 12 cells to a wavelength: with more, the error of order 16 is lost in rounding.
     errors = []

@@ -1,10 +1,8 @@
 // Filters give the reference evaluator's bits on every back end, however the grid is cut into chunks.
 #include <fmt/core.h>
 
-#include <cstring>
-
 #include "kernels/fft/overlap_save.hpp"
-#include "solver/chunk_filter.hpp"
+#include "solver/filter_stream.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/emulated_gpu.hpp"
@@ -104,6 +102,37 @@ void check_filters(Machine& machine, const std::vector<unsigned>& chosen, const 
   }
 }
 
+void check_stream(Machine& machine) {
+  const FilterJob job{.filter = gaussian_filter(3, {1, 0.5, 1}, 3),
+                      .dims = 3,
+                      .size = {70, 33, 23},
+                      .precision = Precision::F64,
+                      .mode = RuleKind::Periodic,
+                      .method = Method::Separable};
+  const Box whole{{}, job.size};
+  const TemporaryDirectory directory;
+  const ArrayName input{directory.path() / "in.raw", "", RawFormat{job.grid().shape()}};
+  const ArrayName output{directory.path() / "out.h5", "/data"};
+  std::vector<double> values;
+  for_each_cell(whole, [&](Offset cell) { values.push_back(input_at(job, cell)); });
+  write_file(input.file, {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(double)});
+
+  const auto filter = make_chunk_filter(job, machine, {});
+  const Offset chunk{41, 20, 9};
+  filter->plan(chunk);
+  filter->load();
+  VolumeWriter writer(machine.communicator, output, job.grid().shape(), {}, {});
+  FilterStream stream(job, {whole, chunk, array_bytes(job, chunk)}, *filter, *machine.device);
+  REQUIRE(stream.run(*open_array_file(input), "", writer, [](double /*done*/) {}));
+  writer.publish();
+
+  const auto written = open_array_file(output);
+  Machine reference = open_machine(Communicator::self(), {.backend = BackendKind::Reference});
+  CHECK(
+      first_difference({.fields = {written->read_all(written->find(""))}}, filtered(job, reference, job.size))
+          .empty());
+}
+
 }  // namespace
 
 TEST_CASE("filters in CPU code give the same bits in any chunks", "[.][threads]") {
@@ -114,12 +143,22 @@ TEST_CASE("filters in CPU code give the same bits in any chunks", "[.][threads]"
 TEST_CASE("filters give the same bits on the emulated GPU", "[.][emulated]") {
   Machine machine = emulated_machine(Communicator::self());
   check_filters(machine, seeds(6, 90), {"general,cells=2,chunk=7"});
-  check_filters(machine, seeds(2, 30), {""});
+  check_filters(machine, seeds(2, 30), {"", "general,cells=8"});
+}
+
+TEST_CASE("a file streams through the emulated GPU in many chunks", "[.][emulated]") {
+  Machine machine = emulated_machine(Communicator::self());
+  check_stream(machine);
+}
+
+TEST_CASE("a file streams through the GPU in many chunks", "[.][gpu-filters]") {
+  Machine machine = open_machine(Communicator::self(), {.backend = BackendKind::Cuda});
+  check_stream(machine);
 }
 
 TEST_CASE("filters give the same bits on the GPU", "[.][gpu-filters]") {
   Machine machine = open_machine(Communicator::self(), {.backend = BackendKind::Cuda});
-  check_filters(machine, seeds(12, 120), {"", "general,cells=2,chunk=7"});
+  check_filters(machine, seeds(12, 120), {"", "general,cells=2,chunk=7", "general,cells=8"});
 }
 
 TEST_CASE("NVRTC compiles the kernels of filters without a GPU", "[.][nvrtc]") {
