@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <charconv>
+#include <numeric>
+#include <span>
 
 #include "core/error.hpp"
 
@@ -40,12 +42,23 @@ std::string plain_text(std::string_view bytes) {
   return text;
 }
 
+/// Where a comment begins. A spreadsheet's error, such as #DIV/0! or #N/A, is no comment, and must not pass
+/// as one.
+std::size_t comment_in(std::string_view line) {
+  const std::size_t mark = line.find('#');
+  if (mark == std::string_view::npos) return mark;
+  const std::string_view word = line.substr(mark, line.find_first_of(" \t,;\"", mark) - mark);
+  const bool is_error = word.size() > 2 && (word.ends_with('!') || word.ends_with('?') ||
+                                            contains({"#N/A", "#N/D", "#NV"}, word));
+  return is_error ? std::string_view::npos : mark;
+}
+
 std::vector<Line> lines_with_content(const std::string& text) {
   std::vector<Line> lines;
   std::size_t number = 0;
   for (const std::string& whole : split(text, '\n')) {
     ++number;
-    const std::string_view line = trimmed(std::string_view(whole).substr(0, whole.find('#')), " ");
+    const std::string_view line = trimmed(std::string_view(whole).substr(0, comment_in(whole)), " ");
     const bool is_remark =
         line.starts_with('%') || line.starts_with("//") || (lines.empty() && line.starts_with("sep="));
     if (!is_remark && !trimmed(line, " \t,;\"").empty()) lines.push_back({number, std::string(line)});
@@ -93,7 +106,24 @@ char separator_of(const std::string& line) {
     };
     if (cells.size() > 1 && std::ranges::all_of(cells, is_number)) return separator;
   }
+  if (line.find('\t') != std::string::npos && line.find(",\t") == std::string::npos) return '\t';
   return line.find(',') != std::string::npos ? ',' : ' ';
+}
+
+/// The columns that have a number in some row. Under a heading, any other holds names or remarks.
+std::vector<std::size_t> numeric_columns(std::span<const Line> rows, char separator, std::size_t columns) {
+  std::vector<bool> has_number(columns);
+  for (const Line& row : rows) {
+    const Names cells = cells_of(row.text, separator);
+    for (std::size_t k = 0; k < std::min(columns, cells.size()); ++k)
+      has_number[k] = has_number[k] || number_in(cells[k]);
+    if (std::ranges::count(has_number, false) == 0) break;
+  }
+  std::vector<std::size_t> numeric;
+  for (std::size_t k = 0; k < columns; ++k) {
+    if (has_number[k]) numeric.push_back(k);
+  }
+  return numeric;
 }
 
 }  // namespace
@@ -105,32 +135,34 @@ NumberTable parse_number_table(std::string_view bytes, const std::string& file) 
   const std::vector<Line> lines = lines_with_content(text);
   if (lines.empty()) throw InputError(fmt::format("{} has no numbers", file));
   const char separator = separator_of(lines.back().text);
-  NumberTable table;
-  Index rows = 0;
-  Index columns = 0;
-  for (const auto& [number, line] : lines) {
+  const Names first = cells_of(lines[0].text, separator);
+  const bool has_headers =
+      std::ranges::none_of(first, [](const std::string& cell) { return number_in(cell).has_value(); });
+  const std::span rows = std::span(lines).subspan(has_headers ? 1 : 0);
+  if (rows.empty()) throw InputError(fmt::format("{} has no numbers", file));
+  std::vector<std::size_t> columns =
+      has_headers ? numeric_columns(rows, separator, first.size()) : std::vector<std::size_t>{};
+  if (columns.empty()) {
+    columns.resize(first.size());
+    std::iota(columns.begin(), columns.end(), 0);
+  }
+
+  NumberTable table{.shape = {std::ssize(rows), std::ssize(columns)}};
+  for (std::size_t k = 0; has_headers && k < columns.size(); ++k) table.headers.push_back(first[columns[k]]);
+  for (const auto& [number, line] : rows) {
     const Names cells = cells_of(line, separator);
-    if (number == lines[0].number) {
-      columns = std::ssize(cells);
-      if (std::ranges::none_of(cells, [](const std::string& cell) { return number_in(cell).has_value(); })) {
-        table.headers = cells;
-        continue;
-      }
-    }
-    if (std::ssize(cells) != columns) {
+    if (cells.size() > first.size() || cells.size() <= columns.back()) {
       throw InputError(fmt::format("{}:{}: this line has {}, but line {} has {}", file, number,
-                                   counted(std::ssize(cells), "column"), lines[0].number, columns));
+                                   counted(std::ssize(cells), "column"), lines[0].number, first.size()));
     }
-    for (const std::string& cell : cells) {
-      const auto value = number_in(cell);
+    for (const std::size_t column : columns) {
+      const auto value = number_in(cells[column]);
       if (!value)
-        throw InputError(fmt::format("{}:{}: expected a number, but found '{:.40}'", file, number, cell));
+        throw InputError(
+            fmt::format("{}:{}: expected a number, but found '{:.40}'", file, number, cells[column]));
       table.values.push_back(*value);
     }
-    ++rows;
   }
-  if (rows == 0) throw InputError(fmt::format("{} has no numbers", file));
-  table.shape = {rows, columns};
   return table;
 }
 

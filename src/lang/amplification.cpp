@@ -16,25 +16,34 @@ void add_scaled(Weights& sum, const Weights& terms, double factor) {
 }
 
 std::optional<Weights> weights_of(const Program& program, const Graph& graph, NodeId root) {
+  const std::vector<NodeId> nodes = graph.reachable({root});
   std::map<NodeId, Weights> forms;
-  for (const NodeId id : graph.reachable({root})) {
+  std::map<NodeId, int> uses;
+  for (const NodeId id : nodes) {
+    for (const NodeId operand : graph[id].operands) ++uses[operand];
+  }
+  // A long sum hands its terms on, since copying them at each addition would take quadratic time.
+  const auto take = [&](NodeId id) { return uses[id] == 1 ? std::move(forms[id]) : forms[id]; };
+  for (const NodeId id : nodes) {
     const Node& node = graph[id];
     const auto [a, b, c] = node.operands;
     Weights& form = forms[id];
     if (node.op == Op::Load && program.field_of(node.id).assigned) form[{node.id, node.offset}] = 1;
     if (std::ranges::all_of(node.operands, [&](NodeId operand) { return forms[operand].empty(); })) continue;
-    if (node.op == Op::Convert || node.op == Op::Neg || node.op == Op::Add || node.op == Op::Sub) {
-      add_scaled(form, forms[a], node.op == Op::Neg ? -1 : 1);
+    const auto left = graph.constant_value(a);
+    const auto right = b == no_node ? std::nullopt : graph.constant_value(b);
+    const bool is_product = node.op == Op::Mul || node.op == Op::Fma;
+    form = take(c);
+    if (node.op == Op::Convert || node.op == Op::Add || node.op == Op::Sub) {
+      form = take(a);
       add_scaled(form, forms[b], node.op == Op::Sub ? -1 : 1);
-      continue;
-    }
-    if (node.op != Op::Mul && node.op != Op::Div && node.op != Op::Fma) return std::nullopt;
-    add_scaled(form, forms[c], 1);
-    if (const auto right = graph.constant_value(b)) {
-      add_scaled(form, forms[a], node.op == Op::Div ? 1 / *right : *right);
-    } else if (const auto left = graph.constant_value(a); left && node.op != Op::Div) {
+    } else if (node.op == Op::Neg) {
+      add_scaled(form, forms[a], -1);
+    } else if (right && (is_product || node.op == Op::Div)) {
+      add_scaled(form, forms[a], is_product ? *right : 1 / *right);
+    } else if (left && is_product) {
       add_scaled(form, forms[b], *left);
-    } else if (!forms[a].empty() || !forms[b].empty()) {
+    } else if (!is_product || !forms[a].empty() || !forms[b].empty()) {
       return std::nullopt;
     }
   }

@@ -259,11 +259,12 @@ def test_convolve_and_correlate_in_a_case(halocline):
     np.save("start.npy", start)
     np.savetxt("large.txt", large)
     update = "u = correlate(u^2, small) + convolve(u, large) - convolve(u, smooth)"
-    kernels = "kernels={ small = [[0, 0.25], ['1 / 8', 0], [0, 0.5]], large.file = 'large.txt', smooth.gaussian = [0.5, 1] }"
+    kernels = "kernels={ large.file = 'large.txt', smooth.gaussian = [0.5, 1] }"
     overrides = [
         "grid={ boundary = 'mirror' }",
         "fields.u.initial={ file = 'start.npy' }",
         kernels,
+        "kernels.small=[[0, 0.25], ['1 / 8', 0], [0, 0.5]]",
         f"model.update={update}",
         "time.steps=1",
     ]

@@ -74,7 +74,7 @@ def test_heat_converges_in_space_at_each_order(example, order):
                 "error"
             ][-1]
         )
-    # Central differences are series in sin(k h / 2), which at this coarseness is not quite in proportion to h.
+    # Central differences are series in sin(k h / 2), which here is not quite in proportion to h.
     h = np.sin(2 * np.pi / lengths)
     assert np.log(errors[0] / errors[1]) / np.log(h[0] / h[1]) == pytest.approx(order, abs=0.2)
 
@@ -106,7 +106,8 @@ def test_the_seismic_shot_takes_its_velocity_and_wavelet_from_files(example, tmp
     np.savetxt("wavelet.csv", (1 - 2 * phase) * np.exp(-phase), header="amplitude", comments="")
     small = ["parameters.n=12", "parameters.layer=6", "time.steps=100"]
     from_files = [
-        f"fields.v.initial={{ file = '{tmp_path}/v.h5', resample = 'linear', pad = {{ default = 'layer', z_min = 0 }} }}",
+        f"fields.v.initial={{ file = '{tmp_path}/v.h5', resample = 'linear' }}",
+        "fields.v.initial.pad={ default = 'layer', z_min = 0 }",
         f"tables.recorded={{ file = '{tmp_path}/wavelet.csv' }}",
         "derived.wavelet=recorded(t + dt)",
     ]

@@ -23,6 +23,7 @@ TEST_CASE("a table reads alike however it was saved") {
       "1.5,-2\n300,0.25\n",
       "1.5, -2\n\n  300 ,.25",
       "\xEF\xBB\xBFx,y\r\n1.5,-2\r\n3e2,0.25\r\n,\r\n",
+      "name\tx\ty\tnote\nWell A\t1.5\t-2\tdry\nWell B\t300\t0.25\t\n",
       "sep=;\rx;y\r1,5;-2;\r300;0,25;\r",
       "x pos\ty pos\n1,5\t-2\n300\t0,25",
       "# x y\n  1.5   -2  # first\n% more\n+3.0D+02 2.5E-1\n",
@@ -42,6 +43,7 @@ TEST_CASE("a table that cannot be read is refused with its line") {
   CHECK(refusal("1;2\n1.000,5;3") == "t.csv:2: expected a number, but found '1.000,5'");
   CHECK(refusal("1,,2\n3,4,5") == "t.csv:1: expected a number, but found ''");
   CHECK(refusal("1,2o\n3,4") == "t.csv:1: expected a number, but found '2o'");
+  CHECK(refusal("1,2\n#DIV/0!,4\n5,6") == "t.csv:2: expected a number, but found '#DIV/0!'");
   CHECK(refusal("x,y\n# nothing\n") == "t.csv has no numbers");
 }
 
