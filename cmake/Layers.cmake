@@ -27,4 +27,5 @@ function(halocline_embed target header function)
     COMMENT "Embedding files for ${target}"
     VERBATIM)
   target_sources(${target} PRIVATE ${output})
+  set_source_files_properties(${output} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()

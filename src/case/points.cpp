@@ -31,7 +31,8 @@ void check_probe_name(const Entry& probes, const Entry& probe) {
 
 void PointEntries::count(const Entry& at, double points) {
   if (points == 0) at.fail("there is no point here");
-  if ((counted_ += points) > limits::points)
+  counted_ += points;
+  if (counted_ > limits::points)
     at.fail(fmt::format("sources and probes may have at most {} points together", limits::points));
 }
 

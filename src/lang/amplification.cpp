@@ -9,15 +9,26 @@ namespace {
 
 using Complex = std::complex<double>;
 /// The weight of each read of an assigned field.
-using Weights = std::map<std::pair<VersionId, Offset>, double>;
+using LinearForm = std::map<std::pair<VersionId, Offset>, double>;
 
-void add_scaled(Weights& sum, const Weights& terms, double factor) {
+void add_scaled(LinearForm& sum, const LinearForm& terms, double factor) {
   for (const auto& [read, weight] : terms) sum[read] += factor * weight;
 }
 
-std::optional<Weights> weights_of(const Program& program, const Graph& graph, NodeId root) {
+/// The operand that a node multiplies by a constant, and that constant; no node if it does something else.
+std::pair<NodeId, double> scaling_of(const Graph& graph, const Node& node) {
+  const auto [a, b, c] = node.operands;
+  const bool is_product = node.op == Op::Mul || node.op == Op::Fma;
+  if (node.op == Op::Neg) return {a, -1};
+  if (node.op == Op::Div && graph[b].op == Op::Constant) return {a, 1 / graph[b].value};
+  if (is_product && graph[b].op == Op::Constant) return {a, graph[b].value};
+  if (is_product && graph[a].op == Op::Constant) return {b, graph[a].value};
+  return {no_node, 0};
+}
+
+std::optional<LinearForm> form_of(const Program& program, const Graph& graph, NodeId root) {
   const std::vector<NodeId> nodes = graph.reachable({root});
-  std::map<NodeId, Weights> forms;
+  std::map<NodeId, LinearForm> forms;
   std::map<NodeId, int> uses;
   for (const NodeId id : nodes) {
     for (const NodeId operand : graph[id].operands) ++uses[operand];
@@ -27,25 +38,19 @@ std::optional<Weights> weights_of(const Program& program, const Graph& graph, No
   for (const NodeId id : nodes) {
     const Node& node = graph[id];
     const auto [a, b, c] = node.operands;
-    Weights& form = forms[id];
+    LinearForm& form = forms[id];
     if (node.op == Op::Load && program.field_of(node.id).assigned) form[{node.id, node.offset}] = 1;
     if (std::ranges::all_of(node.operands, [&](NodeId operand) { return forms[operand].empty(); })) continue;
-    const auto left = graph.constant_value(a);
-    const auto right = b == no_node ? std::nullopt : graph.constant_value(b);
-    const bool is_product = node.op == Op::Mul || node.op == Op::Fma;
-    form = take(c);
     if (node.op == Op::Convert || node.op == Op::Add || node.op == Op::Sub) {
       form = take(a);
       add_scaled(form, forms[b], node.op == Op::Sub ? -1 : 1);
-    } else if (node.op == Op::Neg) {
-      add_scaled(form, forms[a], -1);
-    } else if (right && (is_product || node.op == Op::Div)) {
-      add_scaled(form, forms[a], is_product ? *right : 1 / *right);
-    } else if (left && is_product) {
-      add_scaled(form, forms[b], *left);
-    } else if (!is_product || !forms[a].empty() || !forms[b].empty()) {
-      return std::nullopt;
+      continue;
     }
+    form = take(c);
+    if (node.op == Op::Fma && forms[a].empty() && forms[b].empty()) continue;
+    const auto [operand, factor] = scaling_of(graph, node);
+    if (operand == no_node) return std::nullopt;
+    add_scaled(form, forms[operand], factor);
   }
   return forms[root];
 }
@@ -95,7 +100,7 @@ std::optional<Amplification> Amplification::of(const Program& program) {
   for (const Stage& stage : program.step.stages) {
     if (!stage.stores()) continue;
     for (const Result& made : stage.results) {
-      const auto weights = weights_of(program, graph, simplified(graph, made.node, uniform));
+      const auto weights = form_of(program, graph, simplified(graph, made.node, uniform));
       if (!weights) return std::nullopt;
       for (const auto& [read, weight] : *weights) {
         if (!std::isfinite(weight)) return std::nullopt;

@@ -167,7 +167,7 @@ TEST_CASE("a source or a probe that is outside the grid, or incomplete, is refus
       {"[time]", probe("at = { x = { range = [0, 1], count = 1e6 }, y = { range = [0, 1], count = 1e6 } }"),
        "at most 2000000 points"},
       {"[time]", probe("at.file = '1 2 3'"), "has 3 columns, but needs one for each axis: x, y"},
-      {"[time]", probe("at.file = \"x,z\\n1,2\""), "exactly one column named y"},
+      {"[time]", probe(R"(at.file = "x,z\n1,2")"), "exactly one column named y"},
       {"[time]", probe("at = { x = 1, y = 1 }\nevery = 0"), "at least 1"},
       {"[time]", "[sources]\nfield = 'u'\n[time]", "in double brackets"},
       {"[time]", "[[sources]]\nfield = 'w'\n[time]", "unknown field 'w'; did you mean 'u'?"},

@@ -28,8 +28,8 @@ std::string warning(double dt, Names overrides) {
 
 void check_limit(const Names& overrides, double limit) {
   INFO(joined(overrides));
-  CHECK(warning(0.999 * limit, overrides) ==
-        "");  // NOLINT(readability-container-size-empty): this way it is printed
+  INFO(warning(0.999 * limit, overrides));
+  CHECK(warning(0.999 * limit, overrides).empty());
   for (const double excess : {1.002, 1.5, 1e4}) {
     const std::string text = warning(excess * limit, overrides);
     INFO(text);

@@ -11,7 +11,7 @@ namespace {
 
 using Values = std::vector<double>;
 
-constexpr auto four_cells = R"toml([grid]
+constexpr auto stepped_line = R"toml([grid]
 x = 4
 boundary = "nearest"
 [fields]
@@ -26,16 +26,16 @@ steps = 1
 fields = ["u", "v"]
 )toml";
 
-Outcome with(const Names& overrides) { return run_reference(load(four_cells, overrides)); }
+Outcome run_with(const Names& overrides) { return run_reference(load(stepped_line, overrides)); }
 
 Outcome solved(const std::string& equations, const std::string& integrator, Names overrides = {}) {
   overrides.insert(overrides.end(), {"model.equations=" + equations, "model.integrator=" + integrator});
-  return with(overrides);
+  return run_with(overrides);
 }
 
 Values v_after(const std::string& update, Names overrides = {}) {
   overrides.push_back("model.update=" + update);
-  return with(overrides).fields[1];
+  return run_with(overrides).fields[1];
 }
 
 bool is_near(const Values& found, const Values& expected, double tolerance = 1e-13) {
@@ -58,7 +58,7 @@ TEST_CASE("one step of growth is the exponential's series, to the integrator's o
         solved(fmt::format("d/dt v = {0} * t^({0} - 1)", order), integrator, {"time.steps=4"});
     CHECK(std::abs(power.fields[1][0] - std::pow(2, order)) < 1e-14);
   }
-  CHECK(with({"model.equations=d/dt u = u"}).fields == solved("d/dt u = u", "rk4").fields);
+  CHECK(run_with({"model.equations=d/dt u = u"}).fields == solved("d/dt u = u", "rk4").fields);
 }
 
 TEST_CASE("boundary values are those of the stage's time, for a coefficient too") {
@@ -105,11 +105,11 @@ TEST_CASE("noise is the same in every stage of a step, and normal() has a normal
   CHECK(
       is_near(solved("d/dt v = normal()", "rk4").fields[1], solved("d/dt v = normal()", "euler").fields[1]));
   for (const char* precision : {"f64", "f32"}) {
-    const Values moments = with({"grid.x=200000", "fields.u.initial=normal()",
-                                 fmt::format("precision={}", precision), "time.steps=0",
-                                 "diagnostics={a = 'mean(u)', b = 'mean(u^2)', c = 'mean(u^4) / 3', d = "
-                                 "'mean(u < 1)', e = 'mean(u * u[x+1])'}"})
-                               .diagnostics;
+    const Values moments =
+        run_with({"grid.x=200000", "fields.u.initial=normal()", fmt::format("precision={}", precision),
+                  "time.steps=0", "diagnostics={a = 'mean(u)', b = 'mean(u^2)', c = 'mean(u^4) / 3'}",
+                  "diagnostics.d=mean(u < 1)", "diagnostics.e=mean(u * u[x+1])"})
+            .diagnostics;
     CHECK(is_near({moments.begin(), moments.begin() + 5}, {0, 1, 1, 0.841345, 0}, 0.02));
   }
 }
@@ -130,9 +130,9 @@ TEST_CASE("a staggered field's coordinates are half a cell higher") {
   CHECK(v_after("v = x", staggered) == Values{1, 2, 3, 4});
   CHECK(v_after("v = diff(x^2, x+1/2)", staggered) == Values{2, 4, 6, 8});
   const Outcome outcome =
-      with({"fields.v={stagger = ['x'], initial = 'x'}", "model.update=u = diff(x * v, x-1/2)",
-            "derived.off=v - x",
-            "diagnostics={a = 'maximum(abs(off))', b = 'minimum((v + v[x-1]) / 2 == x or ix == 0)'}"});
+      run_with({"fields.v={stagger = ['x'], initial = 'x'}", "model.update=u = diff(x * v, x-1/2)",
+                "derived.off=v - x",
+                "diagnostics={a = 'maximum(abs(off))', b = 'minimum((v + v[x-1]) / 2 == x or ix == 0)'}"});
   CHECK(outcome.diagnostics == Values{0, 1, 0, 1});
   CHECK(outcome.fields[0][2] == 5);
 }
@@ -145,8 +145,8 @@ TEST_CASE("a staggered field's last value and first ghost are on the walls") {
     INFO(rules);
     const std::string field =
         fmt::format("fields.v={{stagger = ['x'], initial = '3 + 2 * x', boundary = {}}}", rules);
-    CHECK(is_near(with({field, "model.update=u = v[x-3]"}).fields[0], {-1, 1, 3, 5}));
-    CHECK(is_near(with({field, "model.update=u = v[x+2]"}).fields[0], {9, 11, 13, 15}));
+    CHECK(is_near(run_with({field, "model.update=u = v[x-3]"}).fields[0], {-1, 1, 3, 5}));
+    CHECK(is_near(run_with({field, "model.update=u = v[x+2]"}).fields[0], {9, 11, 13, 15}));
   }
   CHECK(v_after("v = 1", {"fields.v={stagger = ['x'], boundary.dirichlet = 7}"}) == Values{1, 1, 1, 7});
 }
@@ -173,17 +173,17 @@ TEST_CASE("a table is interpolated, and is 0 outside") {
 TEST_CASE("a derived value is evaluated where it is used") {
   const Names derived{"derived={four = '2 * twice', twice = '2 * u'}"};
   CHECK(v_after("u = u + 1\nv = four[x+1]", derived) == Values{12, 16, 20, 20});
-  CHECK(with({derived[0], "model.update=u = twice", "output.fields=['four']"}).fields[0] ==
+  CHECK(run_with({derived[0], "model.update=u = twice", "output.fields=['four']"}).fields[0] ==
         Values{8, 16, 24, 32});
-  CHECK(with({"derived.change=u - u[t-1]", "model.update=u = u + step", "time.steps=5",
-              "output.fields=['change']"})
+  CHECK(run_with({"derived.change=u - u[t-1]", "model.update=u = u + step", "time.steps=5",
+                  "output.fields=['change']"})
             .fields[0][0] == 4);
 }
 
 TEST_CASE("a reduction in a statement sees the lines above it, and a local keeps its value") {
   CHECK(v_after("first = sum(u)\nu = u / 2\nv = first + sum(u) + maximum(u - mean(u))") == Values(4, 15.75));
   CHECK(v_after("v = sum(where(ix == 0, 1e300, where(ix == 3, -1e300, u)))") == Values(4, 5));
-  CHECK(with({"fields.u.initial=x - mean(x)"}).fields[0] == Values{-1.5, -0.5, 0.5, 1.5});
+  CHECK(run_with({"fields.u.initial=x - mean(x)"}).fields[0] == Values{-1.5, -0.5, 0.5, 1.5});
   CHECK(solved("d/dt u = -mean(u)", "heun").fields[0][0] == 1 - 2.5 * 0.375);
 }
 

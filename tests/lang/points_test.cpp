@@ -11,7 +11,7 @@ namespace {
 
 using Values = std::vector<double>;
 
-constexpr auto four_cells = R"toml([grid]
+constexpr auto bare_line = R"toml([grid]
 x = 4
 [fields]
 u = {}
@@ -23,17 +23,17 @@ dt = 0.5
 steps = 1
 )toml";
 
-Outcome with(const Names& overrides) { return run_reference(load(four_cells, overrides)); }
+Outcome probed_with(const Names& overrides) { return run_reference(load(bare_line, overrides)); }
 
 Values u_with_source(const std::string& at, const std::string& value, Names overrides = {}) {
   overrides.push_back(fmt::format("sources=[{{field = 'u', at = {}, value = '{}'}}]", at, value));
-  return with(overrides).fields[0];
+  return probed_with(overrides).fields[0];
 }
 
 Values sampled(const std::string& at, const std::string& value, Names overrides = {}) {
   overrides.insert(overrides.begin(),
                    {"time.steps=0", fmt::format("probes.p={{at = {}, value = '{}'}}", at, value)});
-  return with(overrides).probes[0];
+  return probed_with(overrides).probes[0];
 }
 
 }  // namespace
@@ -54,9 +54,9 @@ TEST_CASE("a source's weight beyond the last centre wraps, or else goes to the l
 TEST_CASE("all sources read the model's result, and come before the plain assignments") {
   const std::string twice =
       "sources=[{field = 'v', at.x = 0.5, value = 'v'}, {field = 'v', at.x = 0.5, value = 'v'}]";
-  CHECK(with({twice, "model.update=v = 2 * v"}).fields[0] == Values{6, 4, 6, 8});
-  CHECK(with({twice, "model.equations=d/dt v = 0\nu = v"}).fields[0] == Values{3, 2, 3, 4});
-  CHECK(with({twice, "model.update=u = v[t-1]", "time.steps=2"}).fields ==
+  CHECK(probed_with({twice, "model.update=v = 2 * v"}).fields[0] == Values{6, 4, 6, 8});
+  CHECK(probed_with({twice, "model.equations=d/dt v = 0\nu = v"}).fields[0] == Values{3, 2, 3, 4});
+  CHECK(probed_with({twice, "model.update=u = v[t-1]", "time.steps=2"}).fields ==
         std::vector<Values>{{1, 2, 3, 4}, {9, 2, 3, 4}});
 }
 

@@ -74,8 +74,9 @@ TEST_CASE("a step is cut into passes where one kernel would run out of registers
 TEST_CASE("only the halos that are read are exchanged") {
   const Plan plan = plan_for_gpu(
       load(heat, {"fields.v={}", "fields.k={}", "model.update=u, v = k * v[y+2], u[x-1]"}), 1, infinity(), 4);
-  std::vector<Offset> halos;
   const Pass& pass = plan.stepping[0].passes[0];
+  std::vector<Offset> halos;
+  halos.reserve(pass.inputs.size());
   for (const int input : pass.inputs) halos.push_back(pass.values[input].halo);
   CHECK(halos == std::vector<Offset>{{1, 0, 0}, {}, {0, 2, 0}});
 }
