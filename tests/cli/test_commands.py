@@ -111,7 +111,7 @@ def test_bench_relates_each_rate_to_the_copy_rate(halocline):
 def test_the_cases_in_the_docs_are_valid(halocline):
     pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
     blocks = [block for page in pages for block in re.findall(r"```toml\n(.*?)```", page.read_text(), re.S)]
-    cases = [block for block in blocks if "[model]" in block and "[time]" in block]
+    cases = [block for block in blocks if "[grid]" in block and "[time]" in block]
     assert len(cases) >= 2
     for text in cases:
         Path("doc.toml").write_text(text)

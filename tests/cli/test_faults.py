@@ -44,7 +44,7 @@ def test_a_mistake_is_reported_once(halocline):
         ("run heat.toml --split x=2", "does not fit 1 rank"),
         ("run heat.toml --split 2", "such as x=2,y=2"),
         ("run heat.toml -o heat.toml/out", "is not a directory"),
-        ("info heat.toml", "not an HDF5 file"),
+        ("info heat.toml", "this is not an HDF5, netCDF-4"),
         ("bench star2", "did you mean 'star2d'?"),
     ],
 )
@@ -67,7 +67,7 @@ def test_bad_input_files(halocline):
     for source, expected in {
         "file = 'absent.h5'": "absent.h5: No such file",
         "file = 'cut.h5'": "damaged",
-        "file = 'in.h5'": "several arrays, so name one with 'dataset': /deep, /good, /turned",
+        "file = 'in.h5'": "/deep (2, 2, 2, 2), /good (7, 9), /turned (9, 7)",
         "file = 'in.h5', dataset = 'god'": "did you mean '/good'?",
         "file = 'in.h5', dataset = 'turned'": "has shape (9, 7), but the grid needs (7, 9)",
         "file = 'in.h5', dataset = 'complex'": "not real numbers",
