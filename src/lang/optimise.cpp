@@ -42,11 +42,10 @@ bool is_observed(const Program& program, VersionId version) {
 /// Beyond these sizes a stage would not fit the time-blocked kernels, or would spill registers.
 bool is_modest(const Stage& stage) {
   constexpr std::size_t most_results = 32;
-  constexpr std::size_t most_taps = 96;
   constexpr int most_cost = 1200;
   std::size_t taps = 0;
   for (const Source& source : stage.sources) taps += source.taps.size();
-  return stage.results.size() <= most_results && taps <= most_taps && stage.cost <= most_cost;
+  return stage.results.size() <= most_results && taps <= longest_inline_sum && stage.cost <= most_cost;
 }
 
 std::optional<Stage> merged(Graph& graph, const Stage& first, const Stage& second) {

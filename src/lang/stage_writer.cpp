@@ -18,8 +18,6 @@ Index noise_key(Bits seed, const std::string& place, int call) {
   return static_cast<Index>(key);
 }
 
-}  // namespace
-
 void check_targets(const Statement& statement) {
   for (const Token& target : statement.targets) {
     if (std::ranges::count(statement.targets, target.text, &Token::text) > 1) {
@@ -27,6 +25,8 @@ void check_targets(const Statement& statement) {
     }
   }
 }
+
+}  // namespace
 
 StageWriter::StageWriter(Draft& draft) : draft_(draft), graph_(draft.program.graph) {
   for (const Field& field : draft.program.fields) now.push_back(field.current);

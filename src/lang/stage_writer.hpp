@@ -110,7 +110,4 @@ class StageWriter {
   std::vector<Stage> stages_;
 };
 
-/// Refuses a statement that names one target twice.
-void check_targets(const Statement& statement);
-
 }  // namespace halocline
