@@ -64,14 +64,16 @@ std::optional<Sums> find_sums(const Program& program, const Pass& pass) {
 }
 
 std::optional<GeneralPlan> plan_sums(const DesignContext& context, const Sums& sums) {
-  // Longer code falls out of the instruction cache.
-  constexpr Index longest_turn = 2000;
   const Program& program = context.program;
+  // From timings on Hopper. Only in 3-D do a thread's cells share reads, which pays for a longer turn.
+  const bool is_flat = program.grid.dims < 3;
+  const Index longest_turn = is_flat ? 512 : 2000;
+  const int most_cells = is_flat && sums.tables.size() == 1 ? 8 : 4;
   const TileRequest& request = context.setting.request;
   const bool requested = request.general_only && request.shape.cells != 0;
   const Box& last = sums.tables.back().box;
   const Offset block = upright(context.setting.block, program.grid.dims);
-  for (int cells = requested ? request.shape.cells : 4; cells >= 1; cells /= 2) {
+  for (int cells = requested ? request.shape.cells : most_cells; cells >= 1; cells /= 2) {
     GeneralPlan plan{.cells = cells,
                      .tile = general_tile(program.grid.dims, cells),
                      .shared_reach = reach_of(sums.tables[0].box),
@@ -85,7 +87,8 @@ std::optional<GeneralPlan> plan_sums(const DesignContext& context, const Sums& s
     plan.registers =
         static_cast<int>(48 + (cells * last.size()[2] + reused + 4) * bytes_of(program.precision) / 4);
     if (plan.shared_bytes > shared_budget(context.setting.limits) || plan.registers > 255) continue;
-    const bool suits = plan.registers <= 128 && cells * sums.tables[0].taps() <= longest_turn &&
+    const bool suits = plan.registers <= 128 &&
+                       (cells == 2 || cells * sums.tables[0].taps() <= longest_turn) &&
                        plan.tile[0] <= block[0] + cuda::warp_size && plan.tile[1] <= block[1];
     if (requested || cells == 1 || suits) return plan;
   }
