@@ -28,6 +28,7 @@ add_subdirectory(kernels)
 add_subdirectory(decomposition)
 add_subdirectory(io)
 add_subdirectory(src/solver)
+add_subdirectory(src/slurm)
 add_subdirectory(src/cli)
 
 if(HALOCLINE_TESTS)

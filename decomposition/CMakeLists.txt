@@ -1,5 +1,5 @@
 halocline_layer(decomposition
-  SOURCES communicator.cpp halo_plan.cpp mpi_transport.cpp partition.cpp
+  SOURCES communicator.cpp halo_plan.cpp launcher.cpp mpi_transport.cpp partition.cpp watchdog.cpp
   USES core device
   ALONE MPI::MPI_CXX)
 

@@ -6,6 +6,10 @@
 #include <numeric>
 #include <optional>
 
+#include "core/files.hpp"
+#include "core/process.hpp"
+#include "decomposition/launcher.hpp"
+
 namespace halocline {
 namespace {
 
@@ -31,16 +35,35 @@ void merge_tallies(void* from, void* into, int* count, MPI_Datatype* /*type*/) {
 
 }  // namespace
 
+const Names& environment_without_mpi() {
+  static const Names variables = own_environment();
+  return variables;
+}
+
 MpiSession::MpiSession() {
+  environment_without_mpi();
   // Started without a launcher, Open MPI would fork a daemon that one rank has no use for.
   setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
   // Shared file pointers are never used, and this kind overflows a buffer on a long path.
   setenv("OMPI_MCA_sharedfp", "^lockedfile", 0);
+  // Open MPI would see Slurm and abort. As one rank it starts, and several such copies are then explained.
+  if (is_step_without_mpi()) {
+    for (const char* name : {"SLURM_NODELIST", "SLURM_JOBID", "SLURM_STEP_ID", "SLURM_STEPID"})
+      unsetenv(name);
+  }
   int provided = 0;
-  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+  MPI_Init_thread(nullptr, nullptr,
+                  environment("HALOCLINE_NO_MPI_THREADS") ? MPI_THREAD_FUNNELED : MPI_THREAD_MULTIPLE,
+                  &provided);
 }
 
 MpiSession::~MpiSession() { MPI_Finalize(); }
+
+bool mpi_allows_threads() {
+  int provided = 0;
+  MPI_Query_thread(&provided);
+  return provided == MPI_THREAD_MULTIPLE;
+}
 
 std::string mpi_version() {
   std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> buffer{};
@@ -81,6 +104,13 @@ void Communicator::broadcast(std::string& bytes, int from) const {
   MPI_Bcast(bytes.data(), length, MPI_BYTE, from, native(*this));
 }
 
+void Communicator::broadcast(std::vector<Index>& numbers) const {
+  auto length = static_cast<int>(numbers.size());
+  MPI_Bcast(&length, 1, MPI_INT, 0, native(*this));
+  numbers.resize(length);
+  MPI_Bcast(numbers.data(), length, MPI_LONG_LONG, 0, native(*this));
+}
+
 Names Communicator::gather(const std::string& text) const {
   const auto length = static_cast<int>(text.size());
   std::vector<int> lengths(size_);
@@ -109,6 +139,17 @@ std::vector<double> Communicator::gather_on_root(std::span<const double> values)
 
 double Communicator::maximum(double value) const { return reduced(*this, value, MPI_MAX); }
 double Communicator::sum(double value) const { return reduced(*this, value, MPI_SUM); }
+
+Bits Communicator::sum(Bits value) const {
+  MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_UNSIGNED_LONG_LONG, MPI_SUM, native(*this));
+  return value;
+}
+
+std::vector<double> Communicator::maximum(std::vector<double> values) const {
+  MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_DOUBLE, MPI_MAX,
+                native(*this));
+  return values;
+}
 
 void Communicator::merge(std::span<Tally> tallies) const {
   MPI_Datatype type = MPI_DATATYPE_NULL;

@@ -25,7 +25,13 @@ class MpiSession {
   ~MpiSession();
 };
 
+/// NAME=VALUE as they were before MPI started. What it adds would mislead a launcher that this process
+/// starts.
+const Names& environment_without_mpi();
+
 std::string mpi_version();
+/// Whether several threads may call MPI at once.
+bool mpi_allows_threads();
 
 /// A group of ranks. All calls but the accessors and `abort` are collective.
 class Communicator {
@@ -46,6 +52,7 @@ class Communicator {
 
   void barrier() const;
   void broadcast(std::string& bytes, int from = 0) const;
+  void broadcast(std::vector<Index>& numbers) const;
   /// Every rank's text, in rank order.
   [[nodiscard]] Names gather(const std::string& text) const;
   /// On the root, every rank's values in rank order; elsewhere nothing.
@@ -53,6 +60,10 @@ class Communicator {
   [[nodiscard]] double maximum(double value) const;
   [[nodiscard]] double minimum(double value) const { return -maximum(-value); }
   [[nodiscard]] double sum(double value) const;
+  /// Modulo 2^64.
+  [[nodiscard]] Bits sum(Bits value) const;
+  /// Of each value by itself.
+  [[nodiscard]] std::vector<double> maximum(std::vector<double> values) const;
   [[nodiscard]] bool any(bool value) const { return maximum(value ? 1 : 0) != 0; }
   /// Leaves the merged tallies on every rank.
   void merge(std::span<Tally> tallies) const;

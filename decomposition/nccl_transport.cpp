@@ -76,6 +76,13 @@ class NcclTransport final : public Transport {
     gpu_.await_other(Lane::Main);
   }
 
+  [[nodiscard]] std::optional<std::string> fault() const override {
+    ncclResult_t status = ncclSuccess;
+    ncclCommGetAsyncError(nccl_, &status);
+    if (status == ncclSuccess || status == ncclInProgress) return std::nullopt;
+    return fmt::format("NCCL failed: {}; NCCL_DEBUG=WARN tells more", ncclGetErrorString(status));
+  }
+
  private:
   Gpu& gpu_;
   bool carries_own_halos_;

@@ -41,6 +41,9 @@ class Transport {
 
   /// Collective: makes tallies in device memory those of all ranks together, on the main lane.
   virtual void merge(Tally* tallies, std::span<const Reduction> kinds) = 0;
+
+  /// What has gone wrong in the background, if anything. Any thread may ask.
+  [[nodiscard]] virtual std::optional<std::string> fault() const { return std::nullopt; }
 };
 
 /// A GPU's messages go through pinned host memory, so MPI need not know of CUDA.

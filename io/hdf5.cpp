@@ -40,11 +40,39 @@ std::string last_error() {
   return cause.empty() ? "HDF5 gave no cause" : cause;
 }
 
+std::string read_text(hid_t file, const std::string& name) {
+  const Handle dataset(was_read(H5Dopen2(file, name.c_str(), H5P_DEFAULT)));
+  const Handle type(H5Dget_type(dataset));
+  if (H5Tget_class(type) != H5T_STRING || H5Tis_variable_str(type) != 0 ||
+      H5Sget_simple_extent_npoints(Handle(H5Dget_space(dataset))) != 1)
+    throw InputError(name + " is not text");
+  std::string text(H5Tget_size(type), '\0');
+  was_read(H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, text.data()));
+  return text.erase(text.find_last_not_of('\0') + 1);
+}
+
 Handle unfilled_dataset() {
   Handle creation(H5Pcreate(H5P_DATASET_CREATE));
   H5Pset_obj_track_times(creation, false);
   H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
   H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
+  return creation;
+}
+
+Handle compressed_dataset(Offset size, int dims, Precision precision, int level) {
+  // Within HDF5's default cache, and in the order in which the cells are written.
+  constexpr Index chunk_bytes = Index{1} << 20U;
+  Index room = chunk_bytes / bytes_of(precision);
+  Offset chunk;
+  for (int axis = 0; axis < max_axes; ++axis) {
+    chunk[axis] = ceil_div(size[axis], ceil_div(size[axis], room));
+    room = chunk[axis] < size[axis] ? 1 : room / chunk[axis];
+  }
+  Handle creation(H5Pcreate(H5P_DATASET_CREATE));
+  H5Pset_obj_track_times(creation, false);
+  H5Pset_chunk(creation, dims, in_array_order(chunk, dims).data());
+  H5Pset_shuffle(creation);
+  H5Pset_deflate(creation, level);
   return creation;
 }
 

@@ -47,8 +47,21 @@ Status checked(Status status, const fs::path& path) {
   return status;
 }
 
+/// The same for a call that reads, which throws `InputError` with the cause alone.
+template <class Status>
+Status was_read(Status status) {
+  if (status < 0) throw InputError(last_error());
+  return status;
+}
+
+/// A dataset of one string of fixed length. Throws `InputError`.
+std::string read_text(hid_t file, const std::string& name);
+
 /// The properties of a dataset whose space is set aside at once, and whose file has no time stamp.
 Handle unfilled_dataset();
+
+/// The properties of one in chunks, shuffled and compressed at this level of gzip.
+Handle compressed_dataset(Offset size, int dims, Precision precision, int level);
 
 hid_t native_type(Precision precision);
 

@@ -47,7 +47,18 @@ class ProbeWriter {
         H5Dcreate2(file_, name.c_str(), H5T_NATIVE_DOUBLE, space, H5P_DEFAULT, creation, H5P_DEFAULT)));
   }
 
-  void append(const std::string& name, std::size_t rows, std::vector<double> values) const {
+  void append(const std::string& probe, const ProbeRows& rows) const {
+    if (rows.times.empty()) return;
+    h5::check_room(path_, static_cast<double>((rows.times.size() + rows.values.size() + 2 * chunk_values) *
+                                              sizeof(double)));
+    extend(probe, rows.times.size(), rows.values);
+    extend(probe + "_time", rows.times.size(), rows.times);
+  }
+
+  void close() { checked(H5Fclose(file_.release())); }
+
+ private:
+  void extend(const std::string& name, std::size_t rows, std::vector<double> values) const {
     const Handle dataset(checked(H5Dopen2(file_, name.c_str(), H5P_DEFAULT)));
     std::array<hsize_t, 2> shape{};
     const int dims = H5Sget_simple_extent_dims(Handle(H5Dget_space(dataset)), shape.data(), nullptr);
@@ -63,9 +74,6 @@ class ProbeWriter {
     checked(H5Dflush(dataset));
   }
 
-  void close() { checked(H5Fclose(file_.release())); }
-
- private:
   fs::path path_;
   Handle file_;
 };
@@ -88,38 +96,76 @@ void add_probe(const ProbeWriter& writer, int dims, const ProbeFormat& probe) {
   }
 }
 
+/// Fills in as many rows from `first` on as the file has, and returns their number.
+Index read_rows(hid_t file, const ProbeFormat& probe, Index first, ProbeRows& rows) {
+  const Handle dataset(H5Dopen2(file, probe.name.c_str(), H5P_DEFAULT));
+  const Handle space(H5Dget_space(dataset));
+  std::array<hsize_t, H5S_MAX_RANK> shape{};
+  if (H5Sget_simple_extent_dims(space, shape.data(), nullptr) != 2 || shape[1] != probe.positions.size())
+    return 0;
+  const Box box{{0, first},
+                {std::ssize(probe.positions), std::min<Index>(first + std::ssize(rows.times), shape[0]), 1}};
+  if (box.empty() || H5Dread(dataset, H5T_NATIVE_DOUBLE, h5::space_of(box.size(), 2),
+                             h5::selection(dataset, box), H5P_DEFAULT, rows.values.data()) < 0)
+    return 0;
+  return box.size()[1];
+}
+
 }  // namespace
 
-void create_probe_file(const fs::path& path, int dims, const std::vector<ProbeFormat>& probes) {
+ProbeFile::ProbeFile(fs::path path, int dims, std::vector<ProbeFormat> probes, Index step, double dt)
+    : path_(std::move(path)), probes_(std::move(probes)) {
   double points = 0;
-  for (const ProbeFormat& probe : probes) points += static_cast<double>(probe.positions.size());
-  h5::check_room(path, points * dims * sizeof(double));
-  const fs::path partial = partial_name(path);
+  for (const ProbeFormat& probe : probes_) points += static_cast<double>(probe.positions.size());
+  h5::check_room(path_, points * dims * sizeof(double));
+  working_.path = partial_name(path_);
   const Handle creation(H5Pcreate(H5P_FILE_CREATE));
   H5Pset_obj_track_times(creation, false);
   const Handle access = h5::file_access();
-  ProbeWriter writer(path, H5Fcreate(partial.c_str(), H5F_ACC_TRUNC, creation, access));
+  ProbeWriter writer(path_, H5Fcreate(working_.path.c_str(), H5F_ACC_TRUNC, creation, access));
   writer.add_attribute("/", "format_version", format_version);
-  for (const ProbeFormat& probe : probes) add_probe(writer, dims, probe);
+  for (const ProbeFormat& probe : probes_) add_probe(writer, dims, probe);
   writer.close();
-  publish_file(partial, path);
+  if (step > 0) take_earlier_rows(step, dt);
+  publish();
 }
 
-void append_to_probe_file(const fs::path& path, const Names& probes, const std::vector<ProbeRows>& rows) {
-  std::size_t values = 0;
-  for (const ProbeRows& more : rows)
-    values += more.times.empty() ? 0 : more.times.size() + more.values.size() + 2 * chunk_values;
-  if (values == 0) return;
-  h5::check_room(path, static_cast<double>(values * sizeof(double)));
+void ProbeFile::take_earlier_rows(Index step, double dt) {
+  constexpr Index most_values = Index{1} << 22U;
   const Handle access = h5::file_access();
-  ProbeWriter writer(path, H5Fopen(path.c_str(), H5F_ACC_RDWR, access));
-  for (std::size_t k = 0; k < probes.size(); ++k) {
-    const auto& [times, samples] = rows[k];
-    if (times.empty()) continue;
-    writer.append(probes[k], times.size(), samples);
-    writer.append(probes[k] + "_time", times.size(), times);
+  const Handle earlier(H5Fopen(path_.c_str(), H5F_ACC_RDONLY, access));
+  ProbeWriter writer(path_, H5Fopen(working_.path.c_str(), H5F_ACC_RDWR, access));
+  for (const ProbeFormat& probe : probes_) {
+    const Index points = std::ssize(probe.positions);
+    for (const Box& part :
+         tiles({{}, {ceil_div(step, probe.every), 1, 1}}, {ceil_div(most_values, points), 1, 1})) {
+      ProbeRows rows{.values = std::vector(part.cells() * points, not_a_number())};
+      for (Index row = part.lo[0]; row < part.hi[0]; ++row)
+        rows.times.push_back(static_cast<double>(row * probe.every) * dt);
+      lost_rows_ += part.cells() - read_rows(earlier, probe, part.lo[0], rows);
+      writer.append(probe.name, rows);
+    }
   }
   writer.close();
+}
+
+void ProbeFile::append(const std::vector<ProbeRows>& rows) {
+  constexpr double most_share_publishing = 0.05;
+  if (std::ranges::all_of(rows, [](const ProbeRows& more) { return more.times.empty(); })) return;
+  const Handle access = h5::file_access();
+  ProbeWriter writer(path_, H5Fopen(working_.path.c_str(), H5F_ACC_RDWR, access));
+  for (std::size_t k = 0; k < probes_.size(); ++k) writer.append(probes_[k].name, rows[k]);
+  writer.close();
+  is_published_ = false;
+  if (since_published_.seconds() > std::max(1.0, seconds_publishing_ / most_share_publishing)) publish();
+}
+
+void ProbeFile::publish() {
+  if (is_published_) return;
+  since_published_.lap();
+  publish_copy(working_.path, path_);
+  seconds_publishing_ = since_published_.lap();
+  is_published_ = true;
 }
 
 }  // namespace halocline

@@ -1,39 +1,77 @@
 #pragma once
 
-#include "core/stopwatch.hpp"
+#include "io/checkpoint.hpp"
+#include "io/output_queue.hpp"
 #include "io/probe_file.hpp"
-#include "io/snapshot.hpp"
 
 namespace halocline {
 
-/// Refuses a directory that holds results, unless they may be replaced and none is one of `inputs`.
-/// Throws `InputError`, and changes nothing.
-void check_output_directory(const fs::path& directory, bool overwrite, const std::vector<fs::path>& inputs);
+struct ResultsFormat {
+  SnapshotFormat snapshots;
+  StateFormat state;
+  Names diagnostics;
+  std::vector<ProbeFormat> probes;
+  double dt = 1;
+  /// As in `CheckpointHeader`.
+  std::map<std::string, Bits> inputs;
+};
 
-/// The files of one run. Every call is collective, and throws `SharedError`.
+/// The files of one run. Every call is collective. Most only queue their work, and a failure is thrown, as a
+/// `SharedError`, by `drain` or `close`.
 class Results {
  public:
-  /// Removes an earlier run's results, and no other file.
-  Results(Communicator communicator, fs::path directory, SnapshotFormat format, const Names& diagnostics,
-          const std::vector<ProbeFormat>& probes);
+  /// Starts at step 0 unless `resumed`. `replaces` removes an earlier run's results, and no other file.
+  Results(const Communicator& communicator, fs::path directory, ResultsFormat format,
+          const std::optional<CheckpointHeader>& resumed, bool replaces);
 
-  void add_diagnostics(Moment moment, const std::vector<double>& values);
-  void add_snapshot(Moment moment, const Box& block, const OpenArray& open);
+  /// On the root: the earlier results that should be there, and are not.
+  [[nodiscard]] const Names& warnings() const { return warnings_; }
+
+  void add_diagnostics(Moment moment, std::vector<double> values);
   /// For each probe; only the root's count.
-  void add_samples(const std::vector<ProbeRows>& rows);
+  void add_samples(std::vector<ProbeRows> rows);
 
-  /// Writes `run.json`, and `final.h5` if the run came to its end.
+  /// Each is followed by `add_cells` for all of its arrays, as often on every rank, and then by `end_file`.
+  void begin_snapshot(Moment moment);
+  void begin_checkpoint(Moment moment);
+  /// As `GridWriter::write`. The cells are let go once they are written.
+  void add_cells(std::size_t array, const Box& box, std::shared_ptr<std::byte> cells);
+  void end_file();
+
+  /// Not collective, and true on some ranks before others.
+  [[nodiscard]] bool has_failed() const { return queue_.has_failed(); }
+  void drain() { queue_.drain(); }
+  [[nodiscard]] double seconds_writing() const { return queue_.seconds(); }
+  /// Of the arrays in files that are published, in the run's precision.
+  [[nodiscard]] double bytes_written() const { return bytes_written_; }
+
+  /// Brings every file up to date, and waits for that.
+  void flush();
+  /// Then writes `run.json`, and `final.h5` if the run came to its end.
   void close(const std::string& report, bool finished);
 
  private:
   void write_index();
+  /// And the one before it.
+  void keep_only(Index checkpoint);
 
-  Communicator communicator_;
   fs::path directory_;
-  SnapshotFormat format_;
-  Names probes_;
-  std::vector<Moment> snapshots_;
+  ResultsFormat format_;
+  Names warnings_;
+  Index diagnostics_rows_ = 0;
+
+  // Only the queue's tasks touch these.
+  std::optional<ProbeFile> probes_;
+  std::vector<Index> snapshots_;
   Stopwatch since_index_;
+  /// The newest that is known to be sound.
+  std::optional<Index> last_checkpoint_;
+  std::unique_ptr<GridWriter> file_;
+  std::function<void()> once_published_;
+  std::size_t arrays_in_file_ = 0;
+  std::atomic<double> bytes_written_;
+
+  OutputQueue queue_;
 };
 
 }  // namespace halocline

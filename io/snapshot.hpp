@@ -11,6 +11,10 @@ inline constexpr int snapshot_format_version = 1;
 /// Arrays move between files and the device in pieces of at most this size.
 inline constexpr Index io_piece_bytes = Index{64} << 20U;
 
+inline std::vector<Box> io_pieces(const Box& box, Precision precision) {
+  return slabs(box, io_piece_bytes / bytes_of(precision));
+}
+
 struct SnapshotArray {
   std::string name;
   /// The axes on which its values sit half a cell higher.
@@ -26,7 +30,11 @@ inline std::string scale_name(int axis, bool staggered) {
 struct SnapshotFormat {
   int dims = 1;
   Offset size;
+  /// The run's, and that of the files.
+  Precision computed = Precision::F64;
   Precision precision = Precision::F64;
+  /// A level of gzip.
+  int compression = 0;
   std::vector<SnapshotArray> arrays;
   std::function<double(int axis, Index index, bool staggered)> coordinate;
   std::string case_text;
@@ -37,13 +45,25 @@ struct Moment {
   double time = 0;
 };
 
-/// The cells in a box, packed. The writer may change them.
-using FetchCells = std::function<std::byte*(const Box& box)>;
-/// Called on all ranks for each of `SnapshotFormat::arrays` in turn.
-using OpenArray = std::function<FetchCells(std::size_t array)>;
+/// A file of arrays on the whole grid, while it is being written. Every call is collective, and throws
+/// `SharedError`. Unless it is published, it leaves nothing.
+class GridWriter {
+ public:
+  GridWriter() = default;
+  GridWriter(const GridWriter&) = delete;
+  GridWriter& operator=(const GridWriter&) = delete;
+  virtual ~GridWriter() = default;
 
-/// Collective: each rank writes its own block. The file appears whole or not at all. Throws `SharedError`.
-void write_snapshot(const Communicator& communicator, const fs::path& path, const SnapshotFormat& format,
-                    Moment moment, const Box& block, const OpenArray& open);
+  /// The cells are packed, in the run's precision, and may be changed. The box may be empty.
+  virtual void write(std::size_t array, const Box& box, std::byte* cells) = 0;
+  virtual void publish() = 0;
+};
+
+/// Its arrays are those of the format.
+std::unique_ptr<GridWriter> begin_snapshot(const Communicator& communicator, const fs::path& path,
+                                           const SnapshotFormat& format, Moment moment);
+
+/// The case's text in a snapshot. Throws `InputError`.
+std::string read_case_text(const fs::path& snapshot);
 
 }  // namespace halocline

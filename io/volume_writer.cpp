@@ -120,11 +120,6 @@ void remove_on_interrupt(const std::string& path) {
 
 }  // namespace
 
-VolumeWriter::Partial::~Partial() {
-  std::error_code ignored;
-  fs::remove(path, ignored);
-}
-
 VolumeWriter::VolumeWriter(Communicator communicator, ArrayName name, const std::vector<Index>& shape,
                            ElementType type, const Annotations& annotations)
     : communicator_(std::move(communicator)),
@@ -138,7 +133,9 @@ VolumeWriter::VolumeWriter(Communicator communicator, ArrayName name, const std:
         Layouter(partial_.path, name_.file)
             .lay_out(name_.dataset, stored_.stored, static_cast<int>(shape.size()), type, annotations);
   });
-  communicator_.broadcast(partial_.path);
+  std::string shared_name = partial_.path.string();
+  communicator_.broadcast(shared_name);
+  partial_.path = shared_name;
   remove_on_interrupt(partial_.path);
   first_byte_ = static_cast<Index>(communicator_.maximum(static_cast<double>(first_byte_)));
   communicator_.agree([&] {

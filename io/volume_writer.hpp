@@ -26,21 +26,13 @@ class VolumeWriter {
 
  private:
   /// Removes a file that was never published.
-  struct Partial {
-    std::string path;
-    Partial() = default;
-    Partial(const Partial&) = delete;
-    Partial& operator=(const Partial&) = delete;
-    ~Partial();
-  };
-
   [[noreturn]] void fail() const;
 
   Communicator communicator_;
   ArrayName name_;
   ElementType type_;
   Layout stored_;
-  Partial partial_;
+  Leftover partial_;
   Index first_byte_ = 0;
   std::unique_ptr<Descriptor> file_;
 };

@@ -4,6 +4,8 @@
 
 #include <map>
 
+#include "io/result_directory.hpp"
+
 namespace halocline {
 namespace {
 
@@ -61,8 +63,6 @@ std::string grid_element(const SnapshotFormat& format, Moment moment) {
 }
 
 }  // namespace
-
-std::string snapshot_name(Index step) { return fmt::format("snapshot_{:08}.h5", step); }
 
 std::string xdmf_series(const SnapshotFormat& format, const std::vector<Moment>& moments) {
   std::string text = R"(<?xml version="1.0"?>

@@ -4,8 +4,6 @@
 
 namespace halocline {
 
-std::string snapshot_name(Index step);
-
 /// The index that shows snapshots, which lie beside it, to ParaView and VisIt as a time series.
 std::string xdmf_series(const SnapshotFormat& format, const std::vector<Moment>& moments);
 

@@ -43,8 +43,8 @@ void check_sections(const Entry& root) {
                    "model", "sources", "probes", "time", "diagnostics", "output"});
   root["model"].allow_keys({"update", "equations", "integrator", "order"});
   root["time"].allow_keys({"dt", "steps", "end", "stop"});
-  root["output"].allow_keys({"directory", "fields", "snapshot_every", "diagnostics_every"},
-                            {"checkpoint_every", "precision", "compression"});
+  root["output"].allow_keys({"directory", "fields", "snapshot_every", "diagnostics_every", "checkpoint_every",
+                             "precision", "compression"});
   const Entry fields = root["fields"];
   if (fields.entries().empty()) fields.fail("a case needs a field; add one, such as [fields.u]");
   if (fields.entries().size() > limits::fields) {
@@ -61,28 +61,16 @@ void check_sections(const Entry& root) {
   check_names(root);
 }
 
-/// Whether any text in the case, `except` aside, has `name` as a word.
-bool mentions(const Entry& entry, const std::string& name, const std::string& except) {
-  if (entry.path() == except) return false;
-  if (entry.is_string()) {
-    std::string words = entry.string();
-    std::ranges::replace_if(words, [](char c) { return !is_identifier(std::string{'_', c}); }, ' ');
-    return contains(split(words, ' '), name);
-  }
-  return std::ranges::any_of(entry.children(),
-                             [&](const Entry& child) { return mentions(child, name, except); });
-}
-
 /// A misspelt `--set parameters.NAME` would otherwise change nothing, and say nothing.
 void check_added_parameters(const Document& document) {
   const Entry parameters = document.root["parameters"];
+  const std::set<std::string> mentioned = document.root.words();
   Names declared;
   for (const Entry& parameter : parameters.entries()) {
     if (!contains(document.added_keys, parameter.path())) declared.push_back(parameter.key());
   }
   for (const Entry& parameter : parameters.entries()) {
-    if (!contains(document.added_keys, parameter.path()) ||
-        mentions(document.root, parameter.key(), parameter.path())) {
+    if (!contains(document.added_keys, parameter.path()) || mentioned.contains(parameter.key())) {
       continue;
     }
     parameter.fail(fmt::format("the case has no parameter '{}'{}", parameter.key(),
@@ -90,14 +78,17 @@ void check_added_parameters(const Document& document) {
   }
 }
 
+Precision read_precision(const Entry& entry, Precision unless_given) {
+  if (!entry) return unless_given;
+  const std::string& name = entry.string();
+  if (name != "f32" && name != "f64")
+    entry.fail(fmt::format(R"(expected "f32" or "f64", but found "{}")", name));
+  return name == "f32" ? Precision::F32 : Precision::F64;
+}
+
 Setting read_setting(const Entry& root, Constants& constants) {
   Setting setting{.grid = constants.grid(), .constants = constants.values()};
-  if (const Entry precision = root["precision"]) {
-    const std::string& name = precision.string();
-    if (name != "f32" && name != "f64")
-      precision.fail(fmt::format(R"(expected "f32" or "f64", but found "{}")", name));
-    setting.precision = name == "f32" ? Precision::F32 : Precision::F64;
-  }
+  setting.precision = read_precision(root["precision"], Precision::F64);
   if (const Entry seed = root["seed"]) setting.seed = static_cast<Bits>(seed.integer());
   if (const Entry order = root["model"]["order"]) {
     setting.order = static_cast<int>(constants.whole_number(order, 2, limits::order));
@@ -137,8 +128,35 @@ void read_diagnostics(const Entry& root, ProgramBuilder& builder) {
   if (const Entry stop = root["time"]["stop"]) stop.locating([&] { builder.set_stop(stop.expression()); });
 }
 
-OutputOptions read_output(const Entry& output, const std::string& name, Constants& constants) {
-  OutputOptions options{.directory = output["directory"] ? output["directory"].string() : name + ".out"};
+/// The level of gzip, or 0.
+int read_compression(const Entry& entry, Constants& constants) {
+  // Higher levels take several times as long, and gain little on floating-point numbers.
+  constexpr int usual = 1;
+  if (!entry) return 0;
+  if (const auto* wanted = std::get_if<bool>(&entry.value())) return *wanted ? usual : 0;
+  if (entry.is_string()) return entry.choice({"none", "gzip"}) == 0 ? 0 : usual;
+  return static_cast<int>(constants.whole_number(entry, 0, 9));
+}
+
+void read_checkpoint_interval(const Entry& every, Constants& constants, OutputOptions& options) {
+  if (const auto seconds = every.is_string() ? parse_duration(every.string()) : std::nullopt) {
+    if (*seconds <= 0) every.fail("the time between checkpoints must be more than 0");
+    options.checkpoint_seconds = *seconds;
+    return;
+  }
+  try {
+    options.checkpoint_every = constants.whole_number(every, 1, limits::steps);
+  } catch (const InputError& error) {
+    throw InputError(
+        fmt::format("{}\ncheckpoint_every is a number of steps, or {}", error.what(), duration_forms));
+  }
+}
+
+OutputOptions read_output(const Entry& output, const std::string& name, Precision precision,
+                          Constants& constants) {
+  OutputOptions options{.directory = output["directory"] ? output["directory"].string() : name + ".out",
+                        .precision = read_precision(output["precision"], precision),
+                        .compression = read_compression(output["compression"], constants)};
   if (options.directory.empty()) output["directory"].fail("the directory needs a name");
   if (const Entry every = output["snapshot_every"]) {
     options.snapshot_every = constants.whole_number(every, 1, limits::steps);
@@ -146,6 +164,7 @@ OutputOptions read_output(const Entry& output, const std::string& name, Constant
   if (const Entry every = output["diagnostics_every"]) {
     options.diagnostics_every = constants.whole_number(every, 1, limits::steps);
   }
+  if (const Entry every = output["checkpoint_every"]) read_checkpoint_interval(every, constants, options);
   return options;
 }
 
@@ -223,7 +242,7 @@ Case build_case(const CaseSource& source, const Document& document, CaseFiles& f
     read_diagnostics(root, builder);
     read_quantities(root, builder);
     result.steps = read_steps(root["time"], constants);
-    result.output = read_output(root["output"], result.name, constants);
+    result.output = read_output(root["output"], result.name, builder.so_far().precision, constants);
   }
   result.inputs = initial.apply(builder, constants);
   result.program = model.text().locating([&] { return builder.finish(); });
@@ -247,6 +266,7 @@ Case load_case(const CaseSource& source, const FileReaders& readers) {
   Case result = build_case(source, document, files, std::nullopt);
   result.text = document.text;
   result.files = files.used();
+  result.table_checksums = files.table_checksums();
   result.warnings = find_warnings(root, result.program);
   if (Amplification::of(result.program)) {
     const ModelAt model_at = [&](double dt) { return build_case(source, document, files, dt).program; };

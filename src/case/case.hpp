@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
 #include "core/array_name.hpp"
 #include "core/fit.hpp"
@@ -21,6 +22,8 @@ struct CaseSource {
 
 /// A dataset that fills a version before the program's setup runs.
 struct InputArray {
+  /// Where the case names it: "fields.u.initial".
+  std::string key;
   VersionId version = no_version;
   ArrayName array;
   Fit fit;
@@ -28,9 +31,18 @@ struct InputArray {
 
 struct OutputOptions {
   fs::path directory;
+  /// Of snapshots.
+  Precision precision = Precision::F64;
+  /// The level of gzip; 0 for none.
+  int compression = 0;
   /// 0: the last step only.
   Index snapshot_every = 0;
   Index diagnostics_every = 100;
+  /// At most one of these is not 0.
+  Index checkpoint_every = 0;
+  double checkpoint_seconds = 0;
+
+  [[nodiscard]] bool has_checkpoints() const { return checkpoint_every > 0 || checkpoint_seconds > 0; }
 };
 
 /// A case that has passed every check that does not depend on the machine.
@@ -42,6 +54,8 @@ struct Case {
   std::vector<InputArray> inputs;
   /// All that it reads, tables too.
   std::vector<fs::path> files;
+  /// By the keys that name their files.
+  std::map<std::string, Bits> table_checksums;
   double dt = 1;
   Index steps = 0;
   OutputOptions output;

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "core/checksum.hpp"
 #include "core/error.hpp"
 #include "lang/limits.hpp"
 
@@ -43,6 +44,12 @@ const Value& CaseFiles::remembered(std::map<std::string, Value>& known, const En
 }
 
 const ArrayShape& CaseFiles::shape(const Entry& entry) { return remembered(shapes_, entry, readers_.shape); }
+
+std::map<std::string, Bits> CaseFiles::table_checksums() const {
+  std::map<std::string, Bits> checksums;
+  for (const auto& [key, table] : tables_) checksums[key] = checksum(table.values);
+  return checksums;
+}
 
 const NumberTable& CaseFiles::table(const Entry& entry) {
   return remembered(tables_, entry, [&](const ArrayName& array) {

@@ -23,6 +23,7 @@ class CaseFiles {
   const NumberTable& table(const Entry& entry);
 
   [[nodiscard]] const std::vector<fs::path>& used() const { return used_; }
+  [[nodiscard]] std::map<std::string, Bits> table_checksums() const;
 
  private:
   template <class Value, class Read>

@@ -83,6 +83,44 @@ std::string to_toml(const toml::table& table) {
   return text.str();
 }
 
+/// toml++ sorts keys by name. What overrides add has no place in the file, and goes last.
+std::vector<const toml::key*> keys_in_order(const toml::table& table) {
+  std::vector<const toml::key*> keys;
+  for (const auto& [name, item] : table) keys.push_back(&name);
+  std::ranges::stable_sort(keys, {}, [](const toml::key* name) {
+    const auto [line, column] = name->source().begin;
+    return std::tuple(line == 0, line, column);
+  });
+  return keys;
+}
+
+std::string assignment_line(const toml::key& key, const toml::node& value) {
+  toml::table one;
+  toml::node& copy = one.insert(key, value).first->second;
+  if (toml::table* table = copy.as_table()) table->is_inline(true);
+  if (copy.is_array_of_tables()) {
+    for (toml::node& item : *copy.as_array()) item.as_table()->is_inline(true);
+  }
+  return to_toml(one);
+}
+
+/// The order of a section's keys is kept, since that of the diagnostics has a meaning.
+std::string in_order(const toml::table& root) {
+  std::string top;
+  std::string sections;
+  for (const toml::key* name : keys_in_order(root)) {
+    const toml::table* section = root.get(*name)->as_table();
+    if (section == nullptr || !is_identifier(name->str())) {
+      top += assignment_line(*name, *root.get(*name));
+      continue;
+    }
+    sections += fmt::format("\n[{}]\n", name->str());
+    for (const toml::key* key : keys_in_order(*section))
+      sections += assignment_line(*key, *section->get(*key));
+  }
+  return top + sections;
+}
+
 /// A table whose key "v" has the value: TOML if it reads as that, and otherwise plain text.
 toml::table parse_value(const std::string& value, const std::string& flag) {
   check_key_depth(flag, value.starts_with('{') || value.starts_with('[') ? value : "");
@@ -152,6 +190,7 @@ Entry to_entry(const toml::node& node, const std::string& path, const toml::key&
   if (path.ends_with(']')) origin.key_line = region.begin.line;
   if (region.path) origin.flag = *region.path;
   Entry::Value value = Entry::Other{};
+  if (const auto* flag = node.as_boolean()) value = flag->get();
   if (const auto* whole = node.as_integer()) value = Index{whole->get()};
   if (const auto* real = node.as_floating_point()) value = real->get();
   if (const auto* text = node.as_string()) value = text->get();
@@ -164,15 +203,8 @@ Entry to_entry(const toml::node& node, const std::string& path, const toml::key&
     value = std::move(list);
   }
   if (const auto* table = node.as_table()) {
-    // toml++ sorts keys by name. What overrides add has no place in the file, and goes last.
-    std::vector<const toml::key*> keys;
-    for (const auto& [name, item] : *table) keys.push_back(&name);
-    std::ranges::stable_sort(keys, {}, [](const toml::key* name) {
-      const auto [line, column] = name->source().begin;
-      return std::tuple(line == 0, line, column);
-    });
     Entry::Table ordered;
-    for (const toml::key* name : keys) {
+    for (const toml::key* name : keys_in_order(*table)) {
       const std::string child = path + (path.empty() ? "" : ".") + std::string(name->str());
       ordered.entries.push_back(to_entry(*table->get(name->str()), child, *name, source));
     }
@@ -196,7 +228,7 @@ Document parse_document(const CaseSource& source) {
     key.erase(key.find_last_not_of(' ') + 1);
     if (apply_override(root, key, assignment.substr(equals + 1))) added.push_back(key);
   }
-  return {to_entry(root, "", toml::key{}, text), source.overrides.empty() ? source.text : to_toml(root),
+  return {to_entry(root, "", toml::key{}, text), source.overrides.empty() ? source.text : in_order(root),
           added};
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <variant>
 
 #include "case/case.hpp"
@@ -19,7 +20,7 @@ struct CaseText {
 class Entry {
  public:
   struct Absent {};
-  /// A date or a boolean.
+  /// A date.
   struct Other {};
   struct Table {
     std::vector<Entry> entries;
@@ -27,7 +28,7 @@ class Entry {
   struct List {
     std::vector<Entry> entries;
   };
-  using Value = std::variant<Absent, Other, Index, double, std::string, Table, List>;
+  using Value = std::variant<Absent, Other, bool, Index, double, std::string, Table, List>;
 
   struct Origin {
     std::shared_ptr<const CaseText> source;
@@ -45,6 +46,7 @@ class Entry {
   [[nodiscard]] bool is_table() const { return std::holds_alternative<Table>(*value_); }
   [[nodiscard]] bool is_list() const { return std::holds_alternative<List>(*value_); }
   [[nodiscard]] bool is_string() const { return std::holds_alternative<std::string>(*value_); }
+  [[nodiscard]] const Value& value() const { return *value_; }
   [[nodiscard]] const std::string& key() const { return key_; }
   [[nodiscard]] const std::string& path() const { return path_; }
 
@@ -61,8 +63,11 @@ class Entry {
   /// From a number or a string.
   [[nodiscard]] Expr expression() const;
 
-  /// Refuses other keys. `later` are those of the format that this version does not implement.
-  void allow_keys(const Names& known, const Names& later = {}) const;
+  /// Refuses other keys.
+  void allow_keys(const Names& known) const;
+
+  /// The names in its text, and in that of its children.
+  [[nodiscard]] std::set<std::string> words() const;
 
   /// "case.toml:12: grid.x: " and the message.
   [[nodiscard]] std::string located(const std::string& message) const;

@@ -60,9 +60,8 @@ Expr Entry::expression() const {
   return locating([&] { return parse_expression(string()); });
 }
 
-void Entry::allow_keys(const Names& known, const Names& later) const {
+void Entry::allow_keys(const Names& known) const {
   for (const Entry& entry : entries()) {
-    if (contains(later, entry.key())) entry.fail("this is not available in this version");
     if (contains(known, entry.key())) continue;
     std::string advice = suggestion(entry.key(), known);
     if (!path_.empty() && contains({"precision", "seed"}, entry.key()))
@@ -71,11 +70,19 @@ void Entry::allow_keys(const Names& known, const Names& later) const {
   }
 }
 
+std::set<std::string> Entry::words() const {
+  std::set<std::string> found;
+  for (const Entry& child : children()) found.merge(child.words());
+  if (!is_string()) return found;
+  std::string text = string();
+  std::ranges::replace_if(text, [](char c) { return !is_identifier(std::string{'_', c}); }, ' ');
+  for (const std::string& word : split(text, ' ')) found.insert(word);
+  return found;
+}
+
 void Entry::expected(std::string_view what) const {
-  constexpr std::array kinds{"it is missing",        "found a boolean or a date",
-                             "found a whole number", "found a real number",
-                             "found text",           "found a table",
-                             "found a list"};
+  constexpr std::array kinds{"it is missing",       "found a date", "found a boolean", "found a whole number",
+                             "found a real number", "found text",   "found a table",   "found a list"};
   fail(fmt::format("expected {}, but {}", what, kinds[value_->index()]));
 }
 

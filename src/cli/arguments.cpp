@@ -130,6 +130,62 @@ void add_case_flags(CLI::App& app, CaseFlags& flags) {
   add_count(app, "--depth", solver.depth, 1 << 30, "The most steps in one pass over memory");
 }
 
+void add_run_flags(CLI::App& app, RunCommand& run) {
+  app.add_option("case", run.path, "The case file")->required();
+  app.add_option("-o,--output", run.directory,
+                 "The directory for results; by default the case's name plus .out")
+      ->type_name("DIR");
+  add_case_flags(app, run.flags);
+  CLI::Option* resume =
+      app.add_flag("--resume", run.resume, "Go on from the newest sound checkpoint there, if there is one");
+  app.add_flag("--overwrite", run.overwrite, "Replace earlier results in the directory")->excludes(resume);
+  add_parsed(app, "--walltime", run.walltime, parse_seconds, "TIME",
+             "Checkpoint and exit with 75 within this time, such as 1h; by default Slurm's");
+  add_parsed(app, "--stall-timeout", run.flags.solver.stall_timeout, parse_seconds, "TIME",
+             "End the job if a rank waits this long for the others (default 5m)");
+  app.add_flag("--quiet", run.quiet, "Print only warnings and errors");
+}
+
+/// Keeps the options that `app` has so far as they are typed, for passing on to another command.
+void keep_typed(CLI::App& app, Names& typed, const Names& except) {
+  app.parse_complete_callback([options = app.get_options(), &typed, except] {
+    for (const CLI::Option* option : options) {
+      const std::string flag = option->get_name();
+      if (!flag.starts_with("--") || contains(except, flag)) continue;
+      for (const std::string& value : option->results()) {
+        typed.push_back(flag);
+        if (option->get_expected_max() > 0) typed.push_back(value);
+      }
+    }
+  });
+}
+
+void add_submit_flags(CLI::App& app, SubmitCommand& submit) {
+  add_run_flags(app, submit.run);
+  keep_typed(app, submit.run_flags, {"--resume", "--overwrite"});
+  JobRequest& job = submit.job;
+  const auto slurm_time = [](const std::string& flag, const std::string& text) {
+    // As in Slurm, a number alone is minutes, and D-H is days and hours.
+    if (parse_integer(text).value_or(0) > 0) return parse_seconds(flag, text + "m");
+    return parse_seconds(flag, text.find('-') != std::string::npos && text.find(':') == std::string::npos
+                                   ? text + ":00"
+                                   : text);
+  };
+  add_count(app, "--nodes", job.nodes, most_ranks, "The hosts to ask for");
+  add_count(app, "--gpus-per-node", job.gpus_per_node, 64, "GPUs on each; every GPU gets a rank");
+  add_count(app, "--ntasks", job.tasks, most_ranks,
+            "Ranks in all; by default one for each GPU, or for each node");
+  add_count(app, "--cpus-per-task", job.cpus_per_task, 1024, "Cores for each rank");
+  add_parsed(app, "--time", job.seconds, slurm_time, "TIME", "The job's time limit, such as 4h or 04:00:00");
+  app.add_option("--partition", job.partition, "Slurm's partition")->type_name("NAME");
+  app.add_option("--account", job.account, "The account to charge")->type_name("NAME");
+  app.add_flag("--requeue", job.requeues, "Queue the job again each time that it runs out of time");
+  app.add_option("--profile", submit.profile,
+                 "The site's modules and launcher; by default ~/.config/halocline/site.toml")
+      ->type_name("FILE");
+  app.add_flag("--dry-run", submit.dry_run, "Print the script, and queue nothing");
+}
+
 /// Adds a subcommand whose flags fill a `Kind`, which becomes `chosen` if it is the one given.
 template <class Kind>
 void add_command(CLI::App& app, Command& chosen, const std::string& name, const std::string& help,
@@ -137,20 +193,13 @@ void add_command(CLI::App& app, Command& chosen, const std::string& name, const 
   CLI::App& sub = *app.add_subcommand(name, help);
   const auto command = std::make_shared<Kind>();
   add_flags(sub, *command);
-  sub.callback([&chosen, command] { chosen = *command; });
+  sub.final_callback([&chosen, command] { chosen = *command; });
 }
 
 void add_commands(CLI::App& app, Command& chosen) {
-  add_command<RunCommand>(
-      app, chosen, "run", "Run a case and write its results", [](CLI::App& sub, RunCommand& run) {
-        sub.add_option("case", run.path, "The case file")->required();
-        sub.add_option("-o,--output", run.directory,
-                       "The directory for results; by default the case's name plus .out")
-            ->type_name("DIR");
-        add_case_flags(sub, run.flags);
-        sub.add_flag("--overwrite", run.overwrite, "Replace earlier results in the directory");
-        sub.add_flag("--quiet", run.quiet, "Print only warnings and errors");
-      });
+  add_command<RunCommand>(app, chosen, "run", "Run a case and write its results", add_run_flags);
+  add_command<SubmitCommand>(app, chosen, "submit", "Check a case, and queue it as a Slurm job",
+                             add_submit_flags);
   add_command<CheckCommand>(app, chosen, "check", "Validate a case and show how it would run",
                             [](CLI::App& sub, CheckCommand& check) {
                               const Names forms{"ir", "cuda", "cpp"};
@@ -209,8 +258,7 @@ void explain_unknown_word(CLI::App& app, const Names& arguments) {
   for (const std::string& argument : arguments) {
     const std::string flag = split(argument, '=')[0];
     if (!flag.starts_with("--") || flag == "--" || contains(flags, flag)) continue;
-    if (first == "run" && (flag == "--resume" || flag == "--walltime"))
-      throw InputError(flag + " is not available in this version");
+
     throw InputError(fmt::format("'{}' has no flag {}{}", first, flag, suggestion(flag, flags)));
   }
 }

@@ -3,6 +3,7 @@
 #include "cli/console.hpp"
 #include "core/array_name.hpp"
 #include "filter/job.hpp"
+#include "slurm/job_script.hpp"
 #include "solver/options.hpp"
 
 namespace halocline::cli {
@@ -30,7 +31,18 @@ struct RunCommand {
   CaseFlags flags;
   std::string directory;
   bool overwrite = false;
+  bool resume = false;
+  std::optional<double> walltime;
   bool quiet = false;
+};
+
+struct SubmitCommand {
+  RunCommand run;
+  /// Those of its flags that the job passes on, as they were typed.
+  Names run_flags;
+  JobRequest job;
+  std::string profile;
+  bool dry_run = false;
 };
 
 struct CheckCommand {
@@ -90,6 +102,7 @@ struct BenchCommand {
 };
 
 ExitStatus execute(const RunCommand& command, const Console& console);
+ExitStatus execute(const SubmitCommand& command, const Console& console);
 ExitStatus execute(const CheckCommand& command, const Console& console);
 ExitStatus execute(const ConvolveCommand& command, const Console& console);
 ExitStatus execute(const InfoCommand& command, const Console& console);

@@ -40,10 +40,6 @@ void Console::warn(const std::string& message) const {
   if (communicator.is_root()) print_error("warning", message);
 }
 
-void print_error(std::string_view kind, std::string_view message) {
-  write(stderr, fmt::format("halocline: {}: {}\n", kind, message));
-}
-
 bool output_is_terminal() {
   if (isatty(STDOUT_FILENO) == 0 || environment("TERM") == "dumb") return false;
   // Open MPI gives its ranks a terminal even when its own output goes to a file, so ask the launcher's.

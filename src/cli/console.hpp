@@ -15,9 +15,6 @@ struct Console {
   void warn(const std::string& message) const;
 };
 
-/// From whichever rank calls it.
-void print_error(std::string_view kind, std::string_view message);
-
 /// Whether a person is watching standard output, through `mpirun` too.
 bool output_is_terminal();
 

@@ -67,7 +67,7 @@ struct Differences {
 Differences compare_values(const Operand& a, const Operand& b, const std::string& name, double tolerance) {
   Differences found;
   Index done = 0;
-  for (const Box& piece : slabs(a.arrays.at(name).box(), io_piece_bytes / bytes_of(Precision::F64))) {
+  for (const Box& piece : io_pieces(a.arrays.at(name).box(), Precision::F64)) {
     std::vector<double> left(piece.cells());
     std::vector<double> right(piece.cells());
     a.file->read(a.arrays.at(name).name, piece, {reinterpret_cast<std::byte*>(left.data()), {piece}});

@@ -83,6 +83,12 @@ double parse_bytes(const std::string& flag, const std::string& text) {
   return std::ldexp(value, static_cast<int>(10 * power));
 }
 
+double parse_seconds(const std::string& flag, const std::string& text) {
+  const double seconds = parse_duration(text).value_or(0);
+  if (seconds <= 0) refuse(flag, text, duration_forms);
+  return seconds;
+}
+
 ElementType parse_type(const std::string& flag, const std::string& text) {
   const auto type = parse_element_type(text);
   if (!type) refuse(flag, text, element_types);

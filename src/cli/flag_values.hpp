@@ -17,6 +17,8 @@ std::vector<double> parse_lengths(const std::string& flag, const std::string& te
 std::vector<Index> parse_integers(const std::string& flag, const std::string& text, Index least);
 /// "2G", "512MiB" or plain bytes. Every prefix counts in 1024s.
 double parse_bytes(const std::string& flag, const std::string& text);
+/// More than 0.
+double parse_seconds(const std::string& flag, const std::string& text);
 ElementType parse_type(const std::string& flag, const std::string& text);
 
 }  // namespace halocline::cli

@@ -1,19 +1,13 @@
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include "cli/commands.hpp"
+#include "core/process.hpp"
 #include "io/array_file.hpp"
 #include "solver/machine.hpp"
 #include "solver/report.hpp"
 
 namespace halocline::cli {
 namespace {
-
-std::string host_name() {
-  std::array<char, 256> name{};
-  gethostname(name.data(), name.size() - 1);
-  return name.data();
-}
 
 void describe_machine(const Console& console) {
   const Communicator& communicator = console.communicator;

@@ -1,7 +1,10 @@
 #include <csignal>
 #include <exception>
+#include <thread>
 
 #include "cli/arguments.hpp"
+#include "core/process.hpp"
+#include "decomposition/launcher.hpp"
 #include "io/array_file.hpp"
 
 namespace halocline::cli {
@@ -28,12 +31,24 @@ ExitStatus execute(const PrintCommand& command, const Console& console) {
   world.abort(status);
 }
 
-ExitStatus run_program(const Names& arguments) {
+/// Whether this process should go on.
+bool is_properly_launched(const Command& command, const Console& console) {
+  const auto copy = detect_lone_copy(console.communicator.size());
+  if (!copy || std::holds_alternative<PrintCommand>(command)) return true;
+  const bool only_warns = std::holds_alternative<InfoCommand>(command);
+  if (copy->number == 0) print_error(only_warns ? "warning" : "error", copy->explanation);
+  // The launcher may kill the first copy, before it has spoken, as soon as another fails.
+  if (copy->number != 0 && !only_warns) std::this_thread::sleep_for(std::chrono::seconds(1));
+  return only_warns;
+}
+
+ExitStatus run_command(const Names& arguments) {
   const Console console{Communicator::world()};
   const Communicator& world = console.communicator;
   try {
     Command command;
     world.agree([&] { command = parse_arguments(arguments); });
+    if (!is_properly_launched(command, console)) return ExitStatus::BadInput;
     return std::visit([&](const auto& chosen) { return execute(chosen, console); }, command);
   } catch (const SharedError& error) {
     if (world.is_root()) print_error("error", error.what());
@@ -46,9 +61,11 @@ ExitStatus run_program(const Names& arguments) {
 }  // namespace halocline::cli
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): see abort_job
+  // Before MPI starts, which takes a while.
+  if (argc > 1 && std::string_view(argv[1]) == "run") halocline::catch_stop_signals();
   halocline::start_hdf5();
   const halocline::MpiSession session;
   std::set_terminate(halocline::cli::abort_job);
   std::signal(SIGXFSZ, SIG_IGN);  // a write past `ulimit -f` then fails with a message
-  return static_cast<int>(halocline::cli::run_program({argv + 1, argv + argc}));
+  return static_cast<int>(halocline::cli::run_command({argv + 1, argv + argc}));
 }

@@ -4,6 +4,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/progress.hpp"
+#include "core/process.hpp"
 
 namespace halocline::cli {
 namespace {
@@ -12,7 +13,9 @@ void show_progress(ProgressLine& line, const RunReport& report) {
   const double done = static_cast<double>(report.steps) / static_cast<double>(report.planned_steps);
   line.update(fmt::format("step {} of {} ({:.0f}%), {:.4g} Gcell/s", report.steps, report.planned_steps,
                           100 * done, report.gcells_per_second()),
-              done, report.seconds.total() - report.seconds.startup - report.seconds.compiling);
+              static_cast<double>(report.steps - report.first_step) /
+                  static_cast<double>(report.planned_steps - report.first_step),
+              report.seconds.total() - report.seconds.startup - report.seconds.compiling);
 }
 
 std::string opening_line(const RunReport& report) {
@@ -20,10 +23,26 @@ std::string opening_line(const RunReport& report) {
   const std::string spread =
       ranks == 1 ? ""
                  : fmt::format(" ({}; {})", format_axes(report.split, report.grid.dims), report.transport);
-  return fmt::format("{}: {} in {}, {}\n{}{}, {} back end, depth {}, on {}", report.name,
+  return fmt::format("{}: {} in {}, {}{}\n{}{}, {} back end, depth {}, on {}", report.name,
                      format_axes(report.grid.domain.size, report.grid.dims), name_of(report.precision),
-                     counted(report.planned_steps, "step"), counted(ranks, "rank"), spread, report.backend,
-                     report.depth, report.devices[0]);
+                     counted(report.planned_steps, "step"),
+                     report.first_step > 0 ? fmt::format(", resumed at step {}", report.first_step) : "",
+                     counted(ranks, "rank"), spread, report.backend, report.depth, report.devices[0]);
+}
+
+std::string closing_line(const RunReport& report, const std::string& directory) {
+  if (report.stopped_by.empty())
+    return fmt::format("the run in {} has already finished, after {}", directory,
+                       counted(report.steps, "step"));
+  if (!report.is_finished()) {
+    return fmt::format("stopped by {} at step {} of {}, with a checkpoint in {}; --resume goes on from there",
+                       report.signal != 0 ? signal_name(report.signal) : "the time limit", report.steps,
+                       report.planned_steps, directory);
+  }
+  return fmt::format("{} {} in {}, at {:.4g} Gcell/s; results are in {}",
+                     report.stopped_by == "stop" ? "'stop' held after" : "finished",
+                     counted(report.steps, "step"), format_duration(report.seconds.total()),
+                     report.gcells_per_second(), directory);
 }
 
 }  // namespace
@@ -34,7 +53,9 @@ ExitStatus execute(const RunCommand& command, const Console& console) {
   const RunRequest request{
       .solver = command.flags.solver,
       .directory = command.directory.empty() ? problem.output.directory : fs::path(command.directory),
-      .overwrite = command.overwrite};
+      .overwrite = command.overwrite,
+      .resume = command.resume,
+      .walltime = command.walltime};
   ProgressLine progress(console);
   const RunObserver observer{.warning =
                                  [&](const std::string& message) {
@@ -51,13 +72,8 @@ ExitStatus execute(const RunCommand& command, const Console& console) {
                                  }};
   const RunReport report = run_case(problem, console.communicator, request, observer);
   progress.clear();
-  if (!command.quiet) {
-    console.line(fmt::format("{} {} in {}, at {:.4g} Gcell/s; results are in {}",
-                             report.stopped_by == "stop" ? "'stop' held after" : "finished",
-                             counted(report.steps, "step"), format_duration(report.seconds.total()),
-                             report.gcells_per_second(), request.directory.string()));
-  }
-  return ExitStatus::Done;
+  if (!command.quiet) console.line(closing_line(report, request.directory.string()));
+  return report.stopped_by.empty() || report.is_finished() ? ExitStatus::Done : ExitStatus::Interrupted;
 }
 
 }  // namespace halocline::cli

@@ -6,7 +6,7 @@
 
 namespace halocline {
 
-enum class ExitStatus : std::uint8_t { Done = 0, Failed = 1, BadInput = 2, NonFinite = 3 };
+enum class ExitStatus : std::uint8_t { Done = 0, Failed = 1, BadInput = 2, NonFinite = 3, Interrupted = 75 };
 
 /// A fault that the user can act on. Halocline's own mistakes are `std::logic_error`.
 class Error : public std::runtime_error {
@@ -30,5 +30,8 @@ struct RunError : Error {
 
 /// The status and message that `exception` should end the program with.
 Error as_error(const std::exception& exception);
+
+/// "halocline: KIND: MESSAGE" on standard error, from whichever rank calls it.
+void print_error(std::string_view kind, std::string_view message);
 
 }  // namespace halocline

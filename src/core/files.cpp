@@ -22,6 +22,11 @@ namespace {
   throw RunError(fmt::format("cannot write {}: {}", path.string(), cause));
 }
 
+bool flushed(const fs::path& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  return file.get() >= 0 && (fsync(file.get()) == 0 || errno == EINVAL);
+}
+
 /// Repeats `pread` or `pwrite` until all is done.
 template <class Call, class Byte>
 bool transfer_at(Call call, int file, off_t position, std::span<Byte> bytes) {
@@ -86,10 +91,12 @@ bool is_partial_name(const fs::path& path) {
   return path.extension() == ".partial" && path.filename().string().starts_with('.');
 }
 
+void flush_to_disk(const fs::path& path) {
+  if (!flushed(path)) fail_writing(path);
+}
+
 void publish_file(const fs::path& partial, const fs::path& path) {
-  const Descriptor file(open(partial.c_str(), O_RDONLY | O_CLOEXEC));
-  if (file.get() < 0 || (fsync(file.get()) != 0 && errno != EINVAL)) fail_writing(path, partial);
-  if (rename(partial.c_str(), path.c_str()) != 0) fail_writing(path, partial);
+  if (!flushed(partial) || rename(partial.c_str(), path.c_str()) != 0) fail_writing(path, partial);
 }
 
 void write_file(const fs::path& path, std::string_view bytes) {
@@ -97,6 +104,15 @@ void write_file(const fs::path& path, std::string_view bytes) {
   const Descriptor file(open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
   if (file.get() < 0) fail_writing(path);
   if (!file.write_all(bytes)) fail_writing(path, partial);
+  publish_file(partial, path);
+}
+
+void publish_copy(const fs::path& original, const fs::path& path) {
+  const fs::path partial = partial_name(path);
+  std::error_code failure;
+  fs::copy_file(original, partial, failure);
+  errno = failure.value();
+  if (failure) fail_writing(path, partial);
   publish_file(partial, path);
 }
 

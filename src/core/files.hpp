@@ -20,8 +20,14 @@ bool is_partial_name(const fs::path& path);
 /// Flushes `partial` to the disk and renames it, so that `path` appears whole or not at all.
 void publish_file(const fs::path& partial, const fs::path& path);
 
+/// Flushes a file to the disk, or the names in a directory. Throws `RunError`.
+void flush_to_disk(const fs::path& path);
+
 /// Creates or replaces `path`, whole or not at all.
 void write_file(const fs::path& path, std::string_view bytes);
+
+/// The same with the bytes of another file.
+void publish_copy(const fs::path& original, const fs::path& path);
 
 /// Adds all of `bytes` to the end of `path`, or none.
 void append_file(const fs::path& path, std::string_view bytes);
@@ -30,6 +36,19 @@ std::optional<std::string> environment(const char* name);
 
 /// The text for the current `errno`.
 std::string system_message();
+
+/// Removes the file at `path` when it goes, if one is still there.
+struct Leftover {
+  Leftover() = default;
+  Leftover(const Leftover&) = delete;
+  Leftover& operator=(const Leftover&) = delete;
+  ~Leftover() {
+    std::error_code ignored;
+    fs::remove(path, ignored);
+  }
+
+  fs::path path;
+};
 
 /// A private directory, removed with its contents.
 class TemporaryDirectory {

@@ -35,6 +35,25 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return cost[a.size()][b.size()];
 }
 
+std::optional<double> clock_seconds(std::string_view text) {
+  const Names halves = split(text, '-');
+  Names parts = split(halves.back(), ':');
+  if (halves.size() > 2 || parts.size() > 3) return std::nullopt;
+  if (halves.size() == 2) {
+    parts.resize(3, "0");
+    parts.insert(parts.begin(), halves[0]);
+  }
+  double seconds = 0;
+  for (const double unit : {1, 60, 3600, 86400}) {
+    if (parts.empty()) break;
+    const auto count = parse_integer(parts.back());
+    if (!count) return std::nullopt;
+    seconds += unit * static_cast<double>(*count);
+    parts.pop_back();
+  }
+  return seconds;
+}
+
 }  // namespace
 
 std::optional<std::string> nearest_name(std::string_view name, const Names& candidates) {
@@ -89,6 +108,32 @@ std::optional<Index> parse_integer(std::string_view text) {
   const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (status != std::errc{} || end != text.data() + text.size()) return std::nullopt;
   return value;
+}
+
+std::optional<double> parse_duration(std::string_view text) {
+  if (text.find(':') != std::string_view::npos) return clock_seconds(text);
+  const std::vector<std::pair<Names, double>> units{{{"ms"}, 1e-3},
+                                                    {{"s", "sec", "second", "seconds"}, 1},
+                                                    {{"m", "min", "minute", "minutes"}, 60},
+                                                    {{"h", "hr", "hour", "hours"}, 3600},
+                                                    {{"d", "day", "days"}, 86400}};
+  std::string rest(text);
+  std::erase(rest, ' ');
+  double seconds = 0;
+  do {
+    double count = 0;
+    const auto [end, status] =
+        std::from_chars(rest.data(), rest.data() + rest.size(), count, std::chars_format::fixed);
+    rest.erase(0, end - rest.data());
+    const std::string name = rest.substr(0, rest.find_first_of("0123456789."));
+    const auto unit =
+        std::ranges::find_if(units, [&](const auto& known) { return contains(known.first, name); });
+    if (status != std::errc{} || !std::isfinite(count) || count < 0 || unit == units.end())
+      return std::nullopt;
+    seconds += count * unit->second;
+    rest.erase(0, name.size());
+  } while (!rest.empty());
+  return seconds;
 }
 
 std::string counted(Index count, std::string_view noun) {

@@ -27,6 +27,11 @@ bool is_identifier(std::string_view text);
 /// The whole of `text` as an integer.
 std::optional<Index> parse_integer(std::string_view text);
 
+/// The seconds in "90s", "30m", "1h30m" or "2d", or in Slurm's "M:S", "H:M:S" or "D-H:M:S". A bare number is
+/// not taken, since its unit would be a guess.
+std::optional<double> parse_duration(std::string_view text);
+inline constexpr std::string_view duration_forms = "a duration such as 90s, 30m, 1h30m, 2d or 01:30:00";
+
 /// "1 rank", "2 ranks".
 std::string counted(Index count, std::string_view noun);
 std::string format_bytes(double bytes);

@@ -30,6 +30,7 @@ Index Executor::bytes() const {
 
 void Executor::prepare(const Round& round) {
   if (loaded_.contains(&round)) return;
+  const auto compiling = machine_.watch(Watchdog::Wait::Files);
   std::vector<LoadedPass> passes;
   for (Kernel& kernel : backend_.load(round)) {
     passes.push_back({std::move(kernel), estimate_of(backend_, round.passes[passes.size()]).rim});
@@ -153,16 +154,14 @@ const std::vector<double>& Executor::reduce(const Round& round, Index step) {
 }
 
 ArrayView Executor::piece_on_device(const Box& box) {
-  if (!device_piece_) {
-    piece_bytes_ = std::min(io_piece_bytes, layout_.bytes());
-    device_piece_ = device_.allocate(piece_bytes_);
-    if (!device_.is_host()) host_piece_ = device_.allocate_staging(piece_bytes_);
-  }
+  if (!device_piece_)
+    device_piece_ = device_.allocate(piece_bytes_ = std::min(io_piece_bytes, layout_.bytes()));
   return {device_piece_.get(), {box, layout_.cell_bytes}};
 }
 
 void Executor::box_in(VersionId version, const Box& box, const std::function<void(std::byte*)>& fill) {
   const ArrayView piece = piece_on_device(box);
+  if (!device_.is_host() && !host_piece_) host_piece_ = device_.allocate_staging(piece_bytes_);
   fill(host_piece_ ? host_piece_.get() : piece.data);
   if (host_piece_) device_.copy(piece.data, host_piece_.get(), piece.layout.bytes(), Lane::Main);
   const BoxCopy unpack{piece, view(*held_.at(version)), box};
@@ -170,13 +169,15 @@ void Executor::box_in(VersionId version, const Box& box, const std::function<voi
   device_.finish(Lane::Main);
 }
 
-std::byte* Executor::box_out(VersionId version, const Box& box) {
-  const ArrayView piece = piece_on_device(box);
+void Executor::forget_halo(VersionId version) { held_.at(version)->halo = {}; }
+
+void Executor::box_out(VersionId version, const Box& box, std::byte* cells) {
+  const ArrayView piece =
+      device_.is_host() ? ArrayView{cells, {box, layout_.cell_bytes}} : piece_on_device(box);
   const BoxCopy pack{view(*held_.at(version)), piece, box};
   backend_.copy({&pack, 1}, Lane::Main);
-  if (host_piece_) device_.copy(host_piece_.get(), piece.data, piece.layout.bytes(), Lane::Main);
+  if (piece.data != cells) device_.copy(cells, piece.data, piece.layout.bytes(), Lane::Main);
   device_.finish(Lane::Main);
-  return host_piece_ ? host_piece_.get() : piece.data;
 }
 
 }  // namespace halocline

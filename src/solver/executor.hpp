@@ -37,8 +37,10 @@ class Executor {
   void hold(VersionId version);
   /// `fill` packs the box's cells into the host memory that it is given. At most `io_piece_bytes`.
   void box_in(VersionId version, const Box& box, const std::function<void(std::byte*)>& fill);
-  /// The box's cells, packed in host memory, until the next call. At most `io_piece_bytes`.
-  std::byte* box_out(VersionId version, const Box& box);
+  /// All ranks must say so when any has changed a version's cells.
+  void forget_halo(VersionId version);
+  /// Packs the box's cells into host memory. At most `io_piece_bytes`.
+  void box_out(VersionId version, const Box& box, std::byte* cells);
 
   /// What arrays, messages and output take on the device.
   [[nodiscard]] Index bytes() const;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <thread>
+
 namespace halocline {
 namespace {
 
@@ -49,9 +51,28 @@ void open_gpus(Machine& machine, const SolverOptions& options) {
   }
 }
 
+void warn_of_crowding(Machine& machine) {
+  const int threads = machine.target.threads;
+  const double cores = machine.communicator.minimum(own_cores(machine.communicator));
+  // Ranks that outnumber the cores have been asked for in so many words, with --oversubscribe.
+  if (threads == 1 || threads <= cores) return;
+  const bool is_bound = machine.communicator.any(
+      std::ssize(allowed_cores()) < std::min<Index>(threads, std::thread::hardware_concurrency()));
+  std::string advice = fmt::format("use --threads {}", std::max(1, static_cast<int>(cores)));
+  if (is_bound && environment("OMPI_COMM_WORLD_SIZE")) {
+    advice = fmt::format("give mpirun --bind-to none or --map-by slot:PE={}, or {}", threads, advice);
+  } else if (is_bound && environment("SLURM_PROCID")) {
+    advice = fmt::format("give srun --cpus-per-task={}, or {}", threads, advice);
+  }
+  machine.warnings.push_back(
+      fmt::format("a rank has {} threads but only {:.3g} core{} to run them on, which is slow; {}", threads,
+                  cores, cores == 1 ? "" : "s", advice));
+}
+
 void open_cpus(Machine& machine, const SolverOptions& options) {
   machine.device = open_host(machine.target.threads);
   machine.sharers = machine.communicator.node().size();
+  warn_of_crowding(machine);
   if (options.backend == BackendKind::Reference) return;
   const std::optional<Compiler> compiler = host_compiler();
   if (!machine.communicator.any(!compiler)) {
@@ -66,7 +87,7 @@ void open_cpus(Machine& machine, const SolverOptions& options) {
 
 }  // namespace
 
-int default_threads(const Communicator& communicator) {
+double own_cores(const Communicator& communicator) {
   const std::vector<int> cores = allowed_cores();
   std::string mask(cores.back() + 1, '0');
   for (const int core : cores) mask[core] = '1';
@@ -74,7 +95,12 @@ int default_threads(const Communicator& communicator) {
     return std::ranges::any_of(cores,
                                [&](int core) { return core < std::ssize(other) && other[core] == '1'; });
   };
-  const Index fair = std::ssize(cores) / std::ranges::count_if(communicator.node().gather(mask), overlaps);
+  return static_cast<double>(cores.size()) /
+         static_cast<double>(std::ranges::count_if(communicator.node().gather(mask), overlaps));
+}
+
+int default_threads(const Communicator& communicator) {
+  const auto fair = static_cast<Index>(own_cores(communicator));
   const Index asked =
       parse_integer(split(environment("OMP_NUM_THREADS").value_or(""), ',')[0]).value_or(fair);
   return static_cast<int>(communicator.minimum(static_cast<double>(std::clamp<Index>(asked, 1, 1024))));
@@ -89,6 +115,8 @@ Machine open_machine(const Communicator& communicator, const SolverOptions& opti
     open_cpus(machine, options);
   }
   if (!machine.transport) machine.transport = make_mpi_transport(communicator, *machine.device);
+  if (communicator.size() > 1)
+    machine.watchdog = std::make_unique<Watchdog>(communicator, *machine.transport, options.stall_timeout);
   return machine;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "decomposition/transport.hpp"
+#include "decomposition/watchdog.hpp"
 #include "solver/options.hpp"
 
 namespace halocline {
@@ -20,11 +20,14 @@ struct Machine {
   Target target;
   std::unique_ptr<Device> device;
   std::unique_ptr<Transport> transport;
+  /// None for a rank on its own.
+  std::unique_ptr<Watchdog> watchdog;
   /// The ranks whose arrays are in the same memory as this one's, itself included.
   int sharers = 1;
   Names warnings;
 
   [[nodiscard]] Gpu* gpu() const { return dynamic_cast<Gpu*>(device.get()); }
+  [[nodiscard]] Watchdog::Watch watch(Watchdog::Wait wait) const { return {watchdog.get(), wait}; }
 };
 
 /// Collective. Each rank takes the GPU of its place on its host. Throws `SharedError`.
@@ -33,7 +36,10 @@ Machine open_machine(const Communicator& communicator, const SolverOptions& opti
 /// Collective: the bytes that every rank can count on for its arrays.
 double memory_per_rank(const Machine& machine);
 
-/// Collective: the cores that this rank may use, shared with the other ranks that may use them.
+/// Collective: the cores that this rank may use, divided among the ranks that may use them.
+double own_cores(const Communicator& communicator);
+
+/// Collective: OMP_NUM_THREADS, or else the least of the ranks' own cores.
 int default_threads(const Communicator& communicator);
 
 /// Collective: one rank compiles for all that have the same target, by way of the cache.

@@ -16,6 +16,8 @@ struct SolverOptions {
   int depth = 0;
   int threads = 0;
   TileRequest tile;
+  /// The seconds that a rank waits for the others before it ends the job.
+  double stall_timeout = 300;
 };
 
 }  // namespace halocline

@@ -19,8 +19,9 @@ Json by_axis(Offset values, int dims) {
 }  // namespace
 
 double RunReport::gcells_per_second() const {
-  return seconds.stepping > 0 ? volume(grid.domain.size) * static_cast<double>(steps) / seconds.stepping / 1e9
-                              : 0;
+  return seconds.stepping > 0
+             ? volume(grid.domain.size) * static_cast<double>(steps - first_step) / seconds.stepping / 1e9
+             : 0;
 }
 
 std::vector<std::pair<std::string, std::string>> versions() {
@@ -37,6 +38,7 @@ std::string to_json(const RunReport& report) {
             {"grid", by_axis(report.grid.domain.size, report.grid.dims)},
             {"precision", name_of(report.precision)},
             {"steps", report.steps},
+            {"first_step", report.first_step},
             {"dt", report.dt},
             {"time", static_cast<double>(report.steps) * report.dt},
             {"stopped_by", report.stopped_by},
@@ -54,11 +56,23 @@ std::string to_json(const RunReport& report) {
               {"stepping", seconds.stepping},
               {"diagnostics", seconds.diagnostics},
               {"output", seconds.output},
-              {"total", seconds.total()}}},
+              {"total", seconds.total()},
+              {"closing", seconds.closing},
+              {"writing", seconds.writing}}},
             {"devices", report.devices}};
   for (const auto& [name, version] : versions()) json["versions"][name] = version;
   if (!report.compiler.empty()) json["versions"]["kernel_compiler"] = report.compiler;
+  json["case_text"] = report.case_text;
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+std::optional<RunReport> read_ending(const fs::path& path) try {
+  const Json json = Json::parse(read_file(path).value_or(""));
+  return RunReport{.case_text = json.value("case_text", ""),
+                   .steps = json.at("steps"),
+                   .stopped_by = json.at("stopped_by")};
+} catch (const Json::exception&) {
+  return std::nullopt;
 }
 
 }  // namespace halocline

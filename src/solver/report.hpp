@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/files.hpp"
 #include "core/text.hpp"
 #include "lang/grid.hpp"
 
@@ -11,6 +12,10 @@ struct PhaseSeconds {
   double stepping = 0;
   double diagnostics = 0;
   double output = 0;
+  /// The part of that after the last step.
+  double closing = 0;
+  /// Beside the others, and not in the total.
+  double writing = 0;
 
   [[nodiscard]] double total() const { return startup + compiling + stepping + diagnostics + output; }
 };
@@ -18,13 +23,19 @@ struct PhaseSeconds {
 /// How a run is going, or went.
 struct RunReport {
   std::string name;
+  std::string case_text;
   Grid grid;
   Precision precision = Precision::F64;
   Index planned_steps = 0;
+  /// Those of earlier runs count too.
   Index steps = 0;
+  /// The step of the checkpoint that it began with.
+  Index first_step = 0;
   double dt = 1;
-  /// "steps", "stop" or "non-finite"; empty while it runs.
+  /// "steps", "stop", "non-finite", "signal" or "walltime"; empty while it runs.
   std::string stopped_by;
+  /// The one that stopped it.
+  int signal = 0;
   Offset split;
   int threads = 1;
   std::string backend;
@@ -36,12 +47,16 @@ struct RunReport {
   std::string compiler;
   PhaseSeconds seconds;
 
+  [[nodiscard]] bool is_finished() const { return stopped_by == "steps" || stopped_by == "stop"; }
   /// Of time stepping only.
   [[nodiscard]] double gcells_per_second() const;
 };
 
 /// The text of `run.json`.
 std::string to_json(const RunReport& report);
+
+/// The steps, the reason for stopping and the case's text; nothing if the file is missing or damaged.
+std::optional<RunReport> read_ending(const fs::path& path);
 
 /// Halocline's, then those of the libraries in this build.
 std::vector<std::pair<std::string, std::string>> versions();

@@ -9,6 +9,9 @@ struct RunRequest {
   SolverOptions solver;
   fs::path directory;
   bool overwrite = false;
+  bool resume = false;
+  /// In seconds from the program's start; by default until Slurm ends the job.
+  std::optional<double> walltime;
 };
 
 /// What a run tells as it goes, on every rank.
@@ -18,7 +21,8 @@ struct RunObserver {
   std::function<void(const RunReport&)> progressed;
 };
 
-/// Collective: runs a case to its end and writes its results. Throws `SharedError`.
+/// Collective: runs a case to its end, or to a checkpoint if it is interrupted, and writes its results. If an
+/// earlier run has done it all, the report has only `steps`. Throws `SharedError`.
 RunReport run_case(const Case& problem, const Communicator& communicator, const RunRequest& request,
                    const RunObserver& observer);
 

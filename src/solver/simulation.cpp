@@ -4,9 +4,11 @@
 
 #include <cmath>
 
+#include "core/checksum.hpp"
 #include "core/stopwatch.hpp"
+#include "io/checkpoint.hpp"
 #include "io/fitted_array.hpp"
-#include "io/snapshot.hpp"
+
 #include "lang/reference.hpp"
 
 namespace halocline {
@@ -69,7 +71,11 @@ Simulation::Simulation(const Case& problem, Machine& machine, const SolverOption
   const Stopwatch compiling;
   for (const Round* round : plan_.rounds()) executor_.prepare(*round);
   seconds_compiling_ = compiling.seconds();
-  executor_.connect(plan_.halo);
+  {
+    const auto watch = machine.watch(Watchdog::Wait::Stepping);
+    executor_.connect(plan_.halo);
+    machine_.device->finish(Lane::Main);
+  }
   load_inputs();
   executor_.run(plan_.setup, 0);
   sample();
@@ -78,19 +84,57 @@ Simulation::Simulation(const Case& problem, Machine& machine, const SolverOption
 }
 
 void Simulation::load_inputs() {
-  const Precision precision = problem_.program.precision;
+  input_checksums_ = problem_.table_checksums;
   for (const InputArray& input : problem_.inputs) {
     if (!plan_.setup.entry.contains(input.version)) continue;
     executor_.hold(input.version);
-    machine_.communicator.agree([&] {
-      const auto file = open_array_file(input.array);
-      for (const Box& piece : slabs(block(), io_piece_bytes / bytes_of(precision))) {
-        executor_.box_in(input.version, piece, [&](std::byte* cells) {
-          read_fitted(*file, input.array.dataset, input.fit, piece, precision, cells);
-        });
-      }
+    std::unique_ptr<ArrayFile> file;
+    input_checksums_[input.key] = write(input.version, [&](const Box& piece, std::byte* cells) {
+      if (!file) file = open_array_file(input.array);
+      read_fitted(*file, input.array.dataset, input.fit, piece, problem_.program.precision, cells);
     });
   }
+}
+
+VersionId Simulation::show(std::size_t quantity) {
+  executor_.observe(plan_.quantities[quantity], step_);
+  return problem_.program.quantities[quantity].version;
+}
+
+std::vector<StateArray> Simulation::state() const {
+  std::vector<StateArray> arrays;
+  for (const Field& field : problem_.program.fields) {
+    for (const VersionId version : {field.current, field.previous}) {
+      if (plan_.setup.exit.contains(version))
+        arrays.push_back({state_dataset(field.name, version == field.previous), version});
+    }
+  }
+  return arrays;
+}
+
+Bits Simulation::write(VersionId version, const std::function<void(const Box&, std::byte*)>& fill) {
+  const Program& program = problem_.program;
+  executor_.forget_halo(version);
+  Bits sum = 0;
+  machine_.communicator.agree([&] {
+    for (const Box& piece : io_pieces(block(), program.precision)) {
+      executor_.box_in(version, piece, [&](std::byte* cells) {
+        fill(piece, cells);
+        sum += checksum(cells, piece, program.grid.domain.size, program.precision);
+      });
+    }
+  });
+  return machine_.communicator.sum(sum);
+}
+
+void Simulation::jump_to(Index step) {
+  step_ = step;
+  delivered_.clear();
+  for (const Probe& probe : problem_.program.probes) {
+    executor_.shares().fetch_rows(probe.list);
+    delivered_.push_back(ceil_div(step, probe.every));
+  }
+  sample();
 }
 
 void Simulation::advance(Index steps, bool will_look) {
@@ -103,6 +147,7 @@ void Simulation::advance(Index steps, bool will_look) {
       step_ += length;
     }
     if (closes) executor_.run(*plan_.closing_step, step_++);
+    can_look_ = closes || !plan_.closing_step;
   }
   machine_.device->finish(Lane::Main);
 }
@@ -138,7 +183,7 @@ void Simulation::deliver_samples() {
                                 std::span(all[k].values).subspan(row * points, points));
     }
   }
-  if (on_samples && !all.empty()) on_samples(all);
+  if (on_samples && !all.empty()) on_samples(std::move(all));
 }
 
 Measurement Simulation::measure() {

@@ -15,6 +15,12 @@ struct Measurement {
   bool stop_holds = false;
 };
 
+struct StateArray {
+  /// Its name in a checkpoint.
+  std::string dataset;
+  VersionId version = no_version;
+};
+
 /// A case on a machine, from its initial values on. All calls but the accessors and `read` are collective.
 class Simulation {
  public:
@@ -29,7 +35,7 @@ class Simulation {
 
   /// Probes' samples wait on the device until there is no room for more, or until `deliver_samples`. They
   /// then go to this, on every rank; only the root's have values.
-  std::function<void(const std::vector<ProbeRows>&)> on_samples;
+  std::function<void(std::vector<ProbeRows>)> on_samples;
   void deliver_samples();
 
   Measurement measure();
@@ -38,13 +44,22 @@ class Simulation {
   Names non_finite_fields();
 
   /// Makes one of the program's quantities ready for `read`, until the next collective call.
-  void show(std::size_t quantity) { executor_.observe(plan_.quantities[quantity], step_); }
+  VersionId show(std::size_t quantity);
+  /// Packs a part of this rank's block, of at most `io_piece_bytes`, into host memory.
+  void read(VersionId version, const Box& box, std::byte* cells) { executor_.box_out(version, box, cells); }
 
-  /// Its cells in a part of this rank's block, packed, until the next call. At most `io_piece_bytes`.
-  std::byte* read(std::size_t quantity, const Box& box) {
-    return executor_.box_out(problem_.program.quantities[quantity].version, box);
-  }
+  /// All that later steps and outputs depend on, besides the step's number.
+  [[nodiscard]] std::vector<StateArray> state() const;
+  /// Replaces a version's cells with what `fill` packs for each part of the block, and returns their
+  /// checksum.
+  Bits write(VersionId version, const std::function<void(const Box&, std::byte*)>& fill);
+  /// Once the state has been written. Samples that were waiting are dropped.
+  void jump_to(Index step);
+  /// Of what the case read from files, by key.
+  [[nodiscard]] const std::map<std::string, Bits>& input_checksums() const { return input_checksums_; }
 
+  /// Whether the last `advance` left fields that may be looked at.
+  [[nodiscard]] bool can_look() const { return can_look_; }
   [[nodiscard]] Index step() const { return step_; }
   [[nodiscard]] Box block() const { return plan_.partition.block(machine_.communicator.rank()); }
   [[nodiscard]] const Plan& plan() const { return plan_; }
@@ -64,6 +79,8 @@ class Simulation {
   Plan plan_;
   Executor executor_;
   Index step_ = 0;
+  bool can_look_ = true;
+  std::map<std::string, Bits> input_checksums_;
   /// The rows of each probe so far.
   std::vector<Index> delivered_;
   double seconds_compiling_ = 0;

@@ -20,6 +20,9 @@ class Timetable {
   [[nodiscard]] bool takes_snapshot(Index step) const {
     return step == last_ || is_due(step, snapshot_every_);
   }
+  [[nodiscard]] bool takes_checkpoint(Index step) const {
+    return step > 0 && is_due(step, checkpoint_every_);
+  }
   [[nodiscard]] bool stops_at(Index step) const { return step == 0 || next_stop(step - 1) == step; }
 
   [[nodiscard]] Index next_stop(Index step) const;
@@ -35,6 +38,7 @@ class Timetable {
   Index last_;
   Index diagnostics_every_;
   Index snapshot_every_;
+  Index checkpoint_every_;
   /// Where only the closing step leaves all fields, the guard needs stops of its own.
   Index guard_every_ = 0;
   /// Each interval of a probe, and whether it needs the closing step.

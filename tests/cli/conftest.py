@@ -1,10 +1,13 @@
 """Runs the built program as a user does. HALOCLINE names it, and CTest sets that."""
 
+import json
 import os
 import subprocess
 from pathlib import Path
 
+import h5py
 import pytest
+from cluster import obstacle, running_cluster, wait_for
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.get("HALOCLINE", str(ROOT / "build" / "halocline"))
@@ -33,9 +36,100 @@ total = "sum(u)"
 """
 
 
+# Everything that a checkpoint must carry: noise, an earlier time level, a coefficient, a field that only the
+# outputs need, a source, probes and diagnostics.
+RIPPLES = """\
+seed = 7
+
+[grid]
+x = 96
+y = 80
+boundary = { x = "periodic", y = { dirichlet = "0.1 * sin(t)" } }
+
+[parameters]
+damping = 0.99
+length = 300
+
+[fields.u]
+initial = "random()"
+
+[fields.c]
+initial = "0.1 + 0.2 * random()"
+
+[fields.energy]
+
+[model]
+update = '''
+u = u + damping * (u - u[t-1]) + c * laplace(u) + 0.01 * normal()
+energy = u^2
+'''
+
+[[sources]]
+field = "u"
+at = { x = 20.3, y = 30.1 }
+value = "sin(0.1 * t)"
+
+[probes.line]
+value = "u"
+at = { x = { range = [1, 90], count = 7 }, y = 40 }
+
+[probes.rare]
+value = "energy - u[t-1]"
+at = { x = 5, y = 5 }
+every = 7
+
+[time]
+steps = "length"
+
+[diagnostics]
+total = "sum(energy)"
+change = "maximum(abs(u - u[t-1])) / total"
+
+[output]
+snapshot_every = 50
+diagnostics_every = 9
+"""
+
+
+def report(directory):
+    return json.loads((Path(directory) / "run.json").read_text())
+
+
+def datasets(path):
+    """The bytes of each array."""
+    found = {}
+    with h5py.File(path) as file:
+        file.visititems(
+            lambda name, item: (
+                found.update({name: item[...].tobytes()}) if getattr(item, "shape", ()) else None
+            )
+        )
+    return found
+
+
+def assert_same_results(directory, unbroken):
+    for path in Path(unbroken).iterdir():
+        if path.suffix == ".h5" and not path.name.startswith("checkpoint"):
+            assert datasets(Path(directory) / path.name) == datasets(path), path.name
+        elif path.suffix in (".csv", ".xmf"):
+            assert (Path(directory) / path.name).read_text() == path.read_text()
+
+
 def command(arguments, ranks=1):
     launcher = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-np", str(ranks)] if ranks > 1 else []
     return [*launcher, PROGRAM, *map(str, arguments)]
+
+
+def ranks_of(run, count):
+    """The process numbers of a started command's ranks."""
+    if count == 1:
+        return [run.pid]
+
+    def children():
+        found = subprocess.run(["pgrep", "--parent", str(run.pid)], capture_output=True).stdout.split()
+        return len(found) == count and [int(number) for number in found]
+
+    return wait_for(children)
 
 
 def sets(*overrides):
@@ -44,9 +138,10 @@ def sets(*overrides):
 
 @pytest.fixture
 def halocline(tmp_path, monkeypatch):
-    """Works in an empty directory that has heat.toml. A run that hangs fails the test."""
+    """Works in an empty directory that has heat.toml and ripples.toml. A run that hangs fails the test."""
     monkeypatch.chdir(tmp_path)
     Path("heat.toml").write_text(HEAT)
+    Path("ripples.toml").write_text(RIPPLES)
 
     def call(*arguments, ranks=1, status=0, **environment):
         result = subprocess.run(
@@ -60,3 +155,12 @@ def halocline(tmp_path, monkeypatch):
         return result
 
     return call
+
+
+@pytest.fixture(scope="session")
+def slurm():
+    if why := obstacle():
+        (pytest.fail if os.environ.get("HALOCLINE_TEST_NEEDS_SLURM") else pytest.skip)(why)
+    with running_cluster() as cluster:
+        cluster.environment["HALOCLINE"] = PROGRAM
+        yield cluster

@@ -1,6 +1,9 @@
-"""Bad input ends every rank with one message, and nothing is written."""
+"""Bad input and faults end every rank with one message, and nothing is lost."""
 
+import os
 import re
+import shlex
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -8,7 +11,8 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from conftest import PROGRAM, command, sets
+from cluster import wait_for
+from conftest import PROGRAM, assert_same_results, command, datasets, ranks_of, report, sets
 
 
 def refusal(halocline, *arguments, ranks=1, **environment):
@@ -44,6 +48,13 @@ def test_a_mistake_is_reported_once(halocline):
         ("run heat.toml --split x=2", "does not fit 1 rank"),
         ("run heat.toml --split 2", "such as x=2,y=2"),
         ("run heat.toml -o heat.toml/out", "is not a directory"),
+        ("run heat.toml --walltime 60", "a duration such as 90s"),
+        ("run heat.toml --resume --overwrite", "excludes"),
+        ("run heat.toml --set output.checkpoint_every=30x", "or a duration such as"),
+        ("run heat.toml --set output.compression=zstd", "none, gzip"),
+        ("submit heat.toml --set model.update=u=v", "unknown name 'v'"),
+        ("submit heat.toml --ntasks 4 --split x=3", "does not fit 4 ranks"),
+        ("submit heat.toml --profile heat.toml", "unknown key 'grid'"),
         ("info heat.toml", "this is not an HDF5, netCDF-4"),
         ("bench star2", "did you mean 'star2d'?"),
     ],
@@ -116,3 +127,91 @@ def test_a_failed_write_is_reported_and_leaves_no_file(halocline, ranks):
     assert result.returncode == 1
     assert result.stderr.count("halocline: error: cannot write heat.out/snapshot_00000001.h5") == 1
     assert [path.name for path in Path("heat.out").iterdir()] == ["diagnostics.csv"]
+
+
+def on_a_small_disk(script):
+    """Runs Bash with a private file system of 3 MB at disk/."""
+    Path("disk").mkdir()
+    private = ["unshare", "--map-root-user", "--mount", "bash", "-c"]
+    mount = "mount -t tmpfs -o size=3m none disk"
+    if subprocess.run([*private, mount], capture_output=True).returncode != 0:
+        pytest.skip("this system lets no process mount a file system of its own")
+    return subprocess.run([*private, f"{mount}\n{script}"], capture_output=True, text=True, timeout=180)
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_a_full_disk_ends_the_run_and_it_resumes_elsewhere(halocline, ranks):
+    options = sets("output.snapshot_every=4", "output.checkpoint_every=10")
+    endless = command(
+        ["run", "ripples.toml", "-o", "disk/out", *options, *sets("time.steps=100000000")], ranks
+    )
+    result = on_a_small_disk(f"{shlex.join(endless)}; status=$?; cp -a disk/out .; exit $status")
+    assert result.returncode == 1 and result.stderr.count("halocline: error: cannot write disk/out/") == 1
+    assert not list(Path("out").glob(".*")) and all(datasets(path) for path in Path("out").glob("*.h5"))
+    halocline("run", "ripples.toml", "-o", "out", "--resume", *options, *sets("time.steps=100"))
+    halocline("run", "ripples.toml", *options, *sets("time.steps=100"))
+    assert report("out")["first_step"] > 0
+    assert_same_results("out", "ripples.out")
+
+
+def test_a_read_only_directory_is_refused_unless_the_run_has_finished(halocline):
+    run = shlex.join(command(["run", "heat.toml", "-o"]))
+    result = on_a_small_disk(
+        f"{run} disk/a; mount -o remount,ro,bind disk; {run} disk/a --resume; {run} disk/b"
+    )
+    assert result.returncode == 2 and "already finished" in result.stdout
+    assert "cannot write results to disk/b" in result.stderr and "Read-only file system" in result.stderr
+
+
+def test_a_directory_that_goes_away_ends_all_ranks(halocline):
+    words = command(["run", "heat.toml", *sets("time.steps=1000000000")], 2)
+    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as run:
+        wait_for(lambda: Path("heat.out/diagnostics.csv").exists())
+        os.rename("heat.out", "gone")
+        assert run.communicate(timeout=120)[1].count("halocline: error: ") == 1
+    assert run.returncode == 1
+
+
+@pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP])
+def test_a_rank_that_dies_or_stalls_ends_the_others(halocline, fate):
+    options = sets("time.steps=1000000000", "output.snapshot_every=1000000000", "diagnostics={}")
+    words = command(["run", "heat.toml", "--stall-timeout", "0.5s", *options], 3)
+    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as run:
+        wait_for(Path("heat.out/snapshots.xmf").exists)
+        os.kill(ranks_of(run, 3)[1], fate)
+        message = run.communicate(timeout=120)[1]
+    assert run.returncode != 0 and datasets("heat.out/snapshot_00000000.h5")
+    assert (
+        "a rank, a GPU, the network or the disk has stalled" if fate == signal.SIGSTOP else "signal 9"
+    ) in message
+
+
+def test_a_damaged_kernel_cache_costs_only_time(halocline):
+    halocline("run", "heat.toml", "-o", "first", HALOCLINE_CACHE="cache")
+    for entry in Path("cache").iterdir():
+        entry.write_bytes(entry.read_bytes()[:-999] + bytes(999))
+    halocline("run", "heat.toml", ranks=2, HALOCLINE_CACHE="cache")
+    assert_same_results("heat.out", "first")
+
+
+def test_separate_copies_from_the_wrong_launcher_are_refused(halocline):
+    assert "started 4 separate copies" in refusal(halocline, "run", "heat.toml", PMI_SIZE="4", PMI_RANK="0")
+    assert halocline("run", "heat.toml", status=2, PMI_SIZE="4", PMI_RANK="3").stderr == ""
+    halocline("run", "heat.toml", PMI_SIZE="4", HALOCLINE_SEPARATE_COPIES="1")
+
+
+def test_more_threads_than_cores_get_the_flag_that_helps(halocline):
+    arguments = ["run", "heat.toml", "--overwrite", "--backend", "cpu", "--threads"]
+    assert "use --threads" in halocline(*arguments, os.cpu_count() + 1).stderr
+    assert halocline(*arguments, 1, ranks=2).stderr == ""
+    if os.cpu_count() > 1:
+        bound = [
+            "mpirun",
+            "--allow-run-as-root",
+            "-np",
+            "1",
+            "--bind-to",
+            "hwthread",
+            *command([*arguments, 2]),
+        ]
+        assert "--bind-to none" in subprocess.run(bound, capture_output=True, text=True, timeout=180).stderr

@@ -1,7 +1,6 @@
 """The output files, as h5py and other readers see them."""
 
 import csv
-import json
 import math
 import os
 import pty
@@ -11,16 +10,13 @@ from xml.etree import ElementTree
 
 import h5py
 import numpy as np
-from conftest import command, sets
+import pytest
+from conftest import assert_same_results, command, report, sets
 
 
 def rows(directory):
     with open(Path(directory) / "diagnostics.csv", newline="") as file:
         return list(csv.DictReader(file))
-
-
-def report(directory):
-    return json.loads((Path(directory) / "run.json").read_text())
 
 
 def test_a_run_writes_the_documented_files(halocline):
@@ -175,3 +171,31 @@ def test_staggered_and_derived_output_sits_at_its_coordinates(halocline):
             np.testing.assert_allclose(file[name][3], factor * faces)
         np.testing.assert_allclose(file["centred"][3, 1:], file["centred"].dims[1][0][1:])
     assert ":/x_staggered<" in Path("heat.out/snapshots.xmf").read_text()
+
+
+@pytest.mark.parametrize(("ranks", "split"), [(1, "x=1"), (4, "x=2,y=2"), (8, "y=8")])
+def test_snapshots_can_be_compressed_and_narrowed(halocline, ranks, split):
+    smooth = sets("grid.x=70000", "fields.u.initial=y + floor(x / 999) / 3", "time.steps=2")
+    halocline("run", "heat.toml", "-o", "plain", *smooth)
+    options = sets("output.compression=gzip", "output.precision=f32")
+    halocline("run", "heat.toml", *smooth, *options, "--split", split, ranks=ranks)
+    with h5py.File("plain/final.h5") as plain, h5py.File("heat.out/final.h5") as small:
+        assert small["u"].compression == "gzip"
+        assert small["u"][...].tobytes() == plain["u"][...].astype("f4").tobytes()
+        assert small["u"].id.get_storage_size() < plain["u"].id.get_storage_size() / 20
+    assert 'Precision="4" Format="HDF">snapshot_00000002.h5:/u' in Path("heat.out/snapshots.xmf").read_text()
+
+
+def test_output_is_the_same_where_mpi_allows_no_threads(halocline):
+    every = sets("output.checkpoint_every=100")
+    halocline("run", "ripples.toml", "-o", "threads", *every)
+    halocline("run", "ripples.toml", *every, ranks=2, HALOCLINE_NO_MPI_THREADS="1")
+    assert_same_results("ripples.out", "threads")
+
+
+def test_the_stored_case_keeps_the_order_of_its_diagnostics(halocline):
+    halocline("run", "ripples.toml", *sets("time.steps=3"))
+    with h5py.File("ripples.out/final.h5") as file:
+        Path("again.toml").write_bytes(file["case"][()])
+    halocline("run", "again.toml")
+    assert_same_results("again.out", "ripples.out")

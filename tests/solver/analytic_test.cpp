@@ -110,8 +110,9 @@ right = "sum(u == ({1}) % 1009 + step)"
   CHECK(simulation.measure().diagnostics[0] == volume(size));
   Index expected = 0;
   for (int axis = 0; axis < dims; ++axis) expected += (1 + 6 * axis) * (size[axis] - 1 - problem.steps);
-  const auto* last = reinterpret_cast<const float*>(simulation.read(0, {size - Offset{1, 1, 1}, size}));
-  CHECK(*last == static_cast<float>(expected % 1009 + problem.steps));
+  float last = 0;
+  simulation.read(simulation.show(0), {size - Offset{1, 1, 1}, size}, reinterpret_cast<std::byte*>(&last));
+  CHECK(last == static_cast<float>(expected % 1009 + problem.steps));
 }
 
 }  // namespace

@@ -10,13 +10,11 @@ namespace {
 
 std::vector<double> whole_field(Simulation& simulation, const Communicator& communicator,
                                 const Program& program, std::size_t quantity) {
-  simulation.show(quantity);
+  const VersionId version = simulation.show(quantity);
   const Index cell_bytes = bytes_of(program.precision);
   const Box own = simulation.block();
-  std::string mine;
-  if (!own.empty()) {
-    mine.assign(reinterpret_cast<const char*>(simulation.read(quantity, own)), own.cells() * cell_bytes);
-  }
+  std::string mine(own.cells() * cell_bytes, '\0');
+  if (!own.empty()) simulation.read(version, own, reinterpret_cast<std::byte*>(mine.data()));
   Names blocks = communicator.gather(mine);
 
   const Layout layout{program.grid.domain.box(), cell_bytes};

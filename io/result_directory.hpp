@@ -1,0 +1,38 @@
+#pragma once
+
+#include "core/files.hpp"
+#include "core/text.hpp"
+
+namespace halocline {
+
+// The names in a run's directory. One rank calls these.
+
+inline constexpr std::string_view final_name = "final.h5";
+inline constexpr std::string_view index_name = "snapshots.xmf";
+inline constexpr std::string_view diagnostics_name = "diagnostics.csv";
+inline constexpr std::string_view probes_name = "probes.h5";
+inline constexpr std::string_view report_name = "run.json";
+
+std::string snapshot_name(Index step);
+std::string checkpoint_name(Index step);
+
+/// The steps of the files that `name_at` names, in rising order.
+std::vector<Index> steps_in(const fs::path& directory, std::string (*name_at)(Index));
+
+/// The names of the results that are there.
+Names results_in(const fs::path& directory);
+
+/// Throws `InputError` unless the directory can be written, or made.
+void check_writable(const fs::path& directory);
+
+/// Throws `InputError` if it holds results, unless they may be replaced and none is one of `inputs`.
+void check_replaceable(const fs::path& directory, bool overwrite, const std::vector<fs::path>& inputs);
+
+/// Removes what says that a run has ended, what a killed one left half written and, if `all`, every other
+/// result. No other file is touched.
+void clear_results(const fs::path& directory, bool all);
+
+/// Makes `final.h5`.
+void link_final(const fs::path& directory, Index step);
+
+}  // namespace halocline

@@ -1,0 +1,22 @@
+#!/bin/bash
+# A run on the GPUs of one node. Keep --ntasks equal to --gpus-per-node.
+#
+#   sbatch [--gpus-per-node=N --ntasks=N] jobs/gpu-node.sbatch CASE [FLAGS OF RUN]
+#
+# Flags given to sbatch overrule those below. HALOCLINE names the program, if it is not on the PATH.
+#SBATCH --job-name=halocline
+#SBATCH --nodes=1
+#SBATCH --ntasks=1
+#SBATCH --gpus-per-node=1
+#SBATCH --cpus-per-task=2
+#SBATCH --time=01:00:00
+#SBATCH --signal=USR1@180
+#SBATCH --open-mode=append
+
+: "${1:?name a case file}"
+export SLURM_MPI_TYPE=${SLURM_MPI_TYPE:-pmix}
+# The script outlives signals, so that the ranks can finish their checkpoint.
+trap : USR1 TERM
+
+# One rank for each GPU. --gpus-per-task would hide the others, and with them NCCL's direct links.
+srun --wait=60 --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}" "${HALOCLINE:-halocline}" run "$@" --resume --backend cuda

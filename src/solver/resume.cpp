@@ -1,0 +1,138 @@
+#include "solver/resume.hpp"
+
+#include <fmt/core.h>
+
+#include <ranges>
+
+#include "case/changes.hpp"
+#include "io/result_directory.hpp"
+#include "solver/recorder.hpp"
+
+namespace halocline {
+namespace {
+
+[[noreturn]] void refuse_to_resume(const fs::path& directory, const std::string& cause) {
+  throw InputError(
+      fmt::format("cannot resume the run in {}: {}. To start afresh, choose another directory with -o, or "
+                  "use --overwrite in place of --resume",
+                  directory.string(), cause));
+}
+
+/// From the newest file that has it and can be read.
+std::optional<std::string> case_as_run(const fs::path& directory) {
+  for (const auto name_at : {checkpoint_name, snapshot_name}) {
+    const std::vector<Index> steps = steps_in(directory, name_at);
+    for (const Index step : std::views::reverse(steps)) {
+      const fs::path path = directory / name_at(step);
+      try {
+        return name_at == snapshot_name ? read_case_text(path) : CheckpointReader(path).header().case_text;
+      } catch (const LaterFormat&) {
+        throw;
+      } catch (const InputError&) {
+        continue;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+EarlierRun inspect(const Case& problem, const fs::path& directory) {
+  EarlierRun earlier{.checkpoints = steps_in(directory, checkpoint_name),
+                     .has_results = !results_in(directory).empty()};
+  std::ranges::reverse(earlier.checkpoints);
+  const RunReport ending = read_ending(directory / report_name).value_or(RunReport{});
+  std::optional<std::string> text = case_as_run(directory);
+  if (!ending.case_text.empty()) text = ending.case_text;
+  const CaseChanges changes = text ? compare_cases(*text, problem.text) : CaseChanges{};
+  if (changes.physics) refuse_to_resume(directory, *changes.physics + " since it began");
+
+  const Index reached = std::max(ending.is_finished() ? ending.steps : 0,
+                                 earlier.checkpoints.empty() ? 0 : earlier.checkpoints[0]);
+  if (reached > problem.steps) {
+    refuse_to_resume(directory,
+                     fmt::format("it has reached step {}, but time.steps or time.end now ends it at {}",
+                                 reached, problem.steps));
+  }
+  if (ending.is_finished() &&
+      (ending.steps == problem.steps || (ending.stopped_by == "stop" && !changes.stop_condition))) {
+    earlier.finished_at = ending.steps;
+    // A kill may have come between the two last files.
+    if (!fs::exists(fs::symlink_status(directory / final_name)) &&
+        fs::exists(directory / snapshot_name(ending.steps)))
+      link_final(directory, ending.steps);
+  } else if (earlier.checkpoints.empty() && (ending.is_finished() || fs::exists(directory / final_name))) {
+    refuse_to_resume(
+        directory,
+        "it has finished, and left no checkpoint to go further from; output.checkpoint_every keeps one");
+  }
+  return earlier;
+}
+
+/// Throws `SharedError`, with the cause alone, if it is damaged.
+CheckpointHeader load_checkpoint(Simulation& simulation, const Case& problem,
+                                 const Communicator& communicator, const fs::path& path) {
+  std::optional<CheckpointReader> file;
+  communicator.agree([&] { file.emplace(path); });
+  const StateFormat format = state_format(problem.program, simulation);
+  for (const StateArray& array : simulation.state()) {
+    const Bits found = simulation.write(array.version, [&](const Box& piece, std::byte* cells) {
+      file->read(format, array.dataset, piece, cells);
+    });
+    communicator.agree([&] {
+      if (found != file->checksum_of(array.dataset))
+        throw InputError(array.dataset + " does not match its checksum");
+    });
+  }
+  return file->header();
+}
+
+}  // namespace
+
+EarlierRun find_earlier_run(const Case& problem, const Communicator& communicator,
+                            const fs::path& directory) {
+  EarlierRun earlier;
+  communicator.on_root([&] { earlier = inspect(problem, directory); });
+  std::vector<Index> facts{earlier.finished_at.value_or(-1), earlier.has_results ? 1 : 0};
+  communicator.broadcast(facts);
+  communicator.broadcast(earlier.checkpoints);
+  if (facts[0] >= 0) earlier.finished_at = facts[0];
+  earlier.has_results = facts[1] != 0;
+  return earlier;
+}
+
+CheckpointHeader restore(Simulation& simulation, const Case& problem, const Communicator& communicator,
+                         const fs::path& directory, const std::vector<Index>& checkpoints,
+                         const std::function<void(const std::string&)>& warn) {
+  for (const Index step : checkpoints) {
+    const fs::path path = directory / checkpoint_name(step);
+    CheckpointHeader header;
+    try {
+      header = load_checkpoint(simulation, problem, communicator, path);
+    } catch (const SharedError& damage) {
+      if (damage.status() != ExitStatus::BadInput) throw;
+      warn(fmt::format("{} is damaged ({}){}", path.string(), damage.what(),
+                       step == checkpoints.back() ? "" : "; falling back to the checkpoint before it"));
+      continue;
+    }
+    communicator.agree([&] {
+      // Checkpoints may have been copied here from another run, or renamed.
+      if (const auto change = compare_cases(header.case_text, problem.text).physics)
+        refuse_to_resume(directory, fmt::format("{} since {} was written", *change, checkpoint_name(step)));
+      if (header.moment.step != step)
+        refuse_to_resume(directory,
+                         fmt::format("{} holds step {}", checkpoint_name(step), header.moment.step));
+      for (const auto& [key, sum] : simulation.input_checksums()) {
+        if (header.inputs.contains(key) && header.inputs.at(key) != sum)
+          refuse_to_resume(
+              directory,
+              fmt::format("the values in the file that {} names have changed since it began", key));
+      }
+    });
+    simulation.jump_to(step);
+    return header;
+  }
+  communicator.agree([&] { refuse_to_resume(directory, "none of its checkpoints is sound"); });
+  return {};
+}
+
+}  // namespace halocline

@@ -1,0 +1,148 @@
+#include "solver/time_loop.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "core/process.hpp"
+
+namespace halocline {
+
+TimeLoop::TimeLoop(const Case& problem, Machine& machine, Simulation& simulation, Recorder& recorder,
+                   RunReport& report, double deadline)
+    : problem_(problem),
+      timetable_(problem),
+      machine_(machine),
+      simulation_(simulation),
+      recorder_(recorder),
+      results_(recorder.results()),
+      report_(report),
+      deadline_(deadline),
+      stride_(simulation.plan().depth),
+      last_finite_(simulation.step()) {
+  simulation.on_samples = [this](std::vector<ProbeRows> rows) {
+    const Stopwatch delivering;
+    const auto waiting = machine_.watch(Watchdog::Wait::Files);
+    results_.add_samples(std::move(rows));
+    machine_.communicator.barrier();
+    seconds_delivering_samples_ += delivering.seconds();
+    samples_delivered_at_ = report_.seconds.stepping;
+  };
+}
+
+void TimeLoop::run(const std::function<void(const RunReport&)>& progressed) {
+  observe();
+  while (report_.stopped_by.empty()) {
+    advance();
+    observe();
+    progressed(report_);
+  }
+  close();
+}
+
+// To the next output, or to a pause before it. Pauses fall between whole passes, a fraction of a second
+// apart.
+void TimeLoop::advance() {
+  constexpr double seconds_between_pauses = 0.1;
+  const auto waiting = machine_.watch(Watchdog::Wait::Stepping);
+  const bool must_look = checkpoint_is_overdue_ || !interruption_.empty();
+  const Index from = simulation_.step();
+  const Index to = std::min(timetable_.next_stop(from), from + (must_look ? 1 : stride_));
+  const double before = report_.seconds.stepping;
+  watch_.lap();
+  seconds_delivering_samples_ = 0;
+  simulation_.advance(to - from, must_look || timetable_.stops_at(to));
+  report_.steps = to;
+  report_.seconds.output += seconds_delivering_samples_;
+  confer(watch_.lap() - seconds_delivering_samples_);
+  if (to - from == stride_ && report_.seconds.stepping - before < seconds_between_pauses &&
+      stride_ < steps_between_guards)
+    stride_ *= 2;
+}
+
+void TimeLoop::confer(double seconds_stepping) {
+  const double interval = problem_.output.checkpoint_seconds;
+  const std::vector<double> most = machine_.communicator.maximum(std::vector{
+      seconds_stepping, static_cast<double>(caught_stop_signal()),
+      process_seconds() + 2 * seconds_stepping + recorder_.seconds_to_stop() - deadline_,
+      interval > 0 ? since_checkpoint_.seconds() - interval : -1, results_.has_failed() ? 1.0 : 0.0});
+  report_.seconds.stepping += most[0];
+  report_.signal = static_cast<int>(most[1]);
+  if (most[2] >= 0) interruption_ = "walltime";
+  if (report_.signal != 0) interruption_ = "signal";
+  checkpoint_is_overdue_ = most[3] >= 0;
+  if (most[4] == 0) return;
+  const auto waiting = machine_.watch(Watchdog::Wait::Files);
+  results_.drain();
+}
+
+void TimeLoop::observe() {
+  if (!simulation_.can_look()) return;
+  const auto waiting = machine_.watch(Watchdog::Wait::Stepping);
+  const Index step = simulation_.step();
+  std::optional<Measurement> measured;
+  if (timetable_.takes_diagnostics(step)) measured = simulation_.measure();
+  report_.stopped_by = step == problem_.steps ? "steps" : interruption_;
+  if (step > 0 && measured && measured->stop_holds) report_.stopped_by = "stop";
+
+  const bool ends = report_.is_finished();
+  const bool snapshot = (ends || timetable_.takes_snapshot(step)) && !problem_.program.quantities.empty();
+  const bool is_wanted =
+      ends ? problem_.output.has_checkpoints()
+           : !interruption_.empty() || checkpoint_is_overdue_ || timetable_.takes_checkpoint(step);
+  const bool checkpoint = is_wanted && (step == 0 || step != report_.first_step);
+  const bool suspect = measured && !std::ranges::all_of(measured->diagnostics,
+                                                        [](double value) { return std::isfinite(value); });
+  if (step == 0 || ends || snapshot || checkpoint || suspect || step - last_finite_ >= steps_between_guards)
+    guard();
+  report_.seconds.diagnostics += watch_.lap();
+  record(checkpoint, snapshot, measured);
+  report_.seconds.output += watch_.lap();
+}
+
+void TimeLoop::record(bool checkpoint, bool snapshot, const std::optional<Measurement>& measured) {
+  const auto waiting = machine_.watch(Watchdog::Wait::Files);
+  // The seconds spent stepping are the same on all ranks.
+  if (checkpoint || snapshot || report_.seconds.stepping - samples_delivered_at_ > 1)
+    simulation_.deliver_samples();
+  // It goes first, so a run that resumes makes this step's output itself, by the timetable that it then has.
+  if (checkpoint) {
+    recorder_.add_checkpoint();
+    since_checkpoint_.lap();
+    checkpoint_is_overdue_ = false;
+  }
+  if (measured)
+    results_.add_diagnostics({simulation_.step(), problem_.time(simulation_.step())}, measured->diagnostics);
+  if (snapshot) recorder_.add_snapshot();
+}
+
+void TimeLoop::close() {
+  const auto waiting = machine_.watch(Watchdog::Wait::Files);
+  simulation_.deliver_samples();
+  results_.flush();
+  report_.seconds.output += report_.seconds.closing = watch_.lap();
+  report_.seconds.writing = results_.seconds_writing();
+  results_.close(to_json(report_), report_.is_finished());
+}
+
+void TimeLoop::guard() {
+  const Index step = simulation_.step();
+  const Names fields = simulation_.non_finite_fields();
+  if (fields.empty()) {
+    last_finite_ = step;
+    return;
+  }
+  report_.stopped_by = "non-finite";
+  close();
+  const std::string subject =
+      fmt::format("the field{} '{}'", fields.size() > 1 ? "s" : "", joined(fields, "', '"));
+  throw SharedError(Error(
+      ExitStatus::NonFinite,
+      step == 0 ? fmt::format("the initial values of {} are non-finite (NaN or infinite) at step 0", subject)
+                : fmt::format(
+                      "{} became non-finite (NaN or infinite) between steps {} and {}; the usual causes are "
+                      "too large a time step, a division by 0, and a root or logarithm of a negative value",
+                      subject, last_finite_, step)));
+}
+
+}  // namespace halocline

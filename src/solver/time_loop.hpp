@@ -1,0 +1,51 @@
+#pragma once
+
+#include "core/stopwatch.hpp"
+#include "solver/recorder.hpp"
+#include "solver/report.hpp"
+
+namespace halocline {
+
+/// Steps a simulation from where it is until its end, a signal or the deadline, and records it on the way.
+class TimeLoop {
+ public:
+  /// It stops in time to have a checkpoint before `process_seconds` reaches `deadline`.
+  TimeLoop(const Case& problem, Machine& machine, Simulation& simulation, Recorder& recorder,
+           RunReport& report, double deadline);
+  TimeLoop(const TimeLoop&) = delete;
+  TimeLoop& operator=(const TimeLoop&) = delete;
+  ~TimeLoop() { simulation_.on_samples = nullptr; }
+
+  /// Collective. Throws `SharedError`.
+  void run(const std::function<void(const RunReport&)>& progressed);
+
+ private:
+  void advance();
+  /// The ranks pool what each has seen since the last pause.
+  void confer(double seconds_stepping);
+  void observe();
+  void guard();
+  void record(bool checkpoint, bool snapshot, const std::optional<Measurement>& measured);
+  void close();
+
+  const Case& problem_;
+  Timetable timetable_;
+  Machine& machine_;
+  Simulation& simulation_;
+  Recorder& recorder_;
+  Results& results_;
+  RunReport& report_;
+  double deadline_;
+  /// The most steps between pauses.
+  Index stride_;
+  Index last_finite_;
+  /// These two wait for a step at which the fields can be looked at.
+  std::string interruption_;
+  bool checkpoint_is_overdue_ = false;
+  double samples_delivered_at_ = 0;
+  double seconds_delivering_samples_ = 0;
+  Stopwatch since_checkpoint_;
+  Stopwatch watch_;
+};
+
+}  // namespace halocline

@@ -1,0 +1,273 @@
+"""Runs that are stopped, killed or damaged come out as if they had never been."""
+
+import contextlib
+import os
+import random
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from cluster import wait_for
+from conftest import ROOT, assert_same_results, command, datasets, ranks_of, report, sets
+
+OUT = Path("ripples.out")
+ENDLESS = sets("time.steps=100000000", "output.snapshot_every=100000000", "output.diagnostics_every=1000")
+
+
+def checkpoints():
+    return sorted(int(path.stem.split("_")[1]) for path in OUT.glob("checkpoint_*.h5"))
+
+
+def contents():
+    return {path.name: path.read_bytes() for path in OUT.iterdir()}
+
+
+def start(*arguments, ranks=1, **environment):
+    words = command(["run", "ripples.toml", "--resume", *arguments], ranks)
+    return subprocess.Popen(
+        words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=os.environ | environment
+    )
+
+
+def unfinish():
+    for name in ("final.h5", "run.json"):
+        (OUT / name).unlink()
+
+
+def being_written(kind, before):
+    return any(name.startswith("." + kind) and name not in before for name in os.listdir(OUT))
+
+
+def test_fifty_kills_lose_and_double_nothing(halocline):
+    dice = random.Random(5)
+    options = sets("time.steps=6000", "output.checkpoint_every=20", "output.snapshot_every=30")
+    kills = torn = 0
+    halocline("run", "ripples.toml", "-o", "unbroken", *options)
+    while kills < 50:
+        OUT.mkdir(exist_ok=True)
+        before = set(os.listdir(OUT))
+        ranks, pause = dice.choice([1, 1, 2, 3]), dice.uniform(0, 0.03)
+        moment = dice.choice(
+            ["checkpoint", "snapshot", "probes", "diagnostics", "snapshots.xmf", "any", "any"]
+        )
+        with start(
+            *options, "--threads", 1, "--backend", dice.choice(["auto", "reference"]), ranks=ranks
+        ) as run:
+            # Diagnostics are rewritten only while a run takes over from the one before.
+            if moment != "diagnostics":
+                assert "ripples:" in "".join(
+                    iter(lambda: (line := run.stdout.readline()) * ("back end" not in line), "")
+                )
+                time.sleep(pause)
+            victims = ranks_of(run, ranks)
+            deadline = time.monotonic() + 0.5
+            while moment != "any" and not being_written(moment, before) and time.monotonic() < deadline:
+                pass
+            for process in dice.sample(victims, ranks):
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(process, signal.SIGKILL)
+            run.communicate(timeout=120)
+        if (OUT / "final.h5").exists():
+            assert_same_results(OUT, "unbroken")
+            shutil.rmtree(OUT)
+            continue
+        kills += 1
+        torn += being_written("checkpoint", before) or being_written("snapshot_", before)
+        for path in [*OUT.glob("checkpoint_*.h5"), *OUT.glob("probes.h5")]:
+            assert datasets(path)
+    assert torn >= 5 and checkpoints()
+    assert "damaged" not in halocline("run", "ripples.toml", "--resume", *options, ranks=2).stderr
+    assert_same_results(OUT, "unbroken")
+    assert sorted(os.listdir(OUT)) == sorted(os.listdir("unbroken"))
+    for name in ("final.h5", "checkpoint_00006000.h5"):
+        assert datasets(OUT / name) == datasets(Path("unbroken") / name)
+
+
+def test_a_finished_run_is_left_alone_or_taken_further(halocline):
+    every = sets("output.checkpoint_every=40")
+    halocline("run", "ripples.toml", "-o", "unbroken")
+    halocline("run", "ripples.toml", "--resume", *every, *sets("parameters.length=131"), ranks=3)
+    assert checkpoints() == [120, 131]
+    before = contents()
+    (OUT / "final.h5").unlink()
+    again = halocline("run", "ripples.toml", "--resume", *sets("time.steps=131"), HALOCLINE_CXX="false")
+    assert "already finished" in again.stdout and again.stderr == ""
+    shorter = halocline("run", "ripples.toml", "--resume", *sets("time.steps=130"), status=2)
+    assert "has reached step 131" in shorter.stderr
+    assert contents() == before
+
+    halocline("run", "ripples.toml", "--resume", *every, "--backend", "reference", ranks=2)
+    assert (report(OUT)["first_step"], report(OUT)["steps"], checkpoints()) == (131, 300, [280, 300])
+    assert_same_results(OUT, "unbroken")
+    assert (OUT / "snapshot_00000131.h5").read_bytes() == before["snapshot_00000131.h5"]
+    longer = halocline("run", "ripples.toml", "-o", "unbroken", "--resume", *sets("time.steps=301"), status=2)
+    assert "left no checkpoint" in longer.stderr
+
+
+def test_a_run_that_its_condition_stopped_goes_on_only_under_another(halocline):
+    options = ["run", "ripples.toml", "--resume", *sets("output.checkpoint_every=1h")]
+    halocline(*options, *sets("time.stop=t > 20"))
+    assert "already finished" in halocline(*options, *sets("time.stop=t > 20", "time.steps=900")).stdout
+    halocline(*options, *sets("time.stop=t > 40"))
+    assert (report(OUT)["first_step"], report(OUT)["steps"]) == (27, 45)
+
+
+def test_changed_physics_is_refused_by_its_key(halocline):
+    np.save("c.npy", np.full((80, 96), 0.2))
+    Path("w.txt").write_text("1 2 3")
+    base = sets("fields.c.initial={file='c.npy'}", "tables.w={file='w.txt'}", "output.checkpoint_every=5")
+    halocline("run", "ripples.toml", *base, *sets("time.steps=10"))
+    before = contents()
+
+    def refusal(*overrides):
+        message = halocline("run", "ripples.toml", "--resume", *base, *sets(*overrides), status=2).stderr
+        assert contents() == before
+        return message
+
+    assert "parameters.damping has changed from '0.99' to '0.9'" in refusal("parameters.damping=0.9")
+    for override in [
+        "seed=8",
+        "precision=f32",
+        "time.dt=0.5",
+        "grid.boundary.y=reflect",
+        "sources[0].value=1",
+        "probes.rare.every=8",
+        "diagnostics.more=sum(u)",
+        "output.fields=['u']",
+        "output.precision=f32",
+    ]:
+        assert ": " + override.split("=")[0] + " has " in refusal(override)
+    Path("w.txt").write_text("1 2 4")
+    assert "tables.w" in refusal()
+    Path("w.txt").write_text("1\n2\n3.0\n")
+    np.save("c.npy", np.full((80, 96), 0.21))
+    assert "fields.c.initial" in refusal()
+
+    np.save("c.npy", np.full((80, 96), 0.2))
+    Path("ripples.toml").write_text(Path("ripples.toml").read_text().replace("u^2", "u ^ 2  # why not\n"))
+    halocline(
+        "run", "ripples.toml", "--resume", *base, *sets("output.compression=true", "parameters.length=20")
+    )
+    assert report(OUT)["first_step"] == 10
+
+
+def test_a_damaged_checkpoint_falls_back_to_the_one_before(halocline):
+    arguments = ["run", "ripples.toml", "--resume", *sets("output.checkpoint_every=30", "time.steps=60")]
+    halocline(*arguments, "-o", "unbroken")
+    newest = OUT / "checkpoint_00000060.h5"
+    sound = Path("unbroken", newest.name).read_bytes()
+    with h5py.File(Path("unbroken", newest.name)) as file:
+        data = [
+            file[name].id.get_offset() + 7
+            for name in ("case", "snapshots", "fields/u", "previous/u", "fields/c")
+        ]
+    structure = [
+        20,
+        sound.index(b"step") + 1,
+        sound.index(b"diagnostics_rows") + 40,
+        sound.rindex(b"checksum") + 30,
+    ]
+    flipped = [
+        sound[:at] + bytes([sound[at] ^ 1]) + sound[at + 1 :]
+        for at in [data[0], data[1] - 7, *data[2:], *structure]
+    ]
+    for number, damaged in enumerate([b"", sound[:-1], sound[: len(sound) // 2], *flipped]):
+        shutil.rmtree(OUT, ignore_errors=True)
+        shutil.copytree("unbroken", OUT)
+        unfinish()
+        newest.write_bytes(damaged)
+        warning = halocline(*arguments, ranks=3 if number in (1, 5) else 1).stderr
+        assert warning.count(f"warning: {newest} is damaged") == 1 and report(OUT)["first_step"] == 30
+        assert_same_results(OUT, "unbroken")
+
+    unfinish()
+    for path in OUT.glob("checkpoint_*"):
+        path.write_bytes(sound[:100])
+    before = contents()
+    assert "none of its checkpoints is sound" in halocline(*arguments, status=2).stderr
+    assert contents() == before
+    newest.write_bytes(sound)
+    with h5py.File(newest, "r+") as file:
+        file.attrs["format_version"] = 99
+    assert "format version 99" in halocline(*arguments, status=2).stderr
+
+
+def test_a_checkpoint_alone_is_enough_to_go_on(halocline):
+    halocline("run", "ripples.toml", "-o", "unbroken", *sets("output.checkpoint_every=200"))
+    OUT.mkdir()
+    shutil.copy("unbroken/checkpoint_00000200.h5", OUT)
+    warnings = halocline("run", "ripples.toml", "--resume").stderr
+    assert "diagnostics.csv lacks 23 rows" in warnings and "probes.h5 lacks 229 rows" in warnings
+    halocline("diff", OUT, "unbroken")
+    with h5py.File(OUT / "probes.h5") as file, h5py.File("unbroken/probes.h5") as whole:
+        assert np.isnan(file["line"][:200]).all() and (file["line"][200:] == whole["line"][200:]).all()
+
+
+def test_checksums_follow_the_documented_formula(halocline):
+    halocline(
+        "run", "ripples.toml", *sets("output.checkpoint_every=5", "time.steps=5", "precision=f32"), ranks=3
+    )
+    with h5py.File(OUT / "checkpoint_00000005.h5") as file:
+        word = file["previous/u"][...].astype("f8").view("u8").ravel()
+        word += np.arange(1, word.size + 1, dtype="u8") * np.uint64(0x9E3779B97F4A7C15)
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+            word = (word ^ word >> np.uint64(shift)) * np.uint64(factor)
+        assert word.sum() == file["previous/u"].attrs["checksum"]
+
+
+def assert_goes_on_from_where_it_stopped(halocline):
+    step = report(OUT)["steps"]
+    assert step > 0 and checkpoints()[-1] == step and not (OUT / "final.h5").exists()
+    further = [*ENDLESS, *sets(f"time.steps={step + 20}")]
+    halocline("run", "ripples.toml", "--resume", *further)
+    halocline("run", "ripples.toml", "-o", "unbroken", *further)
+    assert report(OUT)["first_step"] == step
+    assert_same_results(OUT, "unbroken")
+
+
+@pytest.mark.parametrize(
+    ("name", "ranks", "target"),
+    [("SIGINT", 1, "rank"), ("SIGTERM", 3, "rank"), ("SIGUSR1", 2, "launcher")],
+)
+def test_a_signal_stops_all_ranks_at_one_checkpoint(halocline, name, ranks, target):
+    with start(*ENDLESS, "--threads", 1, ranks=ranks) as run:
+        wait_for((OUT / "snapshot_00000000.h5").exists)
+        os.kill(ranks_of(run, ranks)[-1] if target == "rank" else run.pid, signal.Signals[name])
+        assert run.communicate(timeout=120)[0].count(f"stopped by {name}") == 1
+    assert run.returncode == 75 and report(OUT)["stopped_by"] == "signal"
+    assert_goes_on_from_where_it_stopped(halocline)
+
+
+@pytest.mark.parametrize("source", ["flag", "slurm"])
+def test_a_run_stops_before_its_time_is_up(halocline, source):
+    flags = ["--walltime", "1s"] if source == "flag" else []
+    end = str(int(time.time()) + (3 if source == "slurm" else 9999))
+    halocline("run", "ripples.toml", *ENDLESS, *flags, ranks=2, status=75, SLURM_JOB_END_TIME=end)
+    assert report(OUT)["stopped_by"] == "walltime"
+    assert_goes_on_from_where_it_stopped(halocline)
+
+
+def test_one_run_at_a_time_and_a_killed_one_blocks_none(halocline):
+    with start(*ENDLESS, *sets("output.checkpoint_every=0.05s"), "--threads", 1) as run:
+        wait_for(lambda: len(checkpoints()) >= 2)
+        second = halocline("run", "ripples.toml", "--overwrite", status=2)
+        assert f"another run is writing there (process {run.pid} on " in second.stderr
+        run.kill()
+    halocline("run", "ripples.toml", "--overwrite")
+    assert not checkpoints() and not list(OUT.glob(".*"))
+
+
+def test_the_files_of_format_1_still_open(halocline):
+    stored = ROOT / "tests" / "fixtures" / "format1"
+    OUT.mkdir()
+    shutil.copy(stored / "checkpoint_00000010.h5", OUT)
+    with h5py.File(stored / "snapshot_00000020.h5") as file:
+        Path("ripples.toml").write_bytes(file["case"][()])
+    halocline("run", "ripples.toml", "--resume", ranks=2)
+    assert report(OUT)["first_step"] == 10
+    halocline("diff", OUT, stored / "snapshot_00000020.h5")
