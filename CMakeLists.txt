@@ -28,6 +28,8 @@ add_subdirectory(kernels)
 add_subdirectory(decomposition)
 add_subdirectory(io)
 add_subdirectory(src/solver)
+add_subdirectory(src/draw)
+add_subdirectory(src/scaling)
 add_subdirectory(src/slurm)
 add_subdirectory(src/cli)
 

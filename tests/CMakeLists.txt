@@ -5,8 +5,8 @@ add_executable(halocline_tests
   case/case_test.cpp case/stability_test.cpp core/number_table_test.cpp core/tally_test.cpp
   decomposition/halo_test.cpp kernels/kernels_test.cpp
   lang/equations_test.cpp lang/math_test.cpp lang/meaning_test.cpp lang/points_test.cpp
-  solver/analytic_test.cpp solver/filter_test.cpp solver/plan_test.cpp solver/same_bits_test.cpp)
-target_link_libraries(halocline_tests PRIVATE halocline_solver Catch2::Catch2 fmt::fmt)
+  scaling/analysis_test.cpp solver/analytic_test.cpp solver/filter_test.cpp solver/plan_test.cpp solver/same_bits_test.cpp)
+target_link_libraries(halocline_tests PRIVATE halocline_scaling halocline_solver Catch2::Catch2 fmt::fmt)
 target_compile_definitions(halocline_tests PRIVATE HALOCLINE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # The emulated GPU switches stacks, which a shadow stack would forbid.
 set_source_files_properties(support/emulated_gpu.cpp PROPERTIES COMPILE_OPTIONS -fcf-protection=none)

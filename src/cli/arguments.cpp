@@ -139,6 +139,7 @@ void add_run_flags(CLI::App& app, RunCommand& run) {
   CLI::Option* resume =
       app.add_flag("--resume", run.resume, "Go on from the newest sound checkpoint there, if there is one");
   app.add_flag("--overwrite", run.overwrite, "Replace earlier results in the directory")->excludes(resume);
+  app.add_flag("--checksum", run.takes_checksum, "Put a checksum of the final fields in run.json");
   add_parsed(app, "--walltime", run.walltime, parse_seconds, "TIME",
              "Checkpoint and exit with 75 within this time, such as 1h; by default Slurm's");
   add_parsed(app, "--stall-timeout", run.flags.solver.stall_timeout, parse_seconds, "TIME",
@@ -186,20 +187,96 @@ void add_submit_flags(CLI::App& app, SubmitCommand& submit) {
   app.add_flag("--dry-run", submit.dry_run, "Print the script, and queue nothing");
 }
 
+void add_scaling_flags(CLI::App& app, ScalingFlags& flags, const std::string& what) {
+  CLI::Option* strong = app.add_flag_callback(
+      "--strong", [&flags] { flags.kind = scaling::Kind::Strong; }, "The problem is fixed");
+  app.add_flag_callback(
+         "--weak", [&flags] { flags.kind = scaling::Kind::Weak; }, "The work for each rank is fixed")
+      ->excludes(strong);
+  app.add_option("-o,--output", flags.directory,
+                 "The directory for " + what + "; by default NAME.strong or NAME.weak")
+      ->type_name("DIR");
+}
+
+void add_scale_flags(CLI::App& app, ScaleCommand& scale) {
+  add_case_flags(app, scale.flags);
+  keep_typed(app, scale.run_flags, {"--threads"});
+  app.add_option("case", scale.scaling.path, "The case file");
+  add_scaling_flags(app, scale.scaling, "the study");
+  add_parsed(app, "--ranks", scale.scaling.ranks, parse_rank_counts, "N,N..",
+             "The rank counts, such as 1,2,4, 1-8, or 1..64 for doubling ones");
+  add_count(app, "--repeats", scale.repeats, 1000, "Timed runs for each count (default 5)");
+  add_choice(app, "--launcher", {"mpirun", "srun"}, "By default srun in a Slurm job, and otherwise mpirun",
+             [&scale](int place) { scale.launcher = place == 0 ? "mpirun" : "srun"; });
+  app.add_option_function<std::string>(
+         "--launcher-flags", [&scale](const std::string& flags) { scale.launcher_flags = flags; },
+         "In place of those for binding, or for PMIx")
+      ->type_name("TEXT");
+  app.add_flag("--with-output", scale.with_output, "Write and time the case's snapshots and checkpoints too");
+  CLI::Option* resume =
+      app.add_flag("--resume")->description("Go on with the study in the directory, which is the default");
+  app.add_flag("--overwrite", scale.overwrite, "Replace the study in the directory")->excludes(resume);
+  app.add_flag("--quiet", scale.quiet, "Print only warnings and errors");
+}
+
+void add_report_flags(CLI::App& app, ScaleReportCommand& report) {
+  app.add_option("timings", report.scaling.path,
+                 "A study's directory, or a CSV file with the columns ranks and seconds")
+      ->required();
+  add_scaling_flags(app, report.scaling, "the report");
+  app.add_flag("--overwrite", report.overwrite, "Replace the report of other timings there");
+}
+
+void add_predict_flags(CLI::App& app, PredictCommand& predict) {
+  app.add_option("case", predict.scaling.path, "The case file")->required();
+  add_scaling_flags(app, predict.scaling, "the projection");
+  predict.scaling.ranks = parse_rank_counts("", "1..4096");
+  add_parsed(app, "--ranks", predict.scaling.ranks, parse_rank_counts, "N,N..",
+             "The rank counts; by default 1..4096, doubling");
+  add_parsed(app, "--rate", predict.rate, parse_positive, "R",
+             "A rank's Gcell/s; by default the kernels are timed");
+  add_parsed(app, "--latency", predict.latency, parse_seconds, "TIME",
+             "The link's, such as 5us; by default measured, under mpirun");
+  add_parsed(app, "--bandwidth", predict.bandwidth, parse_bandwidth, "RATE",
+             "The link's, such as 25GB/s; by default measured, under mpirun");
+  app.add_option("--measured", predict.measured, "A study to compare with")->type_name("DIR");
+  add_case_flags(app, predict.flags);
+}
+
+/// What CLI11 cannot require, since `scale` also has subcommands.
+void check_scale_command(const ScaleCommand& scale) {
+  if (scale.scaling.path.empty())
+    throw InputError("'scale' needs a case file, or 'report' or 'predict'; see 'halocline scale --help'");
+  if (!scale.scaling.kind)
+    throw InputError(
+        "say whether the study is --strong (a fixed grid) or --weak (fixed cells for each rank)");
+  if (scale.scaling.ranks.empty()) throw InputError("give the rank counts, as in --ranks 1,2,4");
+}
+
 /// Adds a subcommand whose flags fill a `Kind`, which becomes `chosen` if it is the one given.
 template <class Kind>
-void add_command(CLI::App& app, Command& chosen, const std::string& name, const std::string& help,
-                 void (*add_flags)(CLI::App&, Kind&)) {
+CLI::App& add_command(CLI::App& app, Command& chosen, const std::string& name, const std::string& help,
+                      void (*add_flags)(CLI::App&, Kind&)) {
   CLI::App& sub = *app.add_subcommand(name, help);
   const auto command = std::make_shared<Kind>();
   add_flags(sub, *command);
-  sub.final_callback([&chosen, command] { chosen = *command; });
+  sub.final_callback([&chosen, &sub, command] {
+    if (sub.get_subcommands().empty()) chosen = *command;
+  });
+  return sub;
 }
 
 void add_commands(CLI::App& app, Command& chosen) {
   add_command<RunCommand>(app, chosen, "run", "Run a case and write its results", add_run_flags);
   add_command<SubmitCommand>(app, chosen, "submit", "Check a case, and queue it as a Slurm job",
                              add_submit_flags);
+  CLI::App& scale = add_command<ScaleCommand>(
+      app, chosen, "scale", "Measure strong or weak scaling, and fit Amdahl's law", add_scale_flags);
+  scale.require_subcommand(0, 1);
+  add_command<ScaleReportCommand>(scale, chosen, "report", "Fit and plot timings that exist",
+                                  add_report_flags);
+  add_command<PredictCommand>(scale, chosen, "predict", "Project to more ranks than there are",
+                              add_predict_flags);
   add_command<CheckCommand>(app, chosen, "check", "Validate a case and show how it would run",
                             [](CLI::App& sub, CheckCommand& check) {
                               const Names forms{"ir", "cuda", "cpp"};
@@ -252,7 +329,9 @@ void explain_unknown_word(CLI::App& app, const Names& arguments) {
     throw InputError(fmt::format("unknown command '{}'{}", first, advice));
   }
   Names flags;
-  for (const CLI::Option* option : app.get_subcommand(first)->get_options()) {
+  const CLI::App* command = app.get_subcommand(first);
+  if (!command->get_subcommands().empty()) command = command->get_subcommands()[0];
+  for (const CLI::Option* option : command->get_options()) {
     for (const std::string& name : option->get_lnames()) flags.push_back("--" + name);
   }
   for (const std::string& argument : arguments) {
@@ -284,6 +363,7 @@ Command parse_arguments(const Names& arguments) {
     explain_unknown_word(app, arguments);
     throw InputError(fmt::format("{}; see 'halocline {} --help'", error.what(), arguments[0]));
   }
+  if (const auto* scale = std::get_if<ScaleCommand>(&chosen)) check_scale_command(*scale);
   return chosen;
 }
 

@@ -11,8 +11,9 @@ struct PrintCommand {
   std::string text;
 };
 
-using Command = std::variant<PrintCommand, RunCommand, SubmitCommand, CheckCommand, ConvolveCommand,
-                             InfoCommand, DiffCommand, BenchCommand>;
+using Command =
+    std::variant<PrintCommand, RunCommand, SubmitCommand, ScaleCommand, ScaleReportCommand, PredictCommand,
+                 CheckCommand, ConvolveCommand, InfoCommand, DiffCommand, BenchCommand>;
 
 /// `arguments` are those after the program's name. Throws `InputError`.
 Command parse_arguments(const Names& arguments);

@@ -3,6 +3,7 @@
 #include "cli/console.hpp"
 #include "core/array_name.hpp"
 #include "filter/job.hpp"
+#include "scaling/study.hpp"
 #include "slurm/job_script.hpp"
 #include "solver/options.hpp"
 
@@ -33,6 +34,7 @@ struct RunCommand {
   bool overwrite = false;
   bool resume = false;
   std::optional<double> walltime;
+  bool takes_checksum = false;
   bool quiet = false;
 };
 
@@ -43,6 +45,43 @@ struct SubmitCommand {
   JobRequest job;
   std::string profile;
   bool dry_run = false;
+};
+
+/// The flags that a study and its projection share.
+struct ScalingFlags {
+  std::string path;
+  std::optional<scaling::Kind> kind;
+  /// Rising.
+  std::vector<int> ranks;
+  std::string directory;
+};
+
+struct ScaleCommand {
+  ScalingFlags scaling;
+  CaseFlags flags;
+  /// Those as they were typed, for each run.
+  Names run_flags;
+  int repeats = 5;
+  std::string launcher;
+  std::optional<std::string> launcher_flags;
+  bool with_output = false;
+  bool overwrite = false;
+  bool quiet = false;
+};
+
+struct ScaleReportCommand {
+  ScalingFlags scaling;
+  bool overwrite = false;
+};
+
+struct PredictCommand {
+  ScalingFlags scaling;
+  CaseFlags flags;
+  /// In Gcell/s, seconds and bytes a second.
+  std::optional<double> rate;
+  std::optional<double> latency;
+  std::optional<double> bandwidth;
+  std::string measured;
 };
 
 struct CheckCommand {
@@ -103,6 +142,9 @@ struct BenchCommand {
 
 ExitStatus execute(const RunCommand& command, const Console& console);
 ExitStatus execute(const SubmitCommand& command, const Console& console);
+ExitStatus execute(const ScaleCommand& command, const Console& console);
+ExitStatus execute(const ScaleReportCommand& command, const Console& console);
+ExitStatus execute(const PredictCommand& command, const Console& console);
 ExitStatus execute(const CheckCommand& command, const Console& console);
 ExitStatus execute(const ConvolveCommand& command, const Console& console);
 ExitStatus execute(const InfoCommand& command, const Console& console);

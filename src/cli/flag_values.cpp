@@ -4,6 +4,8 @@
 
 #include <charconv>
 #include <cmath>
+#include <map>
+#include <set>
 
 #include "cli/commands.hpp"
 
@@ -73,7 +75,7 @@ double parse_bytes(const std::string& flag, const std::string& text) {
   std::string unit(std::from_chars(text.data(), text.data() + text.size(), value).ptr,
                    text.data() + text.size());
   std::erase(unit, ' ');
-  for (char& c : unit) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  unit = lower_case(unit);
   if (unit.ends_with('b')) unit.pop_back();
   if (unit.size() == 2 && unit.ends_with('i')) unit.pop_back();
   const Names prefixes{"", "k", "m", "g", "t"};
@@ -81,6 +83,41 @@ double parse_bytes(const std::string& flag, const std::string& text) {
   if (power == std::ssize(prefixes) || !std::isfinite(value) || value <= 0)
     refuse(flag, text, "a size such as 512M or 2G");
   return std::ldexp(value, static_cast<int>(10 * power));
+}
+
+std::vector<int> parse_rank_counts(const std::string& flag, const std::string& text) {
+  std::set<int> counts;
+  for (const std::string& item : items_of(text)) {
+    const bool doubles = item.find("..") != std::string::npos;
+    const Names ends = split(item, doubles ? '.' : '-');
+    const Index first = parse_integer(ends.front()).value_or(0);
+    const Index last = parse_integer(ends.back()).value_or(0);
+    if (first < 1 || last < first || last > most_ranks || ends.size() > (doubles ? 3 : 2) ||
+        (doubles && !ends[1].empty()))
+      refuse(flag, item, "rank counts such as 1,2,4, or 1-8 for each, or 1..64 for doubling ones");
+    for (Index count = first; count < last; count += doubles ? count : 1)
+      counts.insert(static_cast<int>(count));
+    counts.insert(static_cast<int>(last));
+  }
+  return {counts.begin(), counts.end()};
+}
+
+double parse_positive(const std::string& flag, const std::string& text) {
+  const double value = parse_real(flag, text);
+  if (!std::isfinite(value) || value <= 0) refuse(flag, text, "a number that is more than 0");
+  return value;
+}
+
+double parse_bandwidth(const std::string& flag, const std::string& text) {
+  double value = 0;
+  std::string unit(std::from_chars(text.data(), text.data() + text.size(), value).ptr,
+                   text.data() + text.size());
+  std::erase(unit, ' ');
+  const std::map<std::string, double> units{{"MB/s", 1e6},  {"GB/s", 1e9},     {"GB", 1e9},      {"G", 1e9},
+                                            {"TB/s", 1e12}, {"Mb/s", 1e6 / 8}, {"Gb/s", 1e9 / 8}};
+  if (!units.contains(unit) || !std::isfinite(value) || value <= 0)
+    refuse(flag, text, "a rate such as 25GB/s or 200Gb/s");
+  return value * units.at(unit);
 }
 
 double parse_seconds(const std::string& flag, const std::string& text) {

@@ -17,8 +17,13 @@ std::vector<double> parse_lengths(const std::string& flag, const std::string& te
 std::vector<Index> parse_integers(const std::string& flag, const std::string& text, Index least);
 /// "2G", "512MiB" or plain bytes. Every prefix counts in 1024s.
 double parse_bytes(const std::string& flag, const std::string& text);
-/// More than 0.
+/// "1,2,4", with "1-4" for each count and "1..64" for doubling ones. They come out rising.
+std::vector<int> parse_rank_counts(const std::string& flag, const std::string& text);
+/// These three are more than 0.
+double parse_positive(const std::string& flag, const std::string& text);
 double parse_seconds(const std::string& flag, const std::string& text);
+/// "25GB/s" or "200Gb/s", in bytes a second. Prefixes count in 1000s.
+double parse_bandwidth(const std::string& flag, const std::string& text);
 ElementType parse_type(const std::string& flag, const std::string& text);
 
 }  // namespace halocline::cli

@@ -31,6 +31,12 @@ ExitStatus execute(const PrintCommand& command, const Console& console) {
   world.abort(status);
 }
 
+/// Whether the command heeds a signal to stop, and so should not be killed by one.
+bool stops_in_order(Names arguments) {
+  arguments.resize(2);
+  return arguments[0] == "run" || (arguments[0] == "scale" && !contains({"report", "predict"}, arguments[1]));
+}
+
 /// Whether this process should go on.
 bool is_properly_launched(const Command& command, const Console& console) {
   const auto copy = detect_lone_copy(console.communicator.size());
@@ -62,7 +68,7 @@ ExitStatus run_command(const Names& arguments) {
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): see abort_job
   // Before MPI starts, which takes a while.
-  if (argc > 1 && std::string_view(argv[1]) == "run") halocline::catch_stop_signals();
+  if (halocline::cli::stops_in_order({argv + 1, argv + argc})) halocline::catch_stop_signals();
   halocline::start_hdf5();
   const halocline::MpiSession session;
   std::set_terminate(halocline::cli::abort_job);

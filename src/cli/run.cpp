@@ -55,6 +55,7 @@ ExitStatus execute(const RunCommand& command, const Console& console) {
       .directory = command.directory.empty() ? problem.output.directory : fs::path(command.directory),
       .overwrite = command.overwrite,
       .resume = command.resume,
+      .takes_checksum = command.takes_checksum,
       .walltime = command.walltime};
   ProgressLine progress(console);
   const RunObserver observer{.warning =

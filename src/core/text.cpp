@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <bit>
 #include <cctype>
 #include <charconv>
 #include <cmath>
@@ -33,6 +34,17 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
     }
   }
   return cost[a.size()][b.size()];
+}
+
+/// Of the character of several bytes that `text` begins with; 0 if there is none.
+std::size_t utf8_length(std::string_view text) {
+  const auto first = static_cast<unsigned char>(text[0]);
+  const auto length = static_cast<std::size_t>(std::countl_one(first));
+  const auto continues = [](unsigned char c) { return std::countl_one(c) == 1; };
+  return first >= 0xC2 && first <= 0xF4 && length <= text.size() &&
+                 std::ranges::all_of(text.substr(1, length - 1), continues)
+             ? length
+             : 0;
 }
 
 std::optional<double> clock_seconds(std::string_view text) {
@@ -112,7 +124,8 @@ std::optional<Index> parse_integer(std::string_view text) {
 
 std::optional<double> parse_duration(std::string_view text) {
   if (text.find(':') != std::string_view::npos) return clock_seconds(text);
-  const std::vector<std::pair<Names, double>> units{{{"ms"}, 1e-3},
+  const std::vector<std::pair<Names, double>> units{{{"us"}, 1e-6},
+                                                    {{"ms"}, 1e-3},
                                                     {{"s", "sec", "second", "seconds"}, 1},
                                                     {{"m", "min", "minute", "minutes"}, 60},
                                                     {{"h", "hr", "hour", "hours"}, 3600},
@@ -134,6 +147,42 @@ std::optional<double> parse_duration(std::string_view text) {
     rest.erase(0, name.size());
   } while (!rest.empty());
   return seconds;
+}
+
+std::string lower_case(std::string text) {
+  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return text;
+}
+
+std::string as_utf8(std::string_view text) {
+  std::string valid;
+  while (!text.empty()) {
+    const auto first = static_cast<unsigned char>(text[0]);
+    const std::size_t length = first < 0x80 ? 1 : utf8_length(text);
+    valid += text.substr(0, length);
+    if (length == 0) valid += {static_cast<char>(0xC0U | first >> 6U), static_cast<char>(first & 0xBFU)};
+    text.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return valid;
+}
+
+std::string markup_text(std::string_view text) {
+  std::string safe;
+  for (const char c : as_utf8(text)) {
+    if (std::string_view("<>&\"'").find(c) != std::string_view::npos) {
+      safe += fmt::format("&#{};", static_cast<int>(c));
+    } else {
+      safe += static_cast<unsigned char>(c) < ' ' && c != '\n' && c != '\t' ? ' ' : c;
+    }
+  }
+  return safe;
+}
+
+std::string format_figure(double value, int digits) {
+  const double size = std::abs(value);
+  if (!(size >= 1e-4 && size < 1e9)) return fmt::format("{:.{}g}", value, digits);
+  return fmt::format("{:.{}f}", value,
+                     std::max(0, digits - 1 - static_cast<int>(std::floor(std::log10(size)))));
 }
 
 std::string counted(Index count, std::string_view noun) {

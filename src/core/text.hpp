@@ -32,6 +32,17 @@ std::optional<Index> parse_integer(std::string_view text);
 std::optional<double> parse_duration(std::string_view text);
 inline constexpr std::string_view duration_forms = "a duration such as 90s, 30m, 1h30m, 2d or 01:30:00";
 
+std::string lower_case(std::string text);
+
+/// Bytes that are not UTF-8 are taken as Latin-1.
+std::string as_utf8(std::string_view text);
+
+/// For HTML and XML, in elements and attributes.
+std::string markup_text(std::string_view text);
+
+/// With at least this many significant digits, and no exponent unless it is very large or small.
+std::string format_figure(double value, int digits = 3);
+
 /// "1 rank", "2 ranks".
 std::string counted(Index count, std::string_view noun);
 std::string format_bytes(double bytes);

@@ -16,6 +16,19 @@ enum class Lane : std::uint8_t { Main, Halo };
 using Memory = std::unique_ptr<std::byte, void (*)(void*)>;
 inline Memory no_memory() { return {nullptr, nullptr}; }
 
+/// The times at which lanes reach points of their work. Taking one makes nothing wait.
+class Stamps {
+ public:
+  Stamps() = default;
+  Stamps(const Stamps&) = delete;
+  Stamps& operator=(const Stamps&) = delete;
+  virtual ~Stamps() = default;
+
+  virtual void add(Lane lane) = 0;
+  /// Waits for them, returns their seconds from the first, and forgets them.
+  virtual std::vector<double> take() = 0;
+};
+
 /// Where arrays live and kernels run. On the host, work is done by the time it has been queued.
 class Device {
  public:
@@ -42,7 +55,13 @@ class Device {
   virtual void await_other(Lane lane) = 0;
   /// The host waits.
   virtual void finish(Lane lane) = 0;
+
+  /// By default from the host's clock.
+  virtual std::unique_ptr<Stamps> make_stamps();
 };
+
+/// Names a stretch of this thread's time for Nsight, in a build with CUDA. It ends when the result goes.
+std::shared_ptr<void> trace_range(const char* name);
 
 /// New memory with these bytes in it.
 inline Memory upload(Device& device, std::span<const std::byte> bytes) {
@@ -65,6 +84,12 @@ double free_address_space();
 
 /// The cores that this process may run on.
 std::vector<int> allowed_cores();
+
+/// The same, with hardware threads of one core counted once.
+int physical_cores();
+
+/// The cores' worth of time that the process's control group allows; infinite without a limit.
+double core_quota();
 
 /// The value of the first line of /proc/cpuinfo with this key.
 std::string processor_property(std::string_view key);

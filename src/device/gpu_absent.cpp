@@ -8,4 +8,6 @@ GpuCensus count_gpus() { return {0, "this build has no CUDA support"}; }
 std::unique_ptr<Gpu> open_gpu(int /*index*/) { throw InputError(count_gpus().reason); }
 std::optional<std::string> cuda_version() { return std::nullopt; }
 
+std::shared_ptr<void> trace_range(const char* /*name*/) { return nullptr; }
+
 }  // namespace halocline

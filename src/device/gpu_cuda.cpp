@@ -3,6 +3,12 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
+#if __has_include(<nvtx3/nvToolsExt.h>)
+#include <nvtx3/nvToolsExt.h>
+#endif
+
+#include <utility>
+
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "device/gpu.hpp"
@@ -52,6 +58,37 @@ void check(CUresult status, std::string_view action) {
   driver().error_text(status, &text);
   throw RunError(fmt::format("CUDA could not {}: {}", action, text != nullptr ? text : "unknown error"));
 }
+
+class EventStamps final : public Stamps {
+ public:
+  explicit EventStamps(const Gpu& gpu) : gpu_(gpu) {}
+
+  void add(Lane lane) override {
+    if (used_ == events_.size()) {
+      cudaEvent_t event = nullptr;
+      check(cudaEventCreate(&event), "create an event");
+      events_.emplace_back(event, cudaEventDestroy);
+    }
+    check(cudaEventRecord(events_[used_++].get(), static_cast<cudaStream_t>(gpu_.stream(lane))),
+          "record an event");
+  }
+
+  std::vector<double> take() override {
+    std::vector<double> seconds(std::exchange(used_, 0));
+    for (std::size_t k = 1; k < seconds.size(); ++k) {
+      float milliseconds = 0;
+      check(cudaEventSynchronize(events_[k].get()), "finish its work");
+      check(cudaEventElapsedTime(&milliseconds, events_[0].get(), events_[k].get()), "time its work");
+      seconds[k] = milliseconds / 1e3;
+    }
+    return seconds;
+  }
+
+ private:
+  const Gpu& gpu_;
+  std::vector<std::shared_ptr<CUevent_st>> events_;
+  std::size_t used_ = 0;
+};
 
 class CudaGpu final : public Gpu {
  public:
@@ -134,6 +171,8 @@ class CudaGpu final : public Gpu {
 
   void finish(Lane lane) override { check(cudaStreamSynchronize(queue(lane)), "finish its work"); }
 
+  std::unique_ptr<Stamps> make_stamps() override { return std::make_unique<EventStamps>(*this); }
+
   [[nodiscard]] void* stream(Lane lane) const override { return queue(lane); }
 
   std::vector<GpuFunction> load(const std::string& binary,
@@ -182,6 +221,15 @@ GpuCensus count_gpus() {
 }
 
 std::unique_ptr<Gpu> open_gpu(int index) { return std::make_unique<CudaGpu>(index); }
+
+std::shared_ptr<void> trace_range([[maybe_unused]] const char* name) {
+#ifdef NVTX_VERSION
+  nvtxRangePushA(name);
+  return {nullptr, [](void* /*nothing*/) { nvtxRangePop(); }};
+#else
+  return nullptr;
+#endif
+}
 
 std::optional<std::string> cuda_version() {
   return fmt::format("{}.{}", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);

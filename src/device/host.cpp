@@ -5,10 +5,13 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <set>
 #include <sstream>
+#include <utility>
 
 #include "core/error.hpp"
 #include "core/files.hpp"
+#include "core/stopwatch.hpp"
 #include "core/text.hpp"
 #include "device/device.hpp"
 
@@ -38,6 +41,19 @@ double room_in_group(const fs::path& root, fs::path group, bool version2) {
     group = group.parent_path();
   }
 }
+
+class HostStamps final : public Stamps {
+ public:
+  void add(Lane /*lane*/) override {
+    if (seconds_.empty()) watch_.lap();
+    seconds_.push_back(watch_.seconds());
+  }
+  std::vector<double> take() override { return std::exchange(seconds_, {}); }
+
+ private:
+  Stopwatch watch_;
+  std::vector<double> seconds_;
+};
 
 class Host final : public Device {
  public:
@@ -78,6 +94,8 @@ class Host final : public Device {
 
 }  // namespace
 
+std::unique_ptr<Stamps> Device::make_stamps() { return std::make_unique<HostStamps>(); }
+
 std::unique_ptr<Device> open_host(int threads) { return std::make_unique<Host>(threads); }
 
 double free_host_memory() {
@@ -107,6 +125,23 @@ std::vector<int> allowed_cores() {
     if (CPU_ISSET(core, &set)) cores.push_back(core);
   }
   return cores;
+}
+
+int physical_cores() {
+  std::set<std::string> cores;
+  for (const int core : allowed_cores()) {
+    cores.insert(read_file(fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", core))
+                     .value_or(std::to_string(core)));
+  }
+  return static_cast<int>(cores.size());
+}
+
+double core_quota() {
+  const auto text = [](const std::string& name) { return read_file("/sys/fs/cgroup/" + name).value_or(""); };
+  std::istringstream figures(text("cpu.max") + text("cpu/cpu.cfs_quota_us") + text("cpu/cpu.cfs_period_us"));
+  double quota = 0;
+  double period = 0;
+  return figures >> quota >> period && quota > 0 ? quota / period : infinity();
 }
 
 std::string processor_property(std::string_view key) {

@@ -6,9 +6,7 @@
 #include "solver/chunk_plan.hpp"
 
 namespace halocline {
-namespace {
 
-/// On the slowest rank.
 double seconds_for(const Communicator& communicator, const std::function<void()>& action) {
   communicator.barrier();
   const Stopwatch watch;
@@ -23,7 +21,6 @@ double median_seconds(const Communicator& communicator, const std::function<void
   return repeats[1];
 }
 
-/// Zeros would take less power, and so run faster, than real data.
 void fill_with_noise(Device& device, std::byte* cells, Index count, Precision precision) {
   with_type(precision, [&]<class T>(T) {
     std::vector<T> pattern(1'000'003);
@@ -36,8 +33,6 @@ void fill_with_noise(Device& device, std::byte* cells, Index count, Precision pr
     device.finish(Lane::Main);
   });
 }
-
-}  // namespace
 
 double copy_bandwidth(Machine& machine) {
   Device& device = *machine.device;

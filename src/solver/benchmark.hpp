@@ -17,6 +17,13 @@ struct BenchmarkResult {
   double copies = 0;
 };
 
+/// Collective: on the slowest rank, once, or the median of three times.
+double seconds_for(const Communicator& communicator, const std::function<void()>& action);
+double median_seconds(const Communicator& communicator, const std::function<void()>& action);
+
+/// Zeros would take less power, and so run faster, than real data.
+void fill_with_noise(Device& device, std::byte* cells, Index count, Precision precision);
+
 /// Collective: bytes read and written in a second by plain copies, summed over the ranks.
 double copy_bandwidth(Machine& machine);
 

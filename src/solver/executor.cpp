@@ -9,7 +9,8 @@ Executor::Executor(const Program& program, const Plan& plan, Machine& machine, B
       device_(*machine.device),
       backend_(backend),
       layout_(plan.layout(machine.communicator.rank(), program.precision)),
-      exchange_(plan.partition, machine, backend),
+      clock_(device_),
+      exchange_(plan.partition, machine, backend, clock_),
       shares_(program, plan.partition, machine),
       buffers_(plan.buffers),
       scalars_(program.scalars) {
@@ -39,7 +40,7 @@ void Executor::prepare(const Round& round) {
 }
 
 void Executor::connect(Offset halo) {
-  exchange_.overlap({{view(buffers_.front()), halo}}, halo, nullptr);
+  exchange_.overlap({{view(buffers_.front()), halo}}, halo, Phase::Wait, nullptr);
   machine_.transport->merge(device_tallies(), std::array{Reduction::Sum});
 }
 
@@ -89,22 +90,25 @@ void Executor::run_pass(const Pass& pass, const LoadedPass& loaded, Slots& slots
                 .scalars = device_scalars(),
                 .tallies = stage.reduces() ? device_tallies() : nullptr};
   if (stage.is_sparse()) {
-    exchange_.overlap(requests, {}, nullptr);
+    exchange_.overlap(requests, {}, Phase::Interior, nullptr);
+    clock_.enter(Lane::Main, Phase::Interior);
     launch.listed = shares_.on_device(stage.results[0].target);
     if (launch.listed.count > 0) loaded.kernel(launch);
     return;
   }
-  exchange_.overlap(requests, loaded.rim, [&](const Box& box, Lane lane) {
-    launch.box = box;
-    launch.lane = lane;
-    loaded.kernel(launch);
-  });
+  exchange_.overlap(requests, loaded.rim, stage.reduces() ? Phase::Reductions : Phase::Interior,
+                    [&](const Box& box, Lane lane) {
+                      launch.box = box;
+                      launch.lane = lane;
+                      loaded.kernel(launch);
+                    });
   if (stage.reduces()) conclude(stage);
 }
 
 void Executor::conclude(const Stage& stage) {
   std::vector<Reduction> kinds(stage.results.size());
   std::ranges::transform(stage.results, kinds.begin(), &Result::reduction);
+  clock_.enter(Lane::Main, Phase::Reductions);
   machine_.transport->merge(device_tallies(), kinds);
   backend_.conclude(stage, device_tallies(), device_scalars());
 }
@@ -118,6 +122,7 @@ void Executor::run(const Round& round, Index step) {
     run_pass(round.passes[k], loaded_.at(&round)[k], slots, step);
     for (const Slot slot : round.passes[k].last_reads) free_.push_back(slots.at(slot));
   }
+  clock_.breathe();
   held_.clear();
   for (const auto& [version, slot] : round.exit) held_[version] = slots.at(slot);
 }

@@ -32,6 +32,7 @@ class Executor {
   void shrink_to(Index buffers);
 
   CellShares& shares() { return shares_; }
+  PhaseClock& clock() { return clock_; }
 
   /// Gives `version` a buffer, for `box_in` to fill.
   void hold(VersionId version);
@@ -73,6 +74,7 @@ class Executor {
   Device& device_;
   Backend& backend_;
   Layout layout_;
+  PhaseClock clock_;
   HaloExchange exchange_;
   CellShares shares_;
   std::list<Buffer> buffers_;

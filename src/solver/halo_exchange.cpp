@@ -36,11 +36,14 @@ Box HaloExchange::interior(const Box& block, Offset halo, Offset rim) const {
   return inner;
 }
 
-void HaloExchange::overlap(const std::vector<HaloRequest>& requests, Offset rim,
+void HaloExchange::overlap(const std::vector<HaloRequest>& requests, Offset rim, Phase work,
                            const std::function<void(const Box&, Lane)>& compute) {
   const int rank = machine_.communicator.rank();
   const Box block = partition_.block(rank);
-  if (block.empty()) return;
+  if (block.empty()) {
+    clock_.enter(Lane::Main, Phase::Wait);
+    return;
+  }
   Transport& transport = *machine_.transport;
   const auto travels = [&](const HaloPiece& piece) {
     return piece.peer != rank || transport.carries_own_halos();
@@ -66,7 +69,9 @@ void HaloExchange::overlap(const std::vector<HaloRequest>& requests, Offset rim,
     }
   }
   if (sends.empty() && receives.empty()) {
+    if (!before.empty()) clock_.enter(Lane::Main, Phase::Pack);
     backend_.copy(before, Lane::Main);
+    clock_.enter(Lane::Main, work);
     if (compute) compute(block, Lane::Main);
     return;
   }
@@ -76,18 +81,28 @@ void HaloExchange::overlap(const std::vector<HaloRequest>& requests, Offset rim,
   const Parcel incoming = arrange(std::move(receives), incoming_, false, after);
   const Box inner = interior(block, widest_halo, rim);
   Device& device = *machine_.device;
+  clock_.enter(Lane::Main, Phase::Wait);
   device.await_other(Lane::Halo);
+  clock_.enter(Lane::Halo, Phase::Pack);
   backend_.copy(before, Lane::Halo);
+  clock_.enter(Lane::Halo, Phase::Wait);
   // The interior waits for the packing too. It and NCCL's kernel then become ready together, and NCCL gets
   // its multiprocessors by priority before the interior fills them.
   device.await_other(Lane::Main);
   transport.start(outgoing, incoming);
-  if (compute && !inner.empty()) compute(inner, Lane::Main);
+  if (compute && !inner.empty()) {
+    clock_.enter(Lane::Main, work);
+    compute(inner, Lane::Main);
+    clock_.enter(Lane::Main, Phase::Wait);
+  }
   transport.finish(outgoing, incoming);
+  clock_.enter(Lane::Halo, Phase::Pack);
   backend_.copy(after, Lane::Halo);
+  clock_.enter(Lane::Halo, work == Phase::Interior ? Phase::Rim : work);
   for (const Box& part : difference(block, inner)) {
     if (compute) compute(part, Lane::Halo);
   }
+  clock_.enter(Lane::Halo, Phase::Wait);
   device.await_other(Lane::Main);
 }
 

@@ -3,6 +3,7 @@
 #include "decomposition/halo_plan.hpp"
 #include "kernels/backend.hpp"
 #include "solver/machine.hpp"
+#include "solver/phase_clock.hpp"
 
 namespace halocline {
 
@@ -14,13 +15,13 @@ struct HaloRequest {
 /// Fills the halos of arrays, with one message for each pair of ranks.
 class HaloExchange {
  public:
-  HaloExchange(const Partition& partition, Machine& machine, Backend& backend)
-      : partition_(partition), machine_(machine), backend_(backend) {}
+  HaloExchange(const Partition& partition, Machine& machine, Backend& backend, PhaseClock& clock)
+      : partition_(partition), machine_(machine), backend_(backend), clock_(clock) {}
 
   /// Collective. Calls `compute` on boxes that make up this rank's block, each once the halo that it reads
   /// is there. The interior, which is the block less `rim`, runs while the messages travel. `compute` may be
-  /// empty.
-  void overlap(const std::vector<HaloRequest>& requests, Offset rim,
+  /// empty, and its time counts as `work`.
+  void overlap(const std::vector<HaloRequest>& requests, Offset rim, Phase work,
                const std::function<void(const Box&, Lane)>& compute);
 
   [[nodiscard]] Index bytes() const { return outgoing_.capacity + incoming_.capacity; }
@@ -44,6 +45,7 @@ class HaloExchange {
   const Partition& partition_;
   Machine& machine_;
   Backend& backend_;
+  PhaseClock& clock_;
   std::map<Offset, HaloPlan> plans_;
   Mailbox outgoing_;
   Mailbox incoming_;

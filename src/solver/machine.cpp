@@ -95,8 +95,17 @@ double own_cores(const Communicator& communicator) {
     return std::ranges::any_of(cores,
                                [&](int core) { return core < std::ssize(other) && other[core] == '1'; });
   };
-  return static_cast<double>(cores.size()) /
-         static_cast<double>(std::ranges::count_if(communicator.node().gather(mask), overlaps));
+  const Names masks = communicator.node().gather(mask);
+  return std::min(
+      static_cast<double>(cores.size()) / static_cast<double>(std::ranges::count_if(masks, overlaps)),
+      core_quota() / static_cast<double>(masks.size()));
+}
+
+bool shares_hardware(const Machine& machine) {
+  const double threads_in_a_core = static_cast<double>(allowed_cores().size()) / physical_cores();
+  const double cores = own_cores(machine.communicator) / threads_in_a_core;
+  return machine.communicator.any(machine.device->is_host() ? cores < machine.target.threads
+                                                            : machine.sharers > 1);
 }
 
 int default_threads(const Communicator& communicator) {

@@ -39,6 +39,9 @@ double memory_per_rank(const Machine& machine);
 /// Collective: the cores that this rank may use, divided among the ranks that may use them.
 double own_cores(const Communicator& communicator);
 
+/// Collective: whether any ranks or threads take turns on a core or a GPU.
+bool shares_hardware(const Machine& machine);
+
 /// Collective: OMP_NUM_THREADS, or else the least of the ranks' own cores.
 int default_threads(const Communicator& communicator);
 

@@ -1,5 +1,7 @@
 #include "solver/report.hpp"
 
+#include <fmt/core.h>
+
 #include <nlohmann/json.hpp>
 
 #include "decomposition/transport.hpp"
@@ -59,7 +61,15 @@ std::string to_json(const RunReport& report) {
               {"total", seconds.total()},
               {"closing", seconds.closing},
               {"writing", seconds.writing}}},
-            {"devices", report.devices}};
+            {"devices", report.devices},
+            {"hosts", report.hosts},
+            {"shares_hardware", report.shares_hardware},
+            {"halo_cells", report.halo_cells}};
+  for (std::size_t k = 0; k < phase_names.size(); ++k) {
+    json["phases"][std::string(phase_names[k])] = {
+        {"least", report.phases[0][k]}, {"mean", report.phases[1][k]}, {"most", report.phases[2][k]}};
+  }
+  if (report.checksum) json["checksum"] = fmt::format("{:016x}", *report.checksum);
   for (const auto& [name, version] : versions()) json["versions"][name] = version;
   if (!report.compiler.empty()) json["versions"]["kernel_compiler"] = report.compiler;
   json["case_text"] = report.case_text;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/files.hpp"
+#include "core/phase.hpp"
 #include "core/text.hpp"
 #include "lang/grid.hpp"
 
@@ -46,6 +47,14 @@ struct RunReport {
   Names devices;
   std::string compiler;
   PhaseSeconds seconds;
+  /// The least, the mean and the most of any rank.
+  std::array<PhaseTimes, 3> phases;
+  Names hosts;
+  /// Some ranks or threads share a core or a GPU.
+  bool shares_hardware = false;
+  /// What the busiest rank receives for a step.
+  double halo_cells = 0;
+  std::optional<Bits> checksum;
 
   [[nodiscard]] bool is_finished() const { return stopped_by == "steps" || stopped_by == "stop"; }
   /// Of time stepping only.

@@ -9,28 +9,33 @@
 #include "io/result_directory.hpp"
 #include "solver/resume.hpp"
 #include "solver/time_loop.hpp"
+#include "solver/traffic.hpp"
 
 namespace halocline {
 namespace {
 
 RunReport first_report(const Case& problem, const Machine& machine, const Simulation& simulation) {
   const Plan& plan = simulation.plan();
-  return {.name = problem.name,
-          .case_text = problem.text,
-          .grid = problem.program.grid,
-          .precision = problem.program.precision,
-          .planned_steps = problem.steps,
-          .steps = simulation.step(),
-          .first_step = simulation.step(),
-          .dt = problem.dt,
-          .split = plan.partition.parts,
-          .threads = machine.target.threads,
-          .backend = std::string(simulation.backend_name()),
-          .transport = std::string(machine.transport->name()),
-          .depth = plan.depth,
-          .bytes_per_rank = plan.bytes_per_rank,
-          .devices = machine.communicator.gather(machine.device->name()),
-          .compiler = machine.target.compiler ? machine.target.compiler->name : ""};
+  return {
+      .name = problem.name,
+      .case_text = problem.text,
+      .grid = problem.program.grid,
+      .precision = problem.program.precision,
+      .planned_steps = problem.steps,
+      .steps = simulation.step(),
+      .first_step = simulation.step(),
+      .dt = problem.dt,
+      .split = plan.partition.parts,
+      .threads = machine.target.threads,
+      .backend = std::string(simulation.backend_name()),
+      .transport = std::string(machine.transport->name()),
+      .depth = plan.depth,
+      .bytes_per_rank = plan.bytes_per_rank,
+      .devices = machine.communicator.gather(machine.device->name()),
+      .compiler = machine.target.compiler ? machine.target.compiler->name : "",
+      .hosts = machine.communicator.gather(host_name()),
+      .shares_hardware = shares_hardware(machine),
+      .halo_cells = static_cast<double>(traffic_of(plan.partition, plan.stepping.back()).cells) / plan.depth};
 }
 
 /// In `process_seconds`, with some time kept back for leaving.
@@ -91,6 +96,7 @@ RunReport run_case(const Case& problem, const Communicator& communicator, const 
                    const RunObserver& observer) {
   const Stopwatch whole;
   const double deadline = deadline_of(request);
+  auto trace = trace_range("startup");
   Claim claim(problem, communicator, request);
   const EarlierRun earlier =
       request.resume ? find_earlier_run(problem, communicator, request.directory) : EarlierRun{};
@@ -119,7 +125,9 @@ RunReport run_case(const Case& problem, const Communicator& communicator, const 
   report.seconds.compiling = simulation.seconds_compiling();
   report.seconds.startup = whole.seconds() - report.seconds.compiling;
   observer.started(report);
-  TimeLoop(problem, machine, simulation, recorder, report, deadline).run(observer.progressed);
+  trace.reset();
+  TimeLoop(problem, machine, simulation, recorder, report, deadline, request.takes_checksum)
+      .run(observer.progressed);
   if (problem.program.stop != no_node && report.stopped_by == "steps") {
     observer.warning(
         fmt::format("the 'stop' condition never held, and the run ended at its last step, {}", report.steps));

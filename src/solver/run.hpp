@@ -10,6 +10,7 @@ struct RunRequest {
   fs::path directory;
   bool overwrite = false;
   bool resume = false;
+  bool takes_checksum = false;
   /// In seconds from the program's start; by default until Slurm ends the job.
   std::optional<double> walltime;
 };

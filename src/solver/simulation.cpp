@@ -127,6 +127,21 @@ Bits Simulation::write(VersionId version, const std::function<void(const Box&, s
   return machine_.communicator.sum(sum);
 }
 
+Bits Simulation::state_checksum() {
+  const Program& program = problem_.program;
+  std::vector<std::byte> cells(std::min(io_piece_bytes, block().cells() * bytes_of(program.precision)));
+  std::string each;
+  for (const auto& [dataset, version] : state()) {
+    Bits sum = 0;
+    for (const Box& piece : io_pieces(block(), program.precision)) {
+      read(version, piece, cells.data());
+      sum += checksum(cells.data(), piece, program.grid.domain.size, program.precision);
+    }
+    each += fmt::format("{} {}\n", dataset, machine_.communicator.sum(sum));
+  }
+  return checksum(each);
+}
+
 void Simulation::jump_to(Index step) {
   step_ = step;
   delivered_.clear();
@@ -138,6 +153,7 @@ void Simulation::jump_to(Index step) {
 }
 
 void Simulation::advance(Index steps, bool will_look) {
+  executor_.clock().start();
   for (const Index end = step_ + steps; step_ < end; sample()) {
     const Index next = timetable_.next_sample(step_, end);
     const bool closes =
@@ -149,6 +165,7 @@ void Simulation::advance(Index steps, bool will_look) {
     if (closes) executor_.run(*plan_.closing_step, step_++);
     can_look_ = closes || !plan_.closing_step;
   }
+  executor_.clock().stop();
   machine_.device->finish(Lane::Main);
 }
 
@@ -167,6 +184,7 @@ void Simulation::sample() {
 }
 
 void Simulation::deliver_samples() {
+  executor_.clock().enter(Lane::Main, Phase::Output);
   const Program& program = problem_.program;
   std::vector<ProbeRows> all(program.probes.size());
   delivered_.resize(all.size());

@@ -50,6 +50,8 @@ class Simulation {
 
   /// All that later steps and outputs depend on, besides the step's number.
   [[nodiscard]] std::vector<StateArray> state() const;
+  /// One number for all of that.
+  Bits state_checksum();
   /// Replaces a version's cells with what `fill` packs for each part of the block, and returns their
   /// checksum.
   Bits write(VersionId version, const std::function<void(const Box&, std::byte*)>& fill);
@@ -60,6 +62,8 @@ class Simulation {
 
   /// Whether the last `advance` left fields that may be looked at.
   [[nodiscard]] bool can_look() const { return can_look_; }
+  /// This rank's, of all calls to `advance`.
+  const PhaseTimes& phase_times() { return executor_.clock().totals(); }
   [[nodiscard]] Index step() const { return step_; }
   [[nodiscard]] Box block() const { return plan_.partition.block(machine_.communicator.rank()); }
   [[nodiscard]] const Plan& plan() const { return plan_; }

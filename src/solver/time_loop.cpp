@@ -9,7 +9,7 @@
 namespace halocline {
 
 TimeLoop::TimeLoop(const Case& problem, Machine& machine, Simulation& simulation, Recorder& recorder,
-                   RunReport& report, double deadline)
+                   RunReport& report, double deadline, bool takes_checksum)
     : problem_(problem),
       timetable_(problem),
       machine_(machine),
@@ -18,6 +18,7 @@ TimeLoop::TimeLoop(const Case& problem, Machine& machine, Simulation& simulation
       results_(recorder.results()),
       report_(report),
       deadline_(deadline),
+      takes_checksum_(takes_checksum),
       stride_(simulation.plan().depth),
       last_finite_(simulation.step()) {
   simulation.on_samples = [this](std::vector<ProbeRows> rows) {
@@ -71,6 +72,7 @@ void TimeLoop::confer(double seconds_stepping) {
   if (most[2] >= 0) interruption_ = "walltime";
   if (report_.signal != 0) interruption_ = "signal";
   checkpoint_is_overdue_ = most[3] >= 0;
+  watch_.lap();
   if (most[4] == 0) return;
   const auto waiting = machine_.watch(Watchdog::Wait::Files);
   results_.drain();
@@ -80,6 +82,7 @@ void TimeLoop::observe() {
   if (!simulation_.can_look()) return;
   const auto waiting = machine_.watch(Watchdog::Wait::Stepping);
   const Index step = simulation_.step();
+  auto trace = trace_range("diagnostics");
   std::optional<Measurement> measured;
   if (timetable_.takes_diagnostics(step)) measured = simulation_.measure();
   report_.stopped_by = step == problem_.steps ? "steps" : interruption_;
@@ -96,6 +99,8 @@ void TimeLoop::observe() {
   if (step == 0 || ends || snapshot || checkpoint || suspect || step - last_finite_ >= steps_between_guards)
     guard();
   report_.seconds.diagnostics += watch_.lap();
+  trace.reset();
+  trace = trace_range("io");
   record(checkpoint, snapshot, measured);
   report_.seconds.output += watch_.lap();
 }
@@ -122,7 +127,28 @@ void TimeLoop::close() {
   results_.flush();
   report_.seconds.output += report_.seconds.closing = watch_.lap();
   report_.seconds.writing = results_.seconds_writing();
+  sum_up_phases();
+  if (takes_checksum_) report_.checksum = simulation_.state_checksum();
   results_.close(to_json(report_), report_.is_finished());
+}
+
+void TimeLoop::sum_up_phases() {
+  const Communicator& communicator = machine_.communicator;
+  const PhaseSeconds& seconds = report_.seconds;
+  PhaseTimes own = simulation_.phase_times();
+  // What is left of the slowest rank's stepping, this one has spent waiting.
+  double working = 0;
+  for (const Phase phase : {Phase::Interior, Phase::Rim, Phase::Pack, Phase::Reductions})
+    working += own.of(phase);
+  own.of(Phase::Wait) = std::max(0.0, seconds.stepping - working);
+  own.of(Phase::Reductions) += seconds.diagnostics;
+  own.of(Phase::Output) = seconds.output;
+  own.of(Phase::Startup) = seconds.startup + seconds.compiling;
+  for (std::size_t k = 0; k < own.size(); ++k) {
+    report_.phases[0][k] = communicator.minimum(own[k]);
+    report_.phases[1][k] = communicator.sum(own[k]) / communicator.size();
+    report_.phases[2][k] = communicator.maximum(own[k]);
+  }
 }
 
 void TimeLoop::guard() {

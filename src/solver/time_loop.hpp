@@ -11,7 +11,7 @@ class TimeLoop {
  public:
   /// It stops in time to have a checkpoint before `process_seconds` reaches `deadline`.
   TimeLoop(const Case& problem, Machine& machine, Simulation& simulation, Recorder& recorder,
-           RunReport& report, double deadline);
+           RunReport& report, double deadline, bool takes_checksum);
   TimeLoop(const TimeLoop&) = delete;
   TimeLoop& operator=(const TimeLoop&) = delete;
   ~TimeLoop() { simulation_.on_samples = nullptr; }
@@ -27,6 +27,7 @@ class TimeLoop {
   void guard();
   void record(bool checkpoint, bool snapshot, const std::optional<Measurement>& measured);
   void close();
+  void sum_up_phases();
 
   const Case& problem_;
   Timetable timetable_;
@@ -36,6 +37,7 @@ class TimeLoop {
   Results& results_;
   RunReport& report_;
   double deadline_;
+  bool takes_checksum_;
   /// The most steps between pauses.
   Index stride_;
   Index last_finite_;

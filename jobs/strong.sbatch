@@ -1,0 +1,15 @@
+#!/bin/bash
+# A strong scaling study: a fixed grid, on 1, 2, 4 and so on up to the job's ranks. It uses GPUs if it is
+# given any. If its time runs out, submit it again, and it goes on.
+#
+#   sbatch [--nodes=N] [--ntasks=N] [--gpus-per-node=N] jobs/strong.sbatch CASE [FLAGS OF SCALE]
+#
+# Flags given to sbatch overrule those below. HALOCLINE names the program, if it is not on the PATH.
+#SBATCH --job-name=halocline-strong
+#SBATCH --ntasks=8
+#SBATCH --time=01:00:00
+#SBATCH --exclusive
+
+: "${1:?name a case file}"
+exec "${HALOCLINE:-halocline}" scale --strong --launcher srun --ranks "1..$SLURM_NTASKS" \
+  --threads "${SLURM_CPUS_PER_TASK:-1}" "$@"

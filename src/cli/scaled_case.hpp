@@ -1,0 +1,24 @@
+#pragma once
+
+#include "cli/commands.hpp"
+#include "solver/simulation.hpp"
+
+namespace halocline::cli {
+
+/// A case as a study runs it on some rank count.
+struct ScaledCase {
+  /// Besides the user's.
+  Names overrides;
+  /// Zeros where it is free.
+  Offset split;
+  Case problem;
+};
+
+/// Collective. In a weak study, each rank gets the grid of `base`. Throws `SharedError`.
+ScaledCase scale_case(const Communicator& communicator, const ScalingFlags& scaling, const CaseFlags& flags,
+                      const Case& base, int ranks, bool with_output);
+
+/// "x=2,y=4", as `--split` takes it.
+std::string split_flag(Offset split, int dims);
+
+}  // namespace halocline::cli

@@ -1,0 +1,1 @@
+halocline_layer(draw SOURCES chart.cpp frame.cpp svg.cpp USES core)

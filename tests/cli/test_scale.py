@@ -1,0 +1,172 @@
+"""Studies, their reports, and projections."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+from html.parser import HTMLParser
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from cluster import wait_for
+from conftest import ROOT, command, report, sets
+
+
+def summary(directory, name="scaling.json"):
+    return json.loads((Path(directory) / name).read_text())
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.links, self.text = [], [], ""
+        self.feed(Path(path).read_text())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href") and value != "data:,"]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def check_study(directory, kind):
+    result = summary(directory)
+    assert [(point["ranks"], len(point["samples"])) for point in result["points"]] == [(1, 2), (2, 2)]
+    assert result["checksums_agree"] is (True if kind == "strong" else None)
+    runs = [summary(Path(directory, "runs"), f"ranks{ranks}_1.json") for ranks in (1, 2)]
+    assert [run["grid"] for run in runs] == [{"x": 9, "y": 7}, {"x": 9, "y": 7 if kind == "strong" else 14}]
+    assert all((run["threads"], run["steps"], run["dt"]) == (1, 25, 0.1) for run in runs)
+    assert Page(Path(directory, "report.html")).tags.count("svg") == 4
+
+
+@pytest.mark.parametrize("kind", ["strong", "weak"])
+def test_a_study_under_mpirun(halocline, kind):
+    shown = halocline("scale", "heat.toml", f"--{kind}", "--ranks", "2,1", "--repeats", 2).stdout
+    check_study(f"heat.{kind}", kind)
+    assert "too few points" in shown and "efficiency" in shown
+    assert shown.index("repeat 1 of 2, 2 ranks") < shown.index("repeat 2 of 2, 1 rank")
+    halocline("scale", "report", f"heat.{kind}", "-o", "again")
+    assert summary("again") == summary(f"heat.{kind}")
+
+
+@pytest.mark.parametrize("kind", ["strong", "weak"])
+def test_a_study_under_slurm(halocline, slurm, kind):
+    job = slurm.submit("--ntasks=2", ROOT / "jobs" / f"{kind}.sbatch", "heat.toml", "--repeats", 2)
+    assert slurm.outcome(job) == ["COMPLETED"], Path(f"slurm-{job}.out").read_text()
+    check_study(f"heat.{kind}", kind)
+    assert summary(f"heat.{kind}")["facts"]["launcher"] == "srun"
+
+
+def test_a_weak_study_keeps_the_spacing(halocline):
+    spacing = sets(
+        "grid.y={cells=99, range=[0, 3]}", "fields.u.initial=1 / (abs(dx - 1 / 9) + abs(dy - 3 / 99) == 0)"
+    )
+    halocline("scale", "heat.toml", "--weak", "--ranks", 2, "--repeats", 1, *spacing)
+    assert summary("heat.weak/runs", "ranks2_1.json")["grid"] == {"x": 18, "y": 99}
+    np.save("u.npy", np.ones((7, 9)))
+    from_file = sets("fields.u.initial={file='u.npy'}")
+    assert (
+        "cannot grow for 2 ranks"
+        in halocline("scale", "heat.toml", "--weak", "--ranks", "1,2", *from_file, status=2).stderr
+    )
+
+
+def test_an_interrupted_study_goes_on_and_shows_what_failed_or_shared(halocline):
+    crowd = os.cpu_count() + 1
+    refusal = '[ "$2" != 2 ] || { echo "no such host"; exit 9; }'
+    Path("mpirun").write_text(f'#!/bin/sh\n{refusal}\nexec {shutil.which("mpirun")} "$@"\n')
+    Path("mpirun").chmod(0o755)
+    path = f"{Path.cwd()}:{os.environ['PATH']}"
+    arguments = [
+        "scale",
+        "heat.toml",
+        "--strong",
+        "--ranks",
+        f"1,2,{crowd}",
+        "--repeats",
+        2,
+        "--backend",
+        "cpu",
+    ]
+    first = Path("heat.strong/runs/ranks1_1.json")
+    with subprocess.Popen(command(arguments), env=os.environ | {"PATH": path}) as study:
+        wait_for(first.exists)
+        study.send_signal(signal.SIGTERM)
+    before = first.read_bytes()
+    assert study.returncode == 75 and not Path("heat.strong/report.html").exists()
+    assert "2 ranks failed: exit status 9: no such host" in halocline(*arguments, status=1, PATH=path).stdout
+    assert first.read_bytes() == before
+    assert [point["status"] for point in summary("heat.strong")["points"]] == ["ok", "failed", "shared"]
+    halocline("scale", "report", "heat.strong/scaling.csv", "--strong", "-o", "again")
+    assert [point["status"] for point in summary("again")["points"]] == ["ok", "failed", "shared"]
+    assert "another study" in halocline(*arguments, *sets("time.steps=9"), status=2).stderr
+
+
+def test_a_report_on_any_timings_keeps_names_as_text(halocline):
+    title = "<script>alert('Zürich & \"co\"')</script>"
+    rows = "".join(
+        f"{ranks};{100 * (0.1 + 0.9 / ranks)}\r\n".replace(".", ",") for ranks in (2, 4, 8, 16, 16)
+    )
+    Path("scaling.csv").write_bytes(f"{title}\r\n\r\nRanks;Seconds\r\n{rows}".encode("cp1252"))
+    before = Path("scaling.csv").read_bytes()
+    assert "--strong or --weak" in halocline("scale", "report", "scaling.csv", status=2).stderr
+    halocline("scale", "report", "scaling.csv", "--strong", "-o", ".")
+    assert Path("scaling.csv").read_bytes() == before
+    assert summary(".")["amdahl"]["serial_fraction"] == pytest.approx(0.1)
+    assert summary(".")["amdahl"]["ceiling"] == pytest.approx(10)
+    page = Page("report.html")
+    assert title in page.text and "script" not in page.tags and not page.links
+    for name in ("speedup", "efficiency", "time"):
+        assert ElementTree.parse(f"{name}.svg").getroot().tag.endswith("svg")
+
+
+def test_phases_add_up_to_the_run(halocline):
+    halocline(
+        "run",
+        "ripples.toml",
+        *sets("grid.x=600", "model.update=u = u + c * laplace(u) - mean(u)"),
+        "--split",
+        "x=2",
+        ranks=2,
+    )
+    facts = report("ripples.out")
+    assert all(
+        0 < phase["least"] <= phase["mean"] <= phase["most"]
+        for name, phase in facts["phases"].items()
+        if name != "wait"
+    )
+    spent = {bound: sum(phase[bound] for phase in facts["phases"].values()) for bound in ("least", "most")}
+    assert spent["least"] - 1e-9 <= facts["seconds"]["total"] <= spent["most"] + 1e-9
+
+
+def test_a_projection_follows_from_the_halo_plan_and_is_labelled(halocline):
+    grid = sets("grid={x=4096, y=4096, boundary='periodic'}", "time.steps=1000")
+    given = ["--backend", "cuda", "--rate", 1e9, "--latency", "10us", "--bandwidth", "8Gb/s", "--depth", 1]
+    shown = halocline(
+        "scale",
+        "predict",
+        "heat.toml",
+        *grid,
+        *given,
+        "--split",
+        "x=1",
+        "--ranks",
+        "1,4,4096",
+        CUDA_VISIBLE_DEVICES="",
+    ).stdout
+    points = summary("heat.strong", "projection.json")["points"]
+    # Two neighbours, and a row from each.
+    expected = 1000 * (2 * 10e-6 + 2 * 4096 * 8 / 1e9)
+    assert [point["projected_seconds"] for point in points[1:]] == pytest.approx([expected] * 2, rel=0.01)
+    assert "projection" in shown and "not a measurement" in Page("heat.strong/projection.html").text
+    assert "stroke-dasharray" in Path("heat.strong/projected-time.svg").read_text()
+
+    Path("timings.csv").write_text("ranks,seconds\n1,2\n2,1\n")
+    shown = halocline(
+        "scale", "predict", "ripples.toml", "--ranks", "1,2,64", "--measured", "timings.csv", ranks=2
+    ).stdout
+    assert "measured here through mpi" in shown and "largest error" in shown
