@@ -60,8 +60,11 @@ std::vector<TextLine> lines_with_content(const std::string& text) {
 Names cells_of(const std::string& line, char separator) {
   Names cells(1);
   bool quoted = false;
-  for (const char c : line) {
-    if (c == '"') {
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    const char c = line[at];
+    if (quoted && line.compare(at, 2, "\"\"") == 0) {
+      cells.back() += line[++at];
+    } else if (c == '"' && (quoted || trimmed(cells.back()).empty())) {
       quoted = !quoted;
     } else if (!quoted && (c == separator || (separator == ' ' && c == '\t'))) {
       cells.emplace_back();

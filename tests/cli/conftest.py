@@ -158,6 +158,12 @@ def halocline(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
+def gpu():
+    if "cuda, compiled by" not in subprocess.check_output([PROGRAM, "info"], text=True):
+        pytest.skip("there is no GPU")
+
+
+@pytest.fixture(scope="session")
 def slurm():
     if why := obstacle():
         (pytest.fail if os.environ.get("HALOCLINE_TEST_NEEDS_SLURM") else pytest.skip)(why)

@@ -186,6 +186,22 @@ def test_a_rank_that_dies_or_stalls_ends_the_others(halocline, fate):
     ) in message
 
 
+def test_a_stalled_nccl_peer_ends_the_others(halocline, gpu):
+    if "nccl" not in halocline("info").stdout:
+        pytest.skip("this build has no NCCL")
+    options = sets("time.steps=1000000000", "output.snapshot_every=1000000000", "diagnostics={}")
+    words = command(["run", "heat.toml", "--transport", "nccl", "--stall-timeout", "5s", *options], 2)
+    # NCCL accepts ranks on one GPU if they seem to be on different hosts.
+    at = words.index(PROGRAM)
+    words[at:at] = ["sh", "-c", 'NCCL_SOCKET_IFNAME=lo NCCL_HOSTID=rank$OMPI_COMM_WORLD_RANK exec "$@"', "sh"]
+    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as run:
+        wait_for(Path("heat.out/snapshots.xmf").exists)
+        os.kill(ranks_of(run, 2)[1], signal.SIGSTOP)
+        message = run.communicate(timeout=120)[1]
+    assert run.returncode != 0 and datasets("heat.out/snapshot_00000000.h5")
+    assert "has stalled" in message
+
+
 def test_a_damaged_kernel_cache_costs_only_time(halocline):
     halocline("run", "heat.toml", "-o", "first", HALOCLINE_CACHE="cache")
     for entry in Path("cache").iterdir():

@@ -109,6 +109,16 @@ def test_a_finished_run_is_left_alone_or_taken_further(halocline):
     assert "left no checkpoint" in longer.stderr
 
 
+@pytest.mark.parametrize("precision", ["f32", "f64"])
+def test_a_run_moves_between_gpu_and_cpu(halocline, gpu, precision):
+    run = ["run", "ripples.toml", "--resume", *sets("output.checkpoint_every=1h", f"precision={precision}")]
+    halocline(*run, "-o", "unbroken", "--backend", "reference")
+    for first, last, backend, ranks in [(0, 100, "cuda", 1), (100, 200, "cpu", 3), (200, 300, "cuda", 2)]:
+        halocline(*run, *sets(f"time.steps={last}"), "--backend", backend, ranks=ranks)
+        assert (report(OUT)["first_step"], report(OUT)["backend"]) == (first, backend)
+    assert_same_results(OUT, "unbroken")
+
+
 def test_a_run_that_its_condition_stopped_goes_on_only_under_another(halocline):
     options = ["run", "ripples.toml", "--resume", *sets("output.checkpoint_every=1h")]
     halocline(*options, *sets("time.stop=t > 20"))

@@ -39,15 +39,16 @@ TEST_CASE("fits recover known serial fractions, and their intervals hold them 19
   constexpr int trials = 400;
   int held = 0;
   int blamed_on_communication = 0;
-  double sum = 0;
+  std::vector<double> fractions(trials);
   for (unsigned seed = 0; seed < trials; ++seed) {
     const Analysis analysis = analyse(noisy_study(kind, counts, 0.01, seed, law_with(kind, serial)));
     const SerialLaw law = analysis.serial.value_or(SerialLaw{});
-    sum += law.fraction;
+    fractions[seed] = law.fraction;
     held += law.interval[0] <= serial && serial <= law.interval[1] ? 1 : 0;
     blamed_on_communication += analysis.explanation == Explanation::Communication ? 1 : 0;
   }
-  CHECK(std::abs(sum / trials - serial) < 0.02 * serial + (kind == Kind::Weak ? 0.005 : 0));
+  // The median, since a fraction is never given as negative, and that lifts the mean.
+  CHECK(std::abs(median_of(fractions).value - serial) < 0.02 * serial + (kind == Kind::Weak ? 0.005 : 0));
   CHECK(held > 0.91 * trials);
   CHECK(held < 0.99 * trials);
   CHECK(blamed_on_communication < 0.05 * trials);
