@@ -1,7 +1,9 @@
 halocline_layer(kernels
-  SOURCES cache.cpp cell_code.cpp host_backend.cpp parallel.cpp reference_backend.cpp wavefront.cpp
+  SOURCES cache.cpp cell_code.cpp host_backend.cpp parallel.cpp reference_backend.cpp tile_request.cpp
+          wavefront.cpp
           cpu/compiler.cpp cpu/cpu_backend.cpp cpu/library.cpp cpu/sweeps.cpp cpu/tile_plan.cpp cpu/tile_run.cpp
-          cuda/blocked_code.cpp cuda/blocked_plan.cpp cuda/cuda_backend.cpp cuda/general_design.cpp
+          cuda/blocked_code.cpp cuda/blocked_cost.cpp cuda/blocked_design.cpp cuda/blocked_plan.cpp
+          cuda/cuda_backend.cpp cuda/general_design.cpp cuda/kernel_design.cpp
           cuda/listed_design.cpp cuda/rules_code.cpp cuda/sum_design.cpp fft/host_fft.cpp fft/overlap_save.cpp
   USES core lang device
   ALONE OpenMP::OpenMP_CXX ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
@@ -29,4 +31,4 @@ halocline_embed(halocline_kernels kernels/embedded.hpp halocline::embedded_heade
   kernels/site.hpp kernels/cpu/sweep.hpp
   kernels/cuda/arguments.hpp kernels/cuda/blocked.cuh kernels/cuda/common.cuh kernels/cuda/copy.cuh
   kernels/cuda/extend.cuh kernels/cuda/general.cuh kernels/cuda/listed.cuh kernels/cuda/reduce.cuh
-  kernels/cuda/sums.cuh kernels/fft/tile.hpp)
+  kernels/cuda/sums.cuh kernels/cuda/warp_row.cuh kernels/fft/tile.hpp)

@@ -4,8 +4,10 @@
 #include <optional>
 
 #include "core/layout.hpp"
+#include "core/text.hpp"
 #include "device/device.hpp"
 #include "kernels/cache.hpp"
+#include "kernels/tile_request.hpp"
 #include "lang/schedule.hpp"
 
 namespace halocline {
@@ -61,6 +63,13 @@ class Backend {
   /// Nothing if the pass is too much for one kernel, which a single stage never is. Not for sparse passes.
   virtual std::optional<Estimate> estimate(const Pass& pass) = 0;
 
+  /// Other tiles that are worth timing, for a run with this back end's request. Those for an empty request
+  /// are far apart, and the others are near it.
+  virtual std::vector<TileRequest> alternatives(const Pass& /*pass*/) { return {}; }
+
+  /// For each pass, what the compiler made of it; empty where there is nothing to say. It may compile.
+  virtual Names resources(const Round& round) { return Names(round.passes.size()); }
+
   /// Compiles without loading, which needs no device.
   virtual void fill_cache(std::span<const Round* const> rounds) = 0;
   /// One file with the generated code for all the rounds.
@@ -82,6 +91,7 @@ inline Estimate estimate_of(Backend& backend, const Pass& pass) {
 
 /// `block` is the largest of any rank.
 std::unique_ptr<Backend> make_reference_backend(const Program& program, Offset block, int threads);
-std::unique_ptr<Backend> make_cpu_backend(const Program& program, Offset block, int threads, Builder build);
+std::unique_ptr<Backend> make_cpu_backend(const Program& program, Offset block, int threads,
+                                          const TileRequest& request, Builder build);
 
 }  // namespace halocline

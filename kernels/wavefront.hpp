@@ -17,8 +17,9 @@ inline Layout upright(const Layout& layout, int dims) {
   return {upright(layout.stored, dims), layout.cell_bytes};
 }
 
-/// Axes that the grid lacks count as periodic, since they have no faces.
-Domain upright_domain(const Grid& grid);
+/// Axes that the grid lacks count as periodic, since they have no faces. A kernel that takes a 2-D grid as
+/// one plane passes 3 for `dims`, here and above.
+Domain upright_domain(const Grid& grid, int dims);
 
 /// The planes of a value that a streaming kernel holds.
 struct Window {
@@ -39,7 +40,7 @@ struct Wavefront {
   }
 };
 
-/// Inputs are loaded `prefetch` turns before they are first read.
-Wavefront plan_wavefront(const Pass& pass, int dims, int prefetch);
+/// If the pipeline `meets_faces` along z, it also holds the planes that boundary rules may mirror.
+Wavefront plan_wavefront(const Pass& pass, int dims, bool meets_faces);
 
 }  // namespace halocline

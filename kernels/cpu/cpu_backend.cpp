@@ -55,7 +55,9 @@ class CpuBackend final : public HostBackend {
 
 }  // namespace
 
-std::unique_ptr<Backend> make_cpu_backend(const Program& program, Offset block, int threads, Builder build) {
+std::unique_ptr<Backend> make_cpu_backend(const Program& program, Offset block, int threads,
+                                          const TileRequest& request, Builder build) {
+  (void)request;
   return std::make_unique<CpuBackend>(program, block, threads, std::move(build));
 }
 

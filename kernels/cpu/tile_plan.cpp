@@ -97,7 +97,7 @@ Offset tile_for(const CpuTilePlan& plan, Offset size, int threads) {
 CpuTilePlan plan_cpu_tiles(const Program& program, const Pass& pass, Offset block, int threads) {
   const int dims = program.grid.dims;
   const Index cell_bytes = bytes_of(program.precision);
-  CpuTilePlan plan{.domain = upright_domain(program.grid), .front = plan_wavefront(pass, dims, 0)};
+  CpuTilePlan plan{.domain = upright_domain(program.grid, dims), .front = plan_wavefront(pass, dims, true)};
   plan.tile = choose_tile(pass, plan.front, upright(block, dims), upright(pass.halo(), dims), cell_bytes);
   lay_out_scratch(plan, pass, dims, cell_bytes);
   const Offset tile = tile_for(plan, upright(block, dims), threads);

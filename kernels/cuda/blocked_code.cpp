@@ -31,9 +31,10 @@ std::string patch_body(const Stage& stage, const Stage& form, int dims, const Ti
   return text;
 }
 
-std::string stage_code(const DesignContext& context, const Stage& stage, const TileShape& shape,
+std::string stage_code(const DesignContext& context, const Stage& stage, const BlockedPlan& plan,
                        const std::string& name) {
-  const int dims = context.program.grid.dims;
+  const int dims = plan.pipeline->dims;
+  const TileShape& shape = plan.shape;
   const auto& [inner, edge] = context.forms.at(&stage);
   Names parameters{"Faces Near", "int Lag", "int Step"};
   for (std::size_t k = 0; k < stage.sources.size(); ++k) parameters.push_back(fmt::format("class In{}", k));
@@ -48,79 +49,136 @@ std::string stage_code(const DesignContext& context, const Stage& stage, const T
 }
 
 /// One turn: every value gains a plane.
-std::string turn_code(const DesignContext& context, const Pass& pass, const BlockedPlan& plan,
-                      const std::map<const Stage*, std::string>& names) {
-  std::string text;
-  std::set<int> shared_since_barrier;
-  const auto made = [&](int value) {
-    if (plan.held[value].reach == 0) return;
-    text += fmt::format("    tile.template share<V{}>();\n", value);
-    shared_since_barrier.insert(value);
-  };
-  const auto barrier = [&] {
-    text += "    tile.barrier();\n";
-    shared_since_barrier.clear();
-  };
-  for (const int input : pass.inputs) {
-    text += fmt::format("    tile.template load<V{}, {}, {}>();\n", input, pass.values[input].array,
-                        pass.values[input].halo != Offset{});
+class TurnWriter {
+ public:
+  TurnWriter(const DesignContext& context, const BlockedPlan& plan) : context_(context), plan_(plan) {}
+
+  std::string write(const std::map<const Stage*, std::string>& names) {
+    const Pass& pass = plan_.pipeline->pass;
+    for (const int input : pass.inputs) share(input);
+    for (const Task& task : pass.tasks) {
+      compute(task, names.at(task.stage));
+      for (const int value : task.writes) {
+        share(value);
+        if (pass.values[value].array >= 0) store(value);
+      }
+    }
+    // The next turn must not overwrite a slot that a slower warp has still to read.
+    if (std::ranges::any_of(read_since_barrier_, [&](int value) { return shared_first_.contains(value); }))
+      barrier();
+    return text_;
   }
-  for (const int input : pass.inputs) made(input);
-  for (const Task& task : pass.tasks) {
-    Names arguments{"Near", std::to_string(plan.front.lag_of(task)), std::to_string(task.step)};
+
+ private:
+  void share(int value) {
+    if (plan_.held[value].reach == 0) return;
+    text_ += fmt::format("    tile.template share<V{}>();\n", value);
+    shared_since_barrier_.insert(value);
+    if (!has_barrier_) shared_first_.insert(value);
+  }
+
+  void store(int value) {
+    const Pipeline& pipeline = *plan_.pipeline;
+    const std::vector<Value>& values = pipeline.pass.values;
+    const std::string next =
+        pipeline.legs == 1
+            ? ""
+            : fmt::format(", {}, {}", values[pipeline.handed_on.at(value)].array, pipeline.delay(value));
+    text_ += fmt::format("    tile.template store<V{}, {}, Near{}>();\n", value, values[value].array, next);
+  }
+
+  void barrier() {
+    text_ += "    tile.barrier();\n";
+    has_barrier_ = true;
+    shared_since_barrier_.clear();
+    read_since_barrier_.clear();
+  }
+
+  void compute(const Task& task, const std::string& name) {
+    Names arguments{"Near", std::to_string(plan_.pipeline->front.lag_of(task)), std::to_string(task.step)};
+    std::set<int> read;
     for (int source = 0; source < std::ssize(task.reads); ++source) {
       const int value = task.reads[source];
       arguments.push_back(fmt::format("V{}", value));
-      if (shared_since_barrier.contains(value) &&
-          shared_ages(context, plan.front, task, source).contains(plan.held[value].shared_age)) {
-        barrier();
-      }
+      const std::set<int> ages = shared_ages(context_, *plan_.pipeline, task, source);
+      if (!ages.empty()) read.insert(value);
+      if (shared_since_barrier_.contains(value) && ages.contains(plan_.held[value].shared_age)) barrier();
     }
+    read_since_barrier_.merge(read);
     for (const int value : task.writes) arguments.push_back(fmt::format("V{}", value));
-    text += fmt::format("    {}<{}>(tile);\n", names.at(task.stage), joined(arguments));
-    for (const int value : task.writes) {
-      made(value);
-      if (pass.values[value].array >= 0) {
-        text += fmt::format("    tile.template store<V{}, {}, Near>();\n", value, pass.values[value].array);
-      }
-    }
+    text_ += fmt::format("    {}<{}>(tile);\n", name, joined(arguments));
   }
-  if (plan.shared_bytes > 0) barrier();
-  return text;
+
+  const DesignContext& context_;
+  const BlockedPlan& plan_;
+  std::string text_;
+  bool has_barrier_ = false;
+  /// The values that are shared before the turn's first barrier.
+  std::set<int> shared_first_;
+  std::set<int> shared_since_barrier_;
+  std::set<int> read_since_barrier_;
+};
+
+std::string values_code(const BlockedPlan& plan) {
+  const Pass& pass = plan.pipeline->pass;
+  std::string text;
+  for (std::size_t value = 0; value < plan.held.size(); ++value) {
+    const HeldValue& held = plan.held[value];
+    text += fmt::format("  using V{} = Held<{}, {}, {}, {}, {}, {}>;\n", value, held.first,
+                        plan.pipeline->front.windows[value].lag, held.reach, held.shared_age, held.slots,
+                        held.shared_at);
+  }
+  text += "\n  template <class Visit>\n  static HC_INLINE void each_input(const Visit& visit) {\n";
+  for (const int input : pass.inputs) {
+    const bool is_relayed =
+        std::ranges::any_of(plan.pipeline->handed_on, [&](const auto& item) { return item.second == input; });
+    text += fmt::format("    visit(Fetched<V{}, {}, {}, {}>{{}});\n", input, pass.values[input].array,
+                        plan.pipeline->legs > 1 || pass.values[input].halo != Offset{}, is_relayed);
+  }
+  return text + "  }\n";
 }
 
-}  // namespace
-
-std::string blocked_code(const DesignContext& context, const Pass& pass, const BlockedPlan& plan) {
+std::string plan_code(const DesignContext& context, const BlockedPlan& plan, bool is_for_ends) {
+  const Pipeline& pipeline = *plan.pipeline;
   const TileShape& shape = plan.shape;
   std::string text;
   std::map<const Stage*, std::string> names;
   Index margin_z = 1;
-  for (const Task& task : pass.tasks) {
+  for (const Task& task : pipeline.pass.tasks) {
     const auto [named, is_new] = names.emplace(task.stage, fmt::format("stage{}", names.size()));
-    if (is_new) text += stage_code(context, *task.stage, shape, named->second);
-    margin_z = std::max(margin_z, upright(task.stage->reach(), context.program.grid.dims)[2]);
+    if (is_new) text += stage_code(context, *task.stage, plan, named->second);
+    margin_z = std::max(margin_z, upright(task.stage->reach(), pipeline.dims)[2]);
   }
-  std::string values;
-  for (std::size_t value = 0; value < plan.held.size(); ++value) {
-    const HeldValue& held = plan.held[value];
-    values +=
-        fmt::format("  using V{} = Held<{}, {}, {}, {}, {}, {}>;\n", value, held.first,
-                    plan.front.windows[value].lag, held.reach, held.shared_age, held.slots, held.shared_at);
-  }
+  Domain domain = upright_domain(context.program.grid, pipeline.dims);
+  if (plan.ends) domain.periodic[2] = true;
   return text + fmt::format(R"(struct Plan : Types {{
-  static constexpr int cells = {}, rows = {}, warps = {}, unroll = {};
-  static constexpr int halo_x = {}, halo_y = {}, halo_z = {}, margin_z = {}, period_y = {};
-  static constexpr int arrays = {}, planes = {}, longest_lag = {};
-{}
+{}  static constexpr int cells = {}, rows = {}, warps = {}, prefetch = {}, unroll = {};
+  static constexpr int halo_x = {}, halo_y = {}, halo_z = {}, margin_z = {}, period_x = {}, period_y = {};
+  static constexpr int arrays = {}, inputs = {}, planes = {}, longest_lag = {};
+  static constexpr int legs = {}, leg_lag = {}, steps = {};
+  static constexpr bool has_ends = {}, is_for_ends = {};
+{}{}
   template <Faces Near, class Tile>
   static HC_INLINE void advance(Tile& tile) {{
 {}  }}
 }};
 )",
-                            shape.cells, shape.rows, shape.warps, shape.unroll, plan.halo[0], plan.halo[1],
-                            plan.halo[2], margin_z, plan.period[1], pass.arrays(), plan.planes,
-                            plan.front.longest_lag, values, turn_code(context, pass, plan, names));
+                            space_code(domain), shape.cells, shape.rows, plan.warps_along_y(), shape.prefetch,
+                            shape.unroll, plan.halo[0], plan.halo[1], plan.halo[2], margin_z, plan.period[0],
+                            plan.period[1], pipeline.pass.arrays(), pipeline.pass.inputs.size(), plan.planes,
+                            pipeline.longest_lag(), pipeline.legs, pipeline.leg_lag(),
+                            pipeline.pass.tasks.back().step + 1, plan.ends != nullptr, is_for_ends,
+                            plan.ends ? "  using Ends = ends::Plan;\n" : "", values_code(plan),
+                            TurnWriter(context, plan).write(names));
+}
+
+}  // namespace
+
+std::string blocked_code(const DesignContext& context, const BlockedPlan& plan) {
+  const std::string ends =
+      plan.ends ? "namespace ends {\n\n" + plan_code(context, *plan.ends, true) + "\n}  // namespace ends\n\n"
+                : "";
+  return ends + plan_code(context, plan, false);
 }
 
 }  // namespace halocline

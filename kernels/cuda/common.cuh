@@ -14,10 +14,15 @@ extern __shared__ __align__(16) char shared_memory[];
 /// but the newest N batches, each of which `end_copies` closes.
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
 template <class T>
-HC_INLINE void start_copy(T* shared, const T* global) {
+HC_INLINE void start_copy(T* shared, const T* global, bool wanted = true) {
   const auto address = static_cast<unsigned>(__cvta_generic_to_shared(shared));
-  asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(global), "n"(sizeof(T))
-               : "memory");
+  // Only the widest copies can pass by the L1 cache.
+  if (wanted && sizeof(T) == 16) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(global) : "memory");
+  } else if (wanted) {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(global), "n"(sizeof(T))
+                 : "memory");
+  }
 }
 HC_INLINE void end_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 template <int Newest>
@@ -26,13 +31,26 @@ HC_INLINE void await_copies() {
 }
 #else
 template <class T>
-HC_INLINE void start_copy(T* shared, const T* global) {
-  *shared = *global;
+HC_INLINE void start_copy(T* shared, const T* global, bool wanted = true) {
+  if (wanted) *shared = *global;
 }
 HC_INLINE void end_copies() {}
 template <int Newest>
 HC_INLINE void await_copies() {}
 #endif
+
+/// A pointer to global memory, moved on by `count` times `bytes`. That is one instruction, where the compiler
+/// would merge such sums and then need several.
+template <class T>
+HC_INLINE T* advanced(T* global, int count, int bytes) {
+#ifdef __CUDA_ARCH__
+  asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(global) : "r"(count), "r"(bytes));
+  __builtin_assume(__isGlobal(global));
+  return global;
+#else
+  return global + Index{count} * bytes / static_cast<Index>(sizeof(T));
+#endif
+}
 
 /// An axis of the whole grid. One that wraps, or that the grid lacks, has no faces.
 template <Index Size, bool HasFaces>

@@ -2,9 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <cmath>
-
-#include "core/error.hpp"
 #include "core/text.hpp"
 #include "kernels/cuda/arguments.hpp"
 #include "kernels/cuda/kernel_design.hpp"
@@ -31,21 +28,32 @@ std::string helper_source() {
   return kernel_file({"kernels/cuda/copy.cuh", "kernels/cuda/reduce.cuh"}, body);
 }
 
-/// The planes for each block, of `count` tiles and planes, when `resident` blocks run at once.
-Index best_chunk(const KernelDesign& design, Offset count, Index resident) {
-  if (!design.in_whole_waves) {
-    // Short chunks waste their extra turns, and long ones leave multiprocessors idle at the end. The sum of
-    // the two losses is least at this length.
-    const double turns_each = volume(count) / static_cast<double>(resident);
-    return 1 + static_cast<Index>(std::sqrt(2 * turns_each * static_cast<double>(design.extra_turns)));
+/// A number that comes before `unit` in the assembler's report on a kernel, which follows the binary.
+int reported(const std::string& binary, const std::string& kernel, const std::string& unit) {
+  const std::size_t end = binary.find(" " + unit, binary.rfind("Function properties for " + kernel + "\n"));
+  if (end == std::string::npos) return 0;
+  const std::size_t begin = binary.rfind(' ', end - 1) + 1;
+  return static_cast<int>(parse_integer(binary.substr(begin, end - begin)).value_or(0));
+}
+
+/// Each differs from `request` in one way.
+std::vector<TileRequest> near_requests(const TileRequest& request, Index planes) {
+  std::vector<TileRequest> all;
+  const TileShape& shape = request.shape;
+  if (request.general_only) return all;
+  for (const int rows : {shape.rows - 1, shape.rows + 1}) all.emplace_back(request).shape.rows = rows;
+  if (shape.scheme != Scheme::Flat) {
+    for (const int prefetch : {shape.prefetch - 1, shape.prefetch + 2})
+      all.emplace_back(request).shape.prefetch = prefetch;
+    for (const int unroll : {shape.unroll - 1, shape.unroll + 1})
+      all.emplace_back(request).shape.unroll = unroll;
+    for (const Index chunks : {1, 2, 3, 4, 6, 8, 13, 20, 32, 64})
+      all.emplace_back(request).chunk = static_cast<int>(ceil_div(planes, chunks));
   }
-  std::pair<Index, Index> best{std::numeric_limits<Index>::max(), 1};
-  for (Index chunks = 1; chunks <= std::min(count[2], resident); ++chunks) {
-    const Index planes = ceil_div(count[2], chunks);
-    best = std::min(
-        best, {ceil_div(chunks * count[0] * count[1], resident) * (planes + design.extra_turns), planes});
-  }
-  return best.second;
+  std::erase_if(all, [](const TileRequest& one) {
+    return one.shape.rows * one.shape.prefetch * one.shape.unroll == 0;
+  });
+  return all;
 }
 
 /// Generated code, and where each pass enters it.
@@ -65,6 +73,34 @@ class CudaBackend final : public Backend {
     const auto chosen = design(pass);
     if (!chosen) return std::nullopt;
     return chosen->estimate;
+  }
+
+  std::vector<TileRequest> alternatives(const Pass& pass) override {
+    const CudaSetting& setting = context_.setting;
+    if (!to_text(setting.request).empty())
+      return near_requests(setting.request, setting.block[context_.program.grid.dims - 1]);
+    std::vector<TileRequest> all;
+    for (const TileShape& shape : blocked_shapes(context_, pass)) all.push_back({.shape = shape});
+    if (pass.tasks.size() == 1) all.push_back({.general_only = true});
+    return all;
+  }
+
+  Names resources(const Round& round) override {
+    const GpuLimits& limits = context_.setting.limits;
+    const Module module = write_module(designs(round));
+    const std::string binary = build_(module.source);
+    Names lines;
+    for (const auto& [kernel, threads, shared_bytes] : module.entry_points) {
+      const int registers = std::max(1, reported(binary, kernel, "registers"));
+      const int spilled = reported(binary, kernel, "bytes spill stores");
+      const int blocks = resident_blocks(limits, threads, registers, shared_bytes);
+      lines.push_back(fmt::format(
+          "{} threads, {} registers each{}, {} of shared memory; {} a multiprocessor, {}% occupancy", threads,
+          registers, spilled > 0 ? fmt::format(" ({} bytes spilled)", spilled) : "",
+          format_bytes(static_cast<double>(shared_bytes)), counted(blocks, "block"),
+          100 * blocks * threads / limits.threads));
+    }
+    return lines;
   }
 
   void fill_cache(std::span<const Round* const> rounds) override {
@@ -132,6 +168,10 @@ class CudaBackend final : public Backend {
   }
 
  private:
+  [[nodiscard]] int dims_of(const KernelDesign& one) const {
+    return one.is_flat ? 3 : context_.program.grid.dims;
+  }
+
   std::optional<KernelDesign> design(const Pass& pass) {
     if (pass.first_stage().is_sparse()) return design_listed(context_, pass);
     std::optional<KernelDesign> best = design_blocked(context_, pass);
@@ -152,16 +192,11 @@ class CudaBackend final : public Backend {
   }
 
   [[nodiscard]] Module write_module(const std::vector<KernelDesign>& all) const {
-    const Domain domain = upright_domain(context_.program.grid);
+    const Grid& grid = context_.program.grid;
     std::string body = fmt::format(
-        "using namespace cuda;\nusing Real = {};\n\nstruct Types {{\n  using Real = halocline::Real;\n  "
-        "struct Space {{\n",
-        type_name(context_.program.precision));
-    for (int axis = 0; axis < max_axes; ++axis) {
-      body += fmt::format("    using {} = Line<{}, {}>;\n", "XYZ"[axis], domain.size[axis],
-                          !domain.periodic[axis]);
-    }
-    body += "  };\n};\n\n";
+        "using namespace cuda;\nusing Real = {};\n\nstruct Types {{\n  using Real = "
+        "halocline::Real;\n{}}};\n\n",
+        type_name(context_.program.precision), space_code(upright_domain(grid, grid.dims)));
     std::vector<std::string_view> skeletons;
     std::vector<GpuEntryPoint> entry_points;
     std::map<std::string, std::size_t> numbers;
@@ -175,7 +210,7 @@ class CudaBackend final : public Backend {
 {1}
 extern "C" __global__ void __launch_bounds__({2}, {3})
     pass{0}(const __grid_constant__ Geometry geometry, const __grid_constant__ Arrays<Plan::arrays> arrays) {{
-  {4}<Plan>(geometry, arrays).run();
+  {4}<Plan>{{geometry, arrays}}.run();
 }}
 
 }}  // namespace code{0}
@@ -190,7 +225,7 @@ extern "C" __global__ void __launch_bounds__({2}, {3})
   /// Fills in the tiles and chunks that cover the launch's box, and returns the blocks to start.
   Index cover(const KernelDesign& one, const GpuFunction& function, const Launch& launch,
               cuda::Geometry& geometry) const {
-    const Box box = upright(launch.box, context_.program.grid.dims);
+    const Box box = upright(launch.box, dims_of(one));
     Offset first;
     Offset count;
     for (int axis = 0; axis < max_axes; ++axis) {
@@ -201,7 +236,7 @@ extern "C" __global__ void __launch_bounds__({2}, {3})
     const Index resident =
         Index{context_.setting.limits.multiprocessors} * std::max(function.resident_blocks, 1);
     Index chunk = context_.setting.request.chunk;
-    if (chunk == 0) chunk = best_chunk(one, count, resident);
+    if (chunk == 0) chunk = best_chunk(count, resident, one.extra_turns, one.in_whole_waves);
     chunk = ceil_div(count[2], ceil_div(count[2], chunk));
     count[2] = ceil_div(count[2], chunk);
 
@@ -215,7 +250,7 @@ extern "C" __global__ void __launch_bounds__({2}, {3})
   }
 
   void run(const KernelDesign& one, const GpuFunction& function, const Launch& launch) const {
-    const Layout layout = upright(launch.layout, context_.program.grid.dims);
+    const Layout layout = upright(launch.layout, dims_of(one));
     const ListedCells& listed = launch.listed;
     cuda::Geometry geometry{.stored_lo = triple(layout.stored.lo),
                             .stored_hi = triple(layout.stored.hi),
@@ -241,44 +276,6 @@ extern "C" __global__ void __launch_bounds__({2}, {3})
 };
 
 }  // namespace
-
-double DesignContext::cost(double instructions, double bytes) const {
-  // What one multiprocessor of an H100 achieves in a nanosecond.
-  constexpr double instructions_each = 150;
-  constexpr double bytes_each = 21;
-  return std::hypot(instructions / instructions_each, bytes / bytes_each) / setting.limits.multiprocessors;
-}
-
-double DesignContext::instructions(const Stage& stage) const {
-  return stage.cost / (program.precision == Precision::F64 ? setting.limits.f64_rate : 1);
-}
-
-TileRequest parse_tile_request(std::string_view text) {
-  TileRequest request;
-  if (text.empty()) return request;
-  TileShape& shape = request.shape;
-  const std::map<std::string, std::pair<int*, Index>> keys{
-      {"cells", {&shape.cells, 8}},        {"rows", {&shape.rows, 16}},     {"warps", {&shape.warps, 32}},
-      {"prefetch", {&shape.prefetch, 8}},  {"unroll", {&shape.unroll, 16}}, {"blocks", {&shape.blocks, 32}},
-      {"chunk", {&request.chunk, 1 << 30}}};
-  for (const std::string& item : split(text, ',')) {
-    if (item == "general") {
-      request.general_only = true;
-      continue;
-    }
-    const Names parts = split(item, '=');
-    const auto key = keys.find(parts[0]);
-    const Index value = parts.size() == 2 ? parse_integer(parts[1]).value_or(0) : 0;
-    if (key == keys.end() || value < 1 || value > key->second.second ||
-        (parts[0] == "cells" && 8 % value != 0)) {
-      throw InputError(fmt::format(
-          "HALOCLINE_TILE: cannot use '{}'; expected 'general', or a list such as cells=2,rows=4,warps=8",
-          item));
-    }
-    *key->second.first = static_cast<int>(value);
-  }
-  return request;
-}
 
 std::unique_ptr<Backend> make_cuda_backend(const Program& program, const CudaSetting& setting, Builder build,
                                            Gpu* gpu) {

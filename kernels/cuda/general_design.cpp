@@ -119,7 +119,7 @@ GeneralParts stage_parts(const Program& program, const Pass& pass, const General
 }
 
 /// The blocks that a multiprocessor should have registers for.
-int resident_blocks(const DesignContext& context, const GeneralPlan& plan) {
+int least_blocks(const DesignContext& context, const GeneralPlan& plan) {
   const TileRequest& request = context.setting.request;
   if (request.general_only && request.shape.blocks != 0) return request.shape.blocks;
   const Index by_memory = context.setting.limits.shared_bytes / (plan.shared_bytes + 1024);
@@ -180,12 +180,11 @@ KernelDesign general_design(const DesignContext& context, const Pass& pass, cons
   return {.estimate = {.cost = context.cost(instructions + indexing, bytes / bus_use),
                        .rim = widest(pass.halo(), upright(plan.tile, context.program.grid.dims)),
                        .summary =
-                           fmt::format("general kernel, tiles of {} x {} cells, {} shared", plan.tile[0],
-                                       plan.tile[1], format_bytes(static_cast<double>(plan.shared_bytes)))},
+                           fmt::format("general kernel, tiles of {} x {} cells", plan.tile[0], plan.tile[1])},
           .skeleton = "kernels/cuda/sums.cuh",
           .runner = "GeneralBlock",
           .threads = cuda::block_threads,
-          .least_blocks = resident_blocks(context, plan),
+          .least_blocks = least_blocks(context, plan),
           .shared_bytes = plan.shared_bytes,
           .tile = plan.tile,
           .extra_turns = 2 * plan.shared_reach[2] + plan.last_z - plan.first_z + cuda::planes_ahead};

@@ -20,6 +20,8 @@ struct KernelDesign {
   int threads = 0;
   int least_blocks = 1;
   Index shared_bytes = 0;
+  /// It takes a 2-D grid as one plane, and not upright.
+  bool is_flat = false;
   /// The cells that a block stores along x and y.
   Offset tile;
   /// Their first cells' global indices are multiples of this.
@@ -44,12 +46,22 @@ struct DesignContext {
   CudaSetting setting;
   Graph graph;
   std::map<const Stage*, StageForms> forms;
+  std::map<const Stage*, std::optional<Stage>> with_partials;
 
   /// Nanoseconds for a cell, from the instructions issued and the bytes that cross the memory bus for it.
   [[nodiscard]] double cost(double instructions, double bytes) const;
   /// The issue slots that a stage's arithmetic takes.
   [[nodiscard]] double instructions(const Stage& stage) const;
 };
+
+/// The blocks of a kernel that a multiprocessor has room for.
+int resident_blocks(const GpuLimits& limits, int threads, int registers, Index shared_bytes);
+
+/// The planes for each block, of `count` tiles and planes, when `resident` blocks run at once.
+Index best_chunk(Offset count, Index resident, Index extra_turns, bool in_whole_waves);
+
+/// `struct Space`, for a domain on the kernel's axes.
+std::string space_code(const Domain& domain);
 
 /// `struct RulesN` for each field N that the pass reads, as extend.cuh wants it.
 std::string rules_code(const Program& program, const Pass& pass);
@@ -65,5 +77,7 @@ std::optional<KernelDesign> design_sums(const DesignContext& context, const Pass
 
 /// Nothing if the pass does not fit in registers and shared memory.
 std::optional<KernelDesign> design_blocked(DesignContext& context, const Pass& pass);
+/// All that fit, the cheapest first.
+std::vector<TileShape> blocked_shapes(DesignContext& context, const Pass& pass);
 
 }  // namespace halocline

@@ -313,6 +313,8 @@ void add_commands(CLI::App& app, Command& chosen) {
         sub.add_option("--seconds", bench.seconds,
                        "Shorten each of the three repeats to about this long (default 2)")
             ->check(CLI::PositiveNumber);
+        sub.add_flag("--tune", bench.tunes,
+                     "Search for the fastest depth and tile, and keep them for later runs");
         add_method_flag(sub, bench.method);
         add_case_flags(sub, bench.flags);
       });

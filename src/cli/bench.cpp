@@ -5,6 +5,7 @@
 #include "cli/commands.hpp"
 #include "lang/noise.hpp"
 #include "solver/benchmark.hpp"
+#include "solver/tuner.hpp"
 
 namespace halocline::cli {
 namespace {
@@ -54,13 +55,14 @@ Case open_named(const Communicator& communicator, const std::string& name, const
   return open_case(communicator, name, overrides);
 }
 
+std::string figure(double value) {
+  return value < 100 ? fmt::format("{:.{}f}", value, value < 1 ? 3 : 2) : fmt::format("{:.0f}", value);
+}
+
 std::string row(const std::string& name, Precision precision, const Grid& grid,
                 const BenchmarkResult& result) {
   Names sizes;
   for (int axis = 0; axis < grid.dims; ++axis) sizes.push_back(std::to_string(grid.domain.size[axis]));
-  const auto figure = [](double value) {
-    return value < 100 ? fmt::format("{:.{}f}", value, value < 1 ? 3 : 2) : fmt::format("{:.0f}", value);
-  };
   return fmt::format(columns, name, name_of(precision), joined(sizes, "x"), result.steps, result.depth,
                      figure(result.gcells_per_second), figure(result.roofline),
                      fmt::format("{:.2f}", result.gcells_per_second / result.roofline),
@@ -69,12 +71,25 @@ std::string row(const std::string& name, Precision precision, const Grid& grid,
 
 struct Bench {
   const BenchCommand& command;
+  const Console& console;
   Machine& machine;
   double bandwidth;
 
+  [[nodiscard]] SolverOptions tuned(const Case& problem) const {
+    constexpr double trials_in_a_repeat = 20;
+    const Trial best = tune(problem, machine, command.flags.solver, command.seconds / trials_in_a_repeat,
+                            [&](const Trial& trial) {
+                              console.line(fmt::format("  {:>9} Gcell/s with {}",
+                                                       figure(trial.gcells_per_second), trial.tuning.text()));
+                            });
+    console.line(fmt::format("  runs of this case on this device will take {}", best.tuning.text()));
+    return best.tuning.applied_to(command.flags.solver);
+  }
+
   std::string operator()(const std::string& /*name*/, const Case& problem) const {
+    const SolverOptions options = command.tunes ? tuned(problem) : command.flags.solver;
     return row(problem.name, problem.program.precision, problem.program.grid,
-               run_benchmark(problem, machine, command.flags.solver, bandwidth, command.seconds));
+               run_benchmark(problem, machine, options, bandwidth, command.seconds));
   }
 
   std::string operator()(const std::string& name, FilterJob job) const {
@@ -93,6 +108,9 @@ struct Bench {
 
 ExitStatus execute(const BenchCommand& command, const Console& console) {
   const Communicator& communicator = console.communicator;
+  const auto is_filter = [](const std::string& name) { return filter_named(name).has_value(); };
+  if (command.tunes && (command.cases.empty() || std::ranges::any_of(command.cases, is_filter)))
+    throw SharedError(InputError("--tune needs the cases to tune, and filters have nothing to tune"));
   const Names names = command.cases.empty() ? standard_names() : command.cases;
   std::vector<std::variant<Case, FilterJob>> problems;
   for (const std::string& name : names) {
@@ -104,7 +122,7 @@ ExitStatus execute(const BenchCommand& command, const Console& console) {
   }
   Machine machine = open_machine(communicator, command.flags.solver);
   for (const std::string& warning : machine.warnings) console.warn(warning);
-  const Bench bench{command, machine, copy_bandwidth(machine)};
+  const Bench bench{command, console, machine, copy_bandwidth(machine)};
   console.line(fmt::format("{} on {}; a copy moves {:.1f} GB/s", counted(communicator.size(), "rank"),
                            machine.device->name(), bench.bandwidth / 1e9));
   console.line(fmt::format(columns, "case", "type", "grid", "steps", "depth", "Gcell/s", "roofline", "ratio",

@@ -2,6 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "solver/simulation.hpp"
+#include "solver/tuning.hpp"
 
 namespace halocline::cli {
 namespace {
@@ -73,7 +74,11 @@ void print_plan(const Program& program, const Plan& plan, Backend& backend, cons
                                      counted(plan.buffers, "array")));
   console.item("back end", fmt::format("{} ({})", backend.name(), assumed.device));
   console.item("depth", fmt::format("{} a pass", counted(plan.depth, "step")));
-  for (const Pass& pass : plan.stepping.back().passes) {
+  const std::vector<Pass>& passes = plan.stepping.back().passes;
+  const Names resources =
+      assumed.target.compiler ? backend.resources(plan.stepping.back()) : Names(passes.size());
+  for (std::size_t k = 0; k < passes.size(); ++k) {
+    const Pass& pass = passes[k];
     if (pass.first_stage().kind == StageKind::Sample) continue;
     if (pass.first_stage().kind == StageKind::Inject) {
       const Result& added = pass.first_stage().results[0];
@@ -88,6 +93,7 @@ void print_plan(const Program& program, const Plan& plan, Backend& backend, cons
                                             : counted(std::ssize(pass.tasks), "stage"),
                              counted(std::ssize(pass.inputs), "array"), pass.outputs.size(),
                              estimate_of(backend, pass).summary));
+    if (!resources[k].empty()) console.item("", resources[k]);
   }
   for (const Probe& probe : program.probes) {
     console.item("probe",
@@ -107,10 +113,11 @@ ExitStatus execute(const CheckCommand& command, const Console& console) {
   const Program& program = problem.program;
   for (const std::string& warning : problem.warnings) console.warn(warning);
   console.communicator.on_root([&] {
-    const SolverOptions& options = command.flags.solver;
     const int ranks = command.ranks > 0 ? command.ranks : console.communicator.size();
-    const Partition partition = partition_for(program, ranks, options.split);
+    const Partition partition = partition_for(program, ranks, command.flags.solver.split);
     const Assumption assumed = assume_machine(command, console, ranks);
+    const fs::path tuning = tuning_path(program, partition, assumed.target.backend, assumed.device);
+    const SolverOptions options = with_tuning(command.flags.solver, read_file(tuning).value_or(""));
     const auto backend = make_backend(program, assumed.target, partition.largest_block(), options.tile,
                                       shared_builder(Communicator::self(), assumed.target.compiler), nullptr);
     const Plan plan = make_plan(problem, partition, *backend, options.depth, assumed.memory);
@@ -121,6 +128,7 @@ ExitStatus execute(const CheckCommand& command, const Console& console) {
     }
     print_case(problem, console);
     print_plan(program, plan, *backend, assumed, console);
+    if (options.depth != command.flags.solver.depth) console.item("tuned", "as stored in " + tuning.string());
     if (command.compile && assumed.target.compiler) {
       console.item("compiled", "into " + KernelCache().directory().string());
     }

@@ -137,6 +137,7 @@ struct BenchCommand {
   Names cases;
   CaseFlags flags;
   double seconds = 2;
+  bool tunes = false;
   Method method = Method::Auto;
 };
 

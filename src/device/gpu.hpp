@@ -10,6 +10,8 @@ namespace halocline {
 struct GpuLimits {
   int architecture = 90;
   int multiprocessors = 132;
+  /// The most that run on a multiprocessor at once.
+  int threads = 2048;
   Index shared_bytes = 232448;
   /// f64 instructions that a multiprocessor can issue, as a share of f32 ones.
   double f64_rate = 0.5;

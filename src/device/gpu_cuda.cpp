@@ -127,6 +127,7 @@ class CudaGpu final : public Gpu {
           "describe the GPU");
     return {.architecture = 10 * properties_.major + properties_.minor,
             .multiprocessors = properties_.multiProcessorCount,
+            .threads = properties_.maxThreadsPerMultiProcessor,
             .shared_bytes = static_cast<Index>(properties_.sharedMemPerBlockOptin),
             .f64_rate = 1.0 / ratio};
   }

@@ -69,10 +69,10 @@ Stage away_from_edges(Graph& graph, const Stage& stage) {
   });
 }
 
-Stage with_rules_inlined(Graph& graph, const Program& program, const Stage& stage) {
+Stage with_rules_inlined(Graph& graph, const Program& program, const Stage& stage, int axes) {
   RuleInliner inliner(graph, program, stage);
   return rewritten(graph, stage, [&](const Node& leaf) {
-    return leaf.op == Op::Load ? inliner.extended(leaf, program.grid.dims - 1) : graph.insert(leaf);
+    return leaf.op == Op::Load ? inliner.extended(leaf, axes - 1) : graph.insert(leaf);
   });
 }
 

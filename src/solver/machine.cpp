@@ -38,6 +38,7 @@ void open_gpus(Machine& machine, const SolverOptions& options) {
   });
   machine.target.backend = BackendKind::Cuda;
   limits.multiprocessors = static_cast<int>(communicator.minimum(limits.multiprocessors));
+  limits.threads = static_cast<int>(communicator.minimum(limits.threads));
   limits.shared_bytes = static_cast<Index>(communicator.minimum(static_cast<double>(limits.shared_bytes)));
   limits.f64_rate = communicator.minimum(limits.f64_rate);
   const std::string identity = machine.gpu()->identity();
@@ -162,7 +163,7 @@ std::unique_ptr<Backend> make_backend(const Program& program, const Target& targ
     return make_cuda_backend(program, {block, target.limits, tile}, std::move(build), gpu);
   }
   if (target.backend == BackendKind::Cpu) {
-    return make_cpu_backend(program, block, target.threads, std::move(build));
+    return make_cpu_backend(program, block, target.threads, tile, std::move(build));
   }
   return make_reference_backend(program, block, target.threads);
 }

@@ -44,6 +44,7 @@ class Planner {
   [[nodiscard]] Plan plan(int depth) const {
     Plan plan{.partition = partition_,
               .depth = depth,
+              .step_cost = cost_per_step(depth),
               .setup = single_round(program_, program_.setup),
               .measure = single_round(program_, program_.measure),
               .guard = single_round(program_, program_.guard)};
@@ -163,7 +164,7 @@ int next_round_steps(Index remaining, int depth, bool closes) {
 
 Plan make_plan(const Case& problem, const Partition& partition, Backend& backend, int most_depth,
                double memory) {
-  constexpr int deepest_unasked = 16;
+  constexpr int deepest_unasked = 24;
   constexpr double worthwhile_gain = 0.97;
   const Planner planner(problem, partition, backend);
   int depth = 1;

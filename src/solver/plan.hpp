@@ -13,6 +13,8 @@ struct Plan {
   Partition partition;
   /// The most steps in a pass.
   int depth = 1;
+  /// Nanoseconds, as the back end estimates them.
+  double step_cost = 0;
   Round setup;
   Round measure;
   Round guard;

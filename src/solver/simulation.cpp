@@ -8,8 +8,8 @@
 #include "core/stopwatch.hpp"
 #include "io/checkpoint.hpp"
 #include "io/fitted_array.hpp"
-
 #include "lang/reference.hpp"
+#include "solver/tuning.hpp"
 
 namespace halocline {
 namespace {
@@ -64,9 +64,10 @@ Simulation::Simulation(const Case& problem, Machine& machine, const SolverOption
     : problem_(problem),
       timetable_(problem),
       machine_(machine),
-      backend_(make_backend(problem.program, machine.target, partition.largest_block(), options.tile,
+      options_(with_stored_tuning(options, problem.program, partition, machine)),
+      backend_(make_backend(problem.program, machine.target, partition.largest_block(), options_.tile,
                             shared_builder(machine.communicator, machine.target.compiler), machine.gpu())),
-      plan_(plan_that_fits(problem, partition, machine, *backend_, options.depth)),
+      plan_(plan_that_fits(problem, partition, machine, *backend_, options_.depth)),
       executor_(problem.program, plan_, machine, *backend_) {
   const Stopwatch compiling;
   for (const Round* round : plan_.rounds()) executor_.prepare(*round);

@@ -79,6 +79,7 @@ class Simulation {
   const Case& problem_;
   Timetable timetable_;
   Machine& machine_;
+  SolverOptions options_;
   std::unique_ptr<Backend> backend_;
   Plan plan_;
   Executor executor_;

@@ -187,14 +187,37 @@ std::string long_convolution() {
          "[derived]\nsharp = 'u - convolve(u, K)'\n[output]\nfields = ['sharp', 'u']\n";
 }
 
+/// A box, whose partial results are worth carrying, between faces of each kind.
+void check_boxes(Trials& trials, int depth) {
+  for (const int dims : {2, 3}) {
+    std::string update = "0.01 * y * random()";
+    for (const Box& cell : tiles({{-1, -1, 2 - dims}, {2, 2, dims - 1}}, {1, 1, 1})) {
+      const auto [x, y, z] = std::array{cell.lo[0], cell.lo[1], cell.lo[2]};
+      update += fmt::format(" + 0.0{} * u[x{:+}, y{:+}{}]", 23 + x + 3 * y + 9 * z, x, y,
+                            dims == 3 ? fmt::format(", z{:+}", z) : "");
+    }
+    const std::string grid =
+        dims == 2 ? "x = 301\ny = 45" : "x = { points = 131 }\ny = 59\nz = { points = 14 }";
+    for (const char* rule : {"'periodic'", "{ neumann = 'x * y + t' }", "{ dirichlet = 'y - t' }"}) {
+      trials.set_case(one_field(fmt::format("{}\nboundary = {}", grid, rule), "random()", update, depth));
+      CHECK(trials.check(1, {.depth = depth, .tile = parse_tile_request("partials,warps=8")}) > 1);
+    }
+  }
+}
+
 void check_tile_shapes(Trials& trials, const std::vector<unsigned>& chosen) {
   trials.set_case(long_convolution());
   trials.check_every_depth(1, 2);
   trials.set_case(wide_stencils());
   trials.check(1, {});
-  const Names shapes{"general", "general,cells=4,chunk=5", "cells=1,rows=1,warps=24,chunk=3",
-                     "cells=2,rows=3,warps=8,prefetch=2,unroll=3",
-                     "cells=4,rows=2,warps=10,unroll=1,chunk=1"};
+  const Names shapes{"general",
+                     "general,cells=4,chunk=5",
+                     "planes,cells=1,rows=1,warps=23,chunk=3",
+                     "planes,cells=2,rows=3,warps=8,prefetch=3,unroll=3",
+                     "planes,cells=8,rows=1,warps=10,prefetch=1,unroll=1,chunk=1",
+                     "partials,cells=2,rows=2,warps=12,unroll=2",
+                     "partials,cells=8,rows=3,warps=5,chunk=4",
+                     "flat,cells=2,rows=3,warps=8"};
   for (const unsigned seed : chosen) {
     trials.set_case(random_case(seed));
     for (const std::string& shape : shapes) {
@@ -243,6 +266,7 @@ TEST_CASE("CUDA code gives the same bits on the emulated GPU", "[.][emulated]") 
   Trials trials(emulated_machine);
   check_random_cases(trials, seeds(6, 60), {1}, 3);
   check_tile_shapes(trials, seeds(2, 20));
+  check_boxes(trials, 2);
 }
 
 TEST_CASE("CUDA code gives the same bits on ranks with emulated GPUs", "[.][emulated-ranks]") {
@@ -254,6 +278,7 @@ TEST_CASE("the GPU gives the same bits at any depth and tile", "[.][gpu]") {
   Trials trials(real(BackendKind::Cuda));
   check_random_cases(trials, seeds(10, 100), {1}, 13);
   check_tile_shapes(trials, seeds(4, 40));
+  check_boxes(trials, 4);
 }
 
 TEST_CASE("ranks that share a GPU give the same bits through MPI", "[.][gpu-ranks]") {

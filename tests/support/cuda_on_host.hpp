@@ -20,6 +20,7 @@ extern "C" EmulatedThread emulated;
 #define gridDim emulated.grid
 
 inline void __syncthreads() { emulated.barrier(); }
+inline void __syncwarp() { emulated.shuffle(0, 0); }
 
 template <class T>
 T __shfl_down_sync(unsigned /*mask*/, T value, long distance) {
