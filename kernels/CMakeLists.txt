@@ -30,5 +30,5 @@ halocline_embed(halocline_kernels kernels/embedded.hpp halocline::embedded_heade
   src/lang/arithmetic.hpp src/lang/elementary.hpp src/lang/fold.hpp src/lang/noise.hpp
   kernels/site.hpp kernels/cpu/sweep.hpp
   kernels/cuda/arguments.hpp kernels/cuda/blocked.cuh kernels/cuda/common.cuh kernels/cuda/copy.cuh
-  kernels/cuda/extend.cuh kernels/cuda/general.cuh kernels/cuda/listed.cuh kernels/cuda/reduce.cuh
-  kernels/cuda/sums.cuh kernels/cuda/warp_row.cuh kernels/fft/tile.hpp)
+  kernels/cuda/extend.cuh kernels/cuda/feeds.cuh kernels/cuda/general.cuh kernels/cuda/listed.cuh kernels/cuda/reduce.cuh
+  kernels/cuda/sums.cuh kernels/cuda/tile_memory.cuh kernels/fft/tile.hpp)

@@ -2,17 +2,13 @@
 // so each array crosses the memory bus once however many steps the pass takes.
 //
 // A thread holds a patch of `cells` x `rows` of each live plane in registers. Neighbours along x come from
-// other lanes by shuffle; along y, each warp's outer rows are a halo in shared memory. Planes that are still
-// to come wait in a queue there too. Tiles overlap by the pass's reach. Cells near a tile's border or beyond
-// the grid hold rubbish, which nothing that is stored depends on: near a face the generated code chooses the
-// boundary rule in place of the read.
-//
-// In 2-D a tile is one warp's row. To go deeper than one warp has registers for, the warps of a block form a
-// relay: each takes the same number of steps, and puts its results into the next one's queue.
+// other lanes by shuffle; along y, each warp's outer rows are a halo in shared memory. Tiles overlap by the
+// pass's reach. Cells near a tile's border or beyond the grid hold rubbish, which nothing that is stored
+// depends on: near a face the generated code chooses the boundary rule in place of the read.
 #ifndef HALOCLINE_KERNELS_CUDA_BLOCKED_CUH
 #define HALOCLINE_KERNELS_CUDA_BLOCKED_CUH
 
-#include "kernels/cuda/warp_row.cuh"
+#include "kernels/cuda/feeds.cuh"
 
 namespace halocline::cuda {
 
@@ -27,15 +23,6 @@ struct Held {
   static constexpr int shared_age = SharedAge;
   static constexpr int slots = Slots;
   static constexpr int shared_at = SharedAt;
-};
-
-/// A value that comes from an array. Without a `Halo` it is needed only in the tile's own rows and planes.
-/// If it is `Relayed`, only the first warp of a relay fetches it.
-template <class Value, int Array, bool Halo, bool Relayed>
-struct Fetched : Value {
-  static constexpr int array = Array;
-  static constexpr bool has_halo = Halo;
-  static constexpr bool is_relayed = Relayed;
 };
 
 /// The faces that a turn may meet. Each kind of turn is its own code, so most have no test for any.
@@ -54,39 +41,26 @@ struct PatchSite : Site<int> {
   }
 };
 
-class Planes {
- public:
-  HC_INLINE Planes(int begin, int end) : begin_(begin), count_(static_cast<unsigned>(end - begin)) {}
-  [[nodiscard]] HC_INLINE bool has(int z) const { return static_cast<unsigned>(z - begin_) < count_; }
-
- private:
-  int begin_;
-  unsigned count_;
-};
-
-/// `Plan` is generated: the tile's shape, `each_input`, and `advance`, which does one turn with the public
-/// calls here.
+/// `Plan` is generated: the tile's shape, its feed, the lists of inputs and outputs, and `advance`, which does
+/// one turn with the public calls here.
 template <class Plan>
 class BlockedTile {
   using Real = typename Plan::Real;
   using Space = typename Plan::Space;
+  using Feed = typename Plan::Feed;
   static constexpr int cells = Plan::cells;
   static constexpr int rows = Plan::rows;
-  static constexpr int width = warp_size * cells;
-  static constexpr int height = Plan::warps * rows;
-  using Row = WarpRow<Real, cells>;
-  using Pack = typename Row::Pack;
-  using Piece = typename Row::Piece;
+  using Cells = Pack<Real, cells>;
 
  public:
-  HC_INLINE BlockedTile(const Geometry& geometry, const Arrays<Plan::arrays>& arrays)
-      : geometry_(geometry), arrays_(arrays) {}
+  HC_INLINE BlockedTile(const Geometry& geometry, const Arrays<Plan::arrays>& arrays, Span planes)
+      : memory_(TileMemory<Plan>::of_block(geometry, arrays, planes)), z_(planes.begin - Plan::halo_z), feed_(memory_, z_) {}
 
-  /// Stores the planes from `z_begin` up to `z_end`.
-  HC_INLINE void stream(int z_begin, int z_end) {
-    const bool plain = place(z_begin, z_end);
-    for (int ahead = 0; ahead < Plan::prefetch; ++ahead) fetch(ahead);
-    const int end = z_end + Plan::longest_lag;
+  HC_INLINE void run() {
+    // Cells that matter read only cells of the tile, so a margin of one, for pinned layers, is enough.
+    const bool plain = memory_.stores_whole_pieces() && Space::X::holds(memory_.left, memory_.left + warp_size * cells, 1) &&
+                       Space::Y::holds(memory_.top, memory_.top + Plan::warps * rows, 1);
+    const int end = memory_.own_z.end + Plan::longest_lag;
     // No stage meets a face along z in a group of turns that starts from `clear_begin` up to `clear_end`.
     constexpr int clear_begin = Plan::longest_lag + Plan::margin_z;
     constexpr int last_clear = static_cast<int>(Space::Z::size) - Plan::margin_z - Plan::unroll;
@@ -101,7 +75,7 @@ class BlockedTile {
         plain ? turns_until<Faces::None>(clear_end) : turns_until<Faces::Sides>(clear_end);
       }
     }
-    await_copies<0>();
+    feed_.finish(z_, turn_);
   }
 
   template <class Value>
@@ -109,7 +83,7 @@ class BlockedTile {
     HC_UNROLL
     for (int row = 0; row < rows; ++row) {
       if (row < Value::reach || row >= rows - Value::reach) {
-        shared<Value>(0, warp(), row).set_pack(planes_[Value::first + Value::shared_age][row]);
+        shared<Value>(0, Feed::warp(), row) = planes_[Value::first + Value::shared_age][row];
       }
     }
   }
@@ -134,100 +108,16 @@ class BlockedTile {
   template <Faces Near, int X, int Y>
   [[nodiscard]] HC_INLINE PatchSite<Near, X - Plan::halo_x, Plan::period_x, Y - Plan::halo_y, Plan::period_y>
   site(int lag, int step) const {
-    return {
-        {x_ + X, y_ + Y, own_z() - lag, geometry_.step + (leg() * Plan::steps + step), geometry_.scalars}};
+    return {{memory_.left + lane() * cells + X, memory_.top + Feed::warp() * rows + Y, z_ - Feed::leg() * Plan::leg_lag - lag,
+             memory_.geometry.step + (Feed::leg() * Plan::steps + step), memory_.geometry.scalars}};
   }
 
-  /// In a relay, the next warp takes it as input number `Input`, `Delay` turns from now.
-  template <class Value, int Array, Faces Near, int Input = 0, int Delay = 1>
+  template <class Out, Faces Near>
   HC_INLINE void store() const {
-    constexpr bool is_staged = Row::pieces > 1 || Plan::legs > 1;
-    const int slot = slot_ + Delay * slot_rows;
-    const int first_row = Plan::legs == 1 ? (Array - Plan::inputs) * rows
-                                          : (slot < queue_rows ? slot : slot - queue_rows) + Input;
-    Row* staged = warp_rows() + queue_rows + first_row;
-    if constexpr (is_staged) {
-      HC_UNROLL
-      for (int row = 0; row < rows; ++row) staged[row].set_pack(planes_[Value::first][row]);
-      if (leg() < Plan::legs - 1) return;
-      __syncwarp();
-    }
-    const int z = own_z() - Value::lag;
-    Real* plane = plane_of<Array>(z);
-    HC_UNROLL
-    for (int piece = 0; piece < rows * Row::pieces; ++piece) {
-      const int row = piece / Row::pieces;
-      const int k = piece % Row::pieces;
-      store_piece<Near>(plane, own_.has(z), row, k,
-                        is_staged ? staged[row].moved(k) : planes_[Value::first][row].piece[0]);
-    }
+    feed_.template put<Out, Near == Faces::None>(z_, turn_, planes_[Out::first]);
   }
 
  private:
-  static constexpr unsigned whole_piece = (1U << Row::piece_cells) - 1;
-  /// A warp has a queue of `prefetch` slots, and then the rows through which it stores; in a relay, those are
-  /// the next queue.
-  static constexpr int slot_rows = Plan::inputs * rows;
-  static constexpr int queue_rows = Plan::prefetch * slot_rows;
-  static constexpr int staged_rows = Row::pieces == 1 || Plan::legs > 1
-                                         ? 0
-                                         : (Plan::arrays - Plan::inputs) * rows;
-
-  [[nodiscard]] static HC_INLINE int warp() {
-    return Plan::warps == 1 ? 0 : static_cast<int>(threadIdx.x / warp_size);
-  }
-  [[nodiscard]] static HC_INLINE Row* warp_rows() {
-    return reinterpret_cast<Row*>(shared_memory) + (warp() + leg()) * (queue_rows + staged_rows);
-  }
-  /// This warp's place in the relay.
-  [[nodiscard]] static HC_INLINE int leg() {
-    return Plan::legs == 1 ? 0 : static_cast<int>(threadIdx.x / warp_size);
-  }
-  [[nodiscard]] HC_INLINE int own_z() const { return z_ - leg() * Plan::leg_lag; }
-
-  /// Finds this thread's cells. Returns whether the tile is clear of the faces along x and y, and stores
-  /// only whole pieces.
-  HC_INLINE bool place(int z_begin, int z_end) {
-    constexpr int own_width = width - 2 * Plan::halo_x;
-    constexpr int own_height = height - 2 * Plan::halo_y;
-    const Geometry& g = geometry_;
-    const auto narrow = [](Index value) { return static_cast<int>(value); };
-    const int block = static_cast<int>(blockIdx.x);
-    const int left = narrow(g.first.x) + block % narrow(g.tiles.x) * own_width;
-    const int top = narrow(g.first.y) + block / narrow(g.tiles.x) % narrow(g.tiles.y) * own_height;
-    const int own_left = greater(left, narrow(g.lo.x));
-    const int own_right = lesser(left + own_width, narrow(g.hi.x));
-    const int own_top = greater(top, narrow(g.lo.y));
-    const int own_bottom = lesser(top + own_height, narrow(g.hi.y));
-    x_ = left - Plan::halo_x + lane() * cells;
-    y_ = top - Plan::halo_y + warp() * rows;
-    own_ = Planes(z_begin, z_end);
-    z_ = z_begin - Plan::halo_z;
-    needed_ = Planes(greater(z_, narrow(g.stored_lo.z)), lesser(z_end + Plan::halo_z, narrow(g.stored_hi.z)));
-
-    // Clamped addresses need no guard, and what they fetch in place of the missing cells is never used.
-    HC_UNROLL
-    for (int k = 0; k < Row::pieces; ++k) {
-      const int x = left - Plan::halo_x + Row::column(k);
-      HC_UNROLL
-      for (int cell = 0; cell < Row::piece_cells; ++cell) {
-        own_cells_[k] |= x + cell >= own_left && x + cell < own_right ? 1U << cell : 0;
-      }
-      const int column = clamped(x - narrow(g.stored_lo.x), 0, narrow(g.row_pitch) - Row::piece_cells);
-      HC_UNROLL
-      for (int row = 0; row < rows; ++row) {
-        own_rows_[k] |= own_cells_[k] != 0 && y_ + row >= own_top && y_ + row < own_bottom ? 1U << row : 0;
-        const int line =
-            clamped(y_ + row, narrow(g.stored_lo.y), narrow(g.stored_hi.y) - 1) - narrow(g.stored_lo.y);
-        offsets_[row][k] = line * narrow(g.row_pitch) + column;
-      }
-    }
-    // Cells that matter read only cells of the tile, so a margin of one, for pinned layers, is enough.
-    return own_left == left && (own_right - left) % Row::piece_cells == 0 &&
-           Space::X::holds(left - Plan::halo_x, left - Plan::halo_x + width, 1) &&
-           Space::Y::holds(top - Plan::halo_y, top - Plan::halo_y + height, 1);
-  }
-
   template <Faces Near>
   HC_INLINE void turns_until(int end) {
     while (z_ < end) turns<Near, Plan::unroll>();
@@ -243,119 +133,43 @@ class BlockedTile {
         HC_UNROLL
         for (int row = 0; row < rows; ++row) planes_[plane][row] = planes_[plane - 1][row];
       }
-      load();
-      if constexpr (Plan::legs == 1) fetch(Plan::prefetch);
+      feed_.template begin_turn<Near == Faces::None>(
+          z_, turn_, [&](auto input, int row, const Cells& pack) { planes_[decltype(input)::first][row] = pack; });
       Plan::template advance<Near>(*this);
-      if constexpr (Plan::legs > 1) {
-        fetch(Plan::prefetch);  // last, or all legs would wait for the first one to start its arithmetic
-        barrier();
-      }
+      feed_.end_turn();
       ++z_;
       ++turn_;
     }
   }
 
-  /// Takes this turn's planes out of the queue.
-  HC_INLINE void load() {
-    await_copies<Plan::prefetch - 1>();
-    __syncwarp();
-    Plan::each_input([&](auto input) {
-      using In = decltype(input);
-      HC_UNROLL
-      for (int row = 0; row < rows; ++row)
-        planes_[In::first][row] = warp_rows()[slot_ + In::array * rows + row].pack();
-    });
-    __syncwarp();
-  }
-
-  /// Starts to bring the planes of a later turn into the queue's free slot.
-  HC_INLINE void fetch(int ahead) {
-    Plan::each_input([&](auto input) {
-      using In = decltype(input);
-      if (In::is_relayed && leg() > 0) return;
-      const int z = own_z() + ahead - In::lag;
-      const bool is_needed = (In::has_halo ? needed_ : own_).has(z);
-      Real* plane = plane_of<In::array>(z);
-      HC_UNROLL
-      for (int piece = 0; piece < rows * Row::pieces; ++piece) {
-        const int row = piece / Row::pieces;
-        const int k = piece % Row::pieces;
-        start_copy(&warp_rows()[slot_ + In::array * rows + row].moved(k), piece_of(plane, row, k),
-                   is_needed && (In::has_halo || owns(row, k)));
-      }
-    });
-    end_copies();
-    slot_ = slot_ + slot_rows == queue_rows ? 0 : slot_ + slot_rows;
-  }
-
-  [[nodiscard]] HC_INLINE bool owns(int row, int k) const { return (own_rows_[k] >> row & 1U) != 0; }
-
-  template <Faces Near>
-  HC_INLINE void store_piece(Real* plane, bool own_plane, int row, int k, Piece piece) const {
-    const bool is_own = own_plane && owns(row, k);
-    if (is_own && (Near == Faces::None || own_cells_[k] == whole_piece)) {
-      *piece_of(plane, row, k) = piece;
-    }
-    if (Near != Faces::None && is_own && own_cells_[k] != whole_piece) {
-      HC_UNROLL
-      for (int cell = 0; cell < Row::piece_cells; ++cell) {
-        if ((own_cells_[k] >> cell & 1U) != 0) piece_of(plane, row, k)->cell[cell] = piece.cell[cell];
-      }
-    }
-  }
-
-  template <int Array>
-  [[nodiscard]] HC_INLINE Real* plane_of(int z) const {
-    return advanced(static_cast<Real*>(arrays_.at[Array]), z - static_cast<int>(geometry_.stored_lo.z),
-                    static_cast<int>(geometry_.plane_pitch * sizeof(Real)));
-  }
-
-  [[nodiscard]] HC_INLINE Piece* piece_of(Real* plane, int row, int k) const {
-    return reinterpret_cast<Piece*>(advanced(plane, offsets_[row][k], sizeof(Real)));
-  }
-
   /// This lane's cells in a row of its patch, or of another warp's.
   template <class Value, int Age, int Y>
-  [[nodiscard]] HC_INLINE Pack pack_in_row() const {
+  [[nodiscard]] HC_INLINE Cells pack_in_row() const {
     constexpr int warps = (Y < 0 ? Y - rows + 1 : Y) / rows;
     if constexpr (warps == 0) {
       return planes_[Value::first + Age][Y];
     } else {
-      return shared<Value>(Age - Value::shared_age, clamped(warp() + warps, 0, Plan::warps - 1),
-                           Y - warps * rows)
-          .pack();
+      return shared<Value>(Age - Value::shared_age, clamped(Feed::warp() + warps, 0, Plan::warps - 1), Y - warps * rows);
     }
   }
 
-  /// A row of a warp's patches, as it was shared some turns ago.
+  /// A row of a thread's patch, as it was shared some turns ago.
   template <class Value>
-  [[nodiscard]] HC_INLINE Row& shared(int turns_ago, int of_warp, int row) const {
+  [[nodiscard]] HC_INLINE Cells& shared(int turns_ago, int of_warp, int row) const {
     constexpr int shared_rows = lesser(rows, 2 * Value::reach);
-    constexpr int row_bytes = static_cast<int>(sizeof(Row));
+    constexpr int row_bytes = static_cast<int>(sizeof(Cells)) * warp_size * Plan::warps;
     const int slot = static_cast<int>((turn_ + (Value::slots - turns_ago)) % Value::slots);
     const int place = row < Value::reach ? row : row - (rows - shared_rows);
-    const int varying = (of_warp + slot * shared_rows * Plan::warps) * row_bytes;
-    return *reinterpret_cast<Row*>(shared_memory + varying +
-                                   (Value::shared_at + place * Plan::warps * row_bytes));
+    const int varying = (of_warp * warp_size + lane()) * static_cast<int>(sizeof(Cells)) + slot * shared_rows * row_bytes;
+    return *reinterpret_cast<Cells*>(shared_memory + varying + (Value::shared_at + place * row_bytes));
   }
 
-  const Geometry& geometry_;
-  const Arrays<Plan::arrays>& arrays_;
-  Pack planes_[Plan::planes][rows] = {};
-  /// Within a plane of the arrays, of each piece that this thread moves.
-  int offsets_[rows][Row::pieces] = {};
-  /// Bit masks of the cells and rows of those that it stores.
-  unsigned own_cells_[Row::pieces] = {};
-  unsigned own_rows_[Row::pieces] = {};
-  int x_ = 0;
-  int y_ = 0;
-  /// That of a relay's first warp.
-  int z_ = 0;
-  Planes own_{0, 0};
-  Planes needed_{0, 0};
-  /// The first row of the queue's oldest slot.
-  int slot_ = 0;
+  TileMemory<Plan> memory_;
+  /// That of a relay's first leg.
+  int z_;
+  Feed feed_;
   unsigned turn_ = 0;
+  Cells planes_[Plan::planes][rows] = {};
 };
 
 /// A block's chunk of planes. A plan that carries partial results cannot meet a face along z, so it leaves
@@ -373,16 +187,16 @@ struct BlockedChunk {
       constexpr int margin = Plan::halo_z + 1;
       const int clear_begin = clamped(margin, begin, end);
       const int clear_end = clamped(static_cast<int>(Plan::Space::Z::size) - margin, clear_begin, end);
-      if (clear_begin < clear_end) BlockedTile<Plan>(geometry, arrays).stream(clear_begin, clear_end);
+      if (clear_begin < clear_end) BlockedTile<Plan>(geometry, arrays, {clear_begin, clear_end}).run();
       HC_ROLLED
       for (int side = 0; side < 2; ++side) {
         const int from = side == 0 ? begin : clear_end;
         const int to = side == 0 ? clear_begin : end;
         __syncthreads();
-        if (from < to) BlockedTile<typename Plan::Ends>(geometry, arrays).stream(from, to);
+        if (from < to) BlockedTile<typename Plan::Ends>(geometry, arrays, {from, to}).run();
       }
     } else {
-      BlockedTile<Plan>(geometry, arrays).stream(begin, end);
+      BlockedTile<Plan>(geometry, arrays, {begin, end}).run();
     }
   }
 };

@@ -60,7 +60,7 @@ class TurnWriter {
       compute(task, names.at(task.stage));
       for (const int value : task.writes) {
         share(value);
-        if (pass.values[value].array >= 0) store(value);
+        if (pass.values[value].array >= 0) text_ += fmt::format("    tile.template store<Out{}, Near>();\n", value);
       }
     }
     // The next turn must not overwrite a slot that a slower warp has still to read.
@@ -75,16 +75,6 @@ class TurnWriter {
     text_ += fmt::format("    tile.template share<V{}>();\n", value);
     shared_since_barrier_.insert(value);
     if (!has_barrier_) shared_first_.insert(value);
-  }
-
-  void store(int value) {
-    const Pipeline& pipeline = *plan_.pipeline;
-    const std::vector<Value>& values = pipeline.pass.values;
-    const std::string next =
-        pipeline.legs == 1
-            ? ""
-            : fmt::format(", {}, {}", values[pipeline.handed_on.at(value)].array, pipeline.delay(value));
-    text_ += fmt::format("    tile.template store<V{}, {}, Near{}>();\n", value, values[value].array, next);
   }
 
   void barrier() {
@@ -128,14 +118,25 @@ std::string values_code(const BlockedPlan& plan) {
                         plan.pipeline->front.windows[value].lag, held.reach, held.shared_age, held.slots,
                         held.shared_at);
   }
-  text += "\n  template <class Visit>\n  static HC_INLINE void each_input(const Visit& visit) {\n";
+  std::string inputs;
   for (const int input : pass.inputs) {
-    const bool is_relayed =
-        std::ranges::any_of(plan.pipeline->handed_on, [&](const auto& item) { return item.second == input; });
-    text += fmt::format("    visit(Fetched<V{}, {}, {}, {}>{{}});\n", input, pass.values[input].array,
-                        plan.pipeline->legs > 1 || pass.values[input].halo != Offset{}, is_relayed);
+    inputs += fmt::format("    visit(Fetched<V{}, {}, {}, {}, {}>{{}});\n", input, pass.values[input].array,
+                          pass.values[input].halo != Offset{}, plan.held[input].queue_at, plan.pipeline->is_relayed(input));
   }
-  return text + "  }\n";
+  std::string outputs;
+  for (const int output : pass.outputs) {
+    text += fmt::format("  using Out{0} = Stored<V{0}, {1}, {2}, {3}>;\n", output, pass.values[output].array,
+                        plan.held[output].queue_at, plan.pipeline->delay(output));
+    outputs += fmt::format("    visit(Out{}{{}});\n", output);
+  }
+  return text + fmt::format(R"(  using Feed = {}<Plan>;
+
+  template <class Visit>
+  static HC_INLINE void each_input(const Visit& visit) {{
+{}  }}
+  template <class Visit>
+  static HC_INLINE void each_output(const Visit& visit) {{
+{}  }})", plan.pipeline->dims == 2 ? "RelayFeed" : "PatchFeed", inputs, outputs);
 }
 
 std::string plan_code(const DesignContext& context, const BlockedPlan& plan, bool is_for_ends) {
@@ -154,7 +155,7 @@ std::string plan_code(const DesignContext& context, const BlockedPlan& plan, boo
   return text + fmt::format(R"(struct Plan : Types {{
 {}  static constexpr int cells = {}, rows = {}, warps = {}, prefetch = {}, unroll = {};
   static constexpr int halo_x = {}, halo_y = {}, halo_z = {}, margin_z = {}, period_x = {}, period_y = {};
-  static constexpr int arrays = {}, inputs = {}, planes = {}, longest_lag = {};
+  static constexpr int arrays = {}, planes = {}, longest_lag = {};
   static constexpr int legs = {}, leg_lag = {}, steps = {};
   static constexpr bool has_ends = {}, is_for_ends = {};
 {}{}
@@ -165,7 +166,7 @@ std::string plan_code(const DesignContext& context, const BlockedPlan& plan, boo
 )",
                             space_code(domain), shape.cells, shape.rows, plan.warps_along_y(), shape.prefetch,
                             shape.unroll, plan.halo[0], plan.halo[1], plan.halo[2], margin_z, plan.period[0],
-                            plan.period[1], pipeline.pass.arrays(), pipeline.pass.inputs.size(), plan.planes,
+                            plan.period[1], pipeline.pass.arrays(), plan.planes,
                             pipeline.longest_lag(), pipeline.legs, pipeline.leg_lag(),
                             pipeline.pass.tasks.back().step + 1, plan.ends != nullptr, is_for_ends,
                             plan.ends ? "  using Ends = ends::Plan;\n" : "", values_code(plan),

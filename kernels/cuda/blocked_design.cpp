@@ -57,7 +57,7 @@ std::set<TileShape> shapes_for(const Program& program, const Pass& pass, Scheme 
                                 &TileShape::unroll, &TileShape::blocks}) {
         if (wanted.*member != 0) shape.*member = wanted.*member;
       }
-      shape.cells = std::min(shape.cells, 4 * vector);
+      shape.cells = std::min(shape.cells, has_strips ? 4 * vector : vector);
       if (has_strips) {
         shape.rows = 1;
         shape.warps = std::gcd(shape.warps, pass.tasks.back().step + 1);

@@ -2,6 +2,7 @@
 #include "kernels/cuda/blocked_plan.hpp"
 
 #include <numeric>
+#include <utility>
 
 #include "lang/edges.hpp"
 #include "lang/partials.hpp"
@@ -73,17 +74,34 @@ bool form_relay(const Program& program, int legs, Pipeline& pipeline) {
   return pipeline.handed_on.size() == outputs.size();
 }
 
+/// As feeds.cuh wants them. Returns their rows.
+int place_queues(BlockedPlan& plan) {
+  const Pipeline& pipeline = *plan.pipeline;
+  int& slots = plan.shape.prefetch;
+  int rows = 0;
+  const auto place = [&](int value, int count) { plan.held[value].queue_at = std::exchange(rows, rows + count); };
+  if (pipeline.dims == 3) {
+    for (const int input : pipeline.pass.inputs) place(input, slots * plan.shape.rows);
+    return rows;
+  }
+  for (const int output : pipeline.pass.outputs) slots = std::max(slots, pipeline.delay(output) + 1);
+  slots = std::max(slots, 2);
+  for (const int input : pipeline.pass.inputs)
+    place(input, slots + (pipeline.is_relayed(input) ? pipeline.legs * slots : (pipeline.legs - 1) * pipeline.leg_lag()));
+  for (const int output : pipeline.pass.outputs) {
+    if (pipeline.legs == 1) place(output, slots);
+  }
+  for (const auto& [output, input] : pipeline.handed_on) plan.held[output].queue_at = plan.held[input].queue_at + slots;
+  return rows;
+}
+
 /// The queues come first in shared memory, and then each value's ring.
-void place_values(const DesignContext& context, BlockedPlan& plan, bool stages_stores) {
+void place_values(const DesignContext& context, BlockedPlan& plan) {
   const Pass& pass = plan.pipeline->pass;
   const TileShape& shape = plan.shape;
-  const Index row_bytes = bytes_of(context.program.precision) * shape.cells * cuda::warp_size * shape.warps;
-  plan.shared_bytes =
-      row_bytes * shape.rows *
-      (shape.prefetch * std::ssize(pass.inputs) + (stages_stores ? std::ssize(pass.outputs) : 0));
-  if (plan.pipeline->legs > 1)
-    plan.shared_bytes =
-        row_bytes / shape.warps * (shape.warps + 1) * shape.prefetch * std::ssize(pass.inputs);
+  const Index row_bytes = bytes_of(context.program.precision) * shape.cells * cuda::warp_size * plan.warps_along_y();
+  plan.held.resize(pass.values.size());
+  plan.shared_bytes = row_bytes * place_queues(plan);
   std::vector<std::set<int>> ages(pass.values.size());
   for (const Task& task : pass.tasks) {
     for (int source = 0; source < std::ssize(task.reads); ++source) {
@@ -91,7 +109,8 @@ void place_values(const DesignContext& context, BlockedPlan& plan, bool stages_s
     }
   }
   for (std::size_t value = 0; value < pass.values.size(); ++value) {
-    HeldValue held{.first = plan.planes};
+    HeldValue& held = plan.held[value];
+    held.first = plan.planes;
     plan.planes += plan.pipeline->front.windows[value].planes;
     if (!ages[value].empty()) {
       // A turn before it is read, so that the turn's last barrier serves.
@@ -101,7 +120,6 @@ void place_values(const DesignContext& context, BlockedPlan& plan, bool stages_s
       held.shared_at = plan.shared_bytes;
       plan.shared_bytes += row_bytes * held.slots * std::min(shape.rows, 2 * held.reach);
     }
-    plan.held.push_back(held);
   }
 }
 
@@ -126,11 +144,9 @@ std::optional<BlockedPlan> lay_out_tile(const DesignContext& context,
   plan.pipeline = std::move(pipeline);
   plan.halo[0] = round_up(plan.halo[0], piece);
   plan.own = plan.whole() - Offset{2 * plan.halo[0], 2 * plan.halo[1], 0};
-  for (const auto& [output, input] : plan.pipeline->handed_on)
-    plan.shape.prefetch = std::max(plan.shape.prefetch, plan.pipeline->delay(output) + 1);
   if (plan.own[0] <= 0 || plan.own[1] <= 0) return std::nullopt;
   plan.period = {std::gcd<Index>(plan.own[0], shape.cells), std::gcd<Index>(plan.own[1], shape.rows), 1};
-  place_values(context, plan, piece < shape.cells);
+  place_values(context, plan);
   return plan;
 }
 

@@ -6,13 +6,15 @@
 
 namespace halocline {
 
-/// The arguments of blocked.cuh's `Held`.
+/// Where the skeleton keeps a value.
 struct HeldValue {
   int first = 0;
   int reach = 0;
   int shared_age = 0;
   int slots = 1;
   Index shared_at = 0;
+  /// Of an input's or an output's queue, in rows.
+  int queue_at = 0;
 };
 
 /// A pass as one scheme runs it, on any tile.
@@ -31,8 +33,12 @@ struct Pipeline {
 
   [[nodiscard]] int leg_lag() const { return front.longest_lag + 1; }
   [[nodiscard]] int longest_lag() const { return legs * leg_lag() - 1; }
+  [[nodiscard]] bool is_relayed(int input) const {
+    return std::ranges::any_of(handed_on, [&](const auto& item) { return item.second == input; });
+  }
   /// The turns from when one leg makes an output until the next one takes it.
   [[nodiscard]] int delay(int output) const {
+    if (legs == 1) return 1;
     return leg_lag() + front.windows[handed_on.at(output)].lag - front.windows[output].lag;
   }
 };

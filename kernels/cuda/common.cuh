@@ -17,7 +17,7 @@ template <class T>
 HC_INLINE void start_copy(T* shared, const T* global, bool wanted = true) {
   const auto address = static_cast<unsigned>(__cvta_generic_to_shared(shared));
   // Only the widest copies can pass by the L1 cache.
-  if (wanted && sizeof(T) == 16) {
+  if (wanted && sizeof(T) == 16 && !HC_CA) {
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(global) : "memory");
   } else if (wanted) {
     asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(global), "n"(sizeof(T))
@@ -39,16 +39,15 @@ template <int Newest>
 HC_INLINE void await_copies() {}
 #endif
 
-/// A pointer to global memory, moved on by `count` times `bytes`. That is one instruction, where the compiler
-/// would merge such sums and then need several.
-template <class T>
-HC_INLINE T* advanced(T* global, int count, int bytes) {
+/// A pointer to global memory, moved on by `count` times `bytes`. Written so, it is worked out once for all
+/// the offsets that are added to it.
+HC_INLINE char* advanced(char* global, int count, int bytes) {
 #ifdef __CUDA_ARCH__
   asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(global) : "r"(count), "r"(bytes));
   __builtin_assume(__isGlobal(global));
   return global;
 #else
-  return global + Index{count} * bytes / static_cast<Index>(sizeof(T));
+  return global + Index{count} * bytes;
 #endif
 }
 
