@@ -16,11 +16,12 @@ struct TileKey {
   Index most;
 };
 
-std::array<TileKey, 9> keys_of(TileRequest& request) {
+std::array<TileKey, 10> keys_of(TileRequest& request) {
   TileShape& shape = request.shape;
   return {{{"cells", &shape.cells, 16},
            {"rows", &shape.rows, 16},
            {"warps", &shape.warps, 32},
+           {"lanes", &shape.lanes, 32},
            {"prefetch", &shape.prefetch, 16},
            {"unroll", &shape.unroll, 16},
            {"blocks", &shape.blocks, 32},
@@ -40,7 +41,7 @@ bool take_item(const std::string& item, TileRequest& request) {
   for (const TileKey& key : keys_of(request)) {
     if (key.name != parts[0] || value < 1 || value > key.most) continue;
     *key.value = static_cast<int>(value);
-    return key.name != "cells" || key.most % value == 0;
+    return (key.name != "cells" && key.name != "lanes") || key.most % value == 0;
   }
   return false;
 }

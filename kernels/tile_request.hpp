@@ -19,17 +19,19 @@ enum class Scheme : std::uint8_t {
 
 /// The shape of a time-blocked GPU kernel.
 struct TileShape {
+  Scheme scheme = Scheme::Any;
   /// A thread's patch, along x and y.
   int cells = 0;
   int rows = 0;
-  /// Along y; for a strip of a 2-D grid, in a relay.
+  /// The threads along x: a warp, or part of one.
+  int lanes = 0;
+  /// For a strip of a 2-D grid, they form a relay.
   int warps = 0;
   /// How many planes ahead the inputs are fetched.
   int prefetch = 0;
   int unroll = 0;
   /// The blocks a multiprocessor should have registers for.
   int blocks = 0;
-  Scheme scheme = Scheme::Any;
 
   friend auto operator<=>(const TileShape&, const TileShape&) = default;
 };

@@ -1,8 +1,8 @@
 // The time-blocked skeleton, for 2-D and 3-D. A block streams a tile along z through every stage of a pass,
 // so each array crosses the memory bus once however many steps the pass takes.
 //
-// A thread holds a patch of `cells` x `rows` of each live plane in registers. Neighbours along x come from
-// other lanes by shuffle; along y, each warp's outer rows are a halo in shared memory. Tiles overlap by the
+// A thread holds a patch of `cells` x `rows` of each live plane in registers. A band of patches along x is a
+// warp or half of one, and shuffles its neighbours; its outer rows are a halo in shared memory. Tiles overlap by the
 // pass's reach. Cells near a tile's border or beyond the grid hold rubbish, which nothing that is stored
 // depends on: near a face the generated code chooses the boundary rule in place of the read.
 #ifndef HALOCLINE_KERNELS_CUDA_BLOCKED_CUH
@@ -58,8 +58,8 @@ class BlockedTile {
 
   HC_INLINE void run() {
     // Cells that matter read only cells of the tile, so a margin of one, for pinned layers, is enough.
-    const bool plain = memory_.stores_whole_pieces() && Space::X::holds(memory_.left, memory_.left + warp_size * cells, 1) &&
-                       Space::Y::holds(memory_.top, memory_.top + Plan::warps * rows, 1);
+    const bool plain = memory_.stores_whole_pieces() && Space::X::holds(memory_.left, memory_.left + Plan::lanes * cells, 1) &&
+                       Space::Y::holds(memory_.top, memory_.top + Plan::bands * rows, 1);
     const int end = memory_.own_z.end + Plan::longest_lag;
     // No stage meets a face along z in a group of turns that starts from `clear_begin` up to `clear_end`.
     constexpr int clear_begin = Plan::longest_lag + Plan::margin_z;
@@ -83,12 +83,15 @@ class BlockedTile {
     HC_UNROLL
     for (int row = 0; row < rows; ++row) {
       if (row < Value::reach || row >= rows - Value::reach) {
-        shared<Value>(0, Feed::warp(), row) = planes_[Value::first + Value::shared_age][row];
+        shared<Value>(0, Feed::band(), row) = planes_[Value::first + Value::shared_age][row];
       }
     }
   }
 
   static HC_INLINE void barrier() { __syncthreads(); }
+
+  /// Once a turn, where there is arithmetic to hide it behind.
+  HC_INLINE void refill() const { feed_.refill(z_, turn_); }
 
   /// For a stage that lags by `Lag`; X and Y count from the patch's first cell.
   template <class Value, int Lag, int X, int Y, int Z>
@@ -108,7 +111,7 @@ class BlockedTile {
   template <Faces Near, int X, int Y>
   [[nodiscard]] HC_INLINE PatchSite<Near, X - Plan::halo_x, Plan::period_x, Y - Plan::halo_y, Plan::period_y>
   site(int lag, int step) const {
-    return {{memory_.left + lane() * cells + X, memory_.top + Feed::warp() * rows + Y, z_ - Feed::leg() * Plan::leg_lag - lag,
+    return {{memory_.left + TileMemory<Plan>::lane() * cells + X, memory_.top + Feed::band() * rows + Y, z_ - Feed::leg() * Plan::leg_lag - lag,
              memory_.geometry.step + (Feed::leg() * Plan::steps + step), memory_.geometry.scalars}};
   }
 
@@ -142,25 +145,25 @@ class BlockedTile {
     }
   }
 
-  /// This lane's cells in a row of its patch, or of another warp's.
+  /// This lane's cells in a row of its patch, or of another band's.
   template <class Value, int Age, int Y>
   [[nodiscard]] HC_INLINE Cells pack_in_row() const {
-    constexpr int warps = (Y < 0 ? Y - rows + 1 : Y) / rows;
-    if constexpr (warps == 0) {
+    constexpr int bands = (Y < 0 ? Y - rows + 1 : Y) / rows;
+    if constexpr (bands == 0) {
       return planes_[Value::first + Age][Y];
     } else {
-      return shared<Value>(Age - Value::shared_age, clamped(Feed::warp() + warps, 0, Plan::warps - 1), Y - warps * rows);
+      return shared<Value>(Age - Value::shared_age, clamped(Feed::band() + bands, 0, Plan::bands - 1), Y - bands * rows);
     }
   }
 
   /// A row of a thread's patch, as it was shared some turns ago.
   template <class Value>
-  [[nodiscard]] HC_INLINE Cells& shared(int turns_ago, int of_warp, int row) const {
+  [[nodiscard]] HC_INLINE Cells& shared(int turns_ago, int of_band, int row) const {
     constexpr int shared_rows = lesser(rows, 2 * Value::reach);
-    constexpr int row_bytes = static_cast<int>(sizeof(Cells)) * warp_size * Plan::warps;
+    constexpr int row_bytes = static_cast<int>(sizeof(Cells)) * Plan::lanes * Plan::bands;
     const int slot = static_cast<int>((turn_ + (Value::slots - turns_ago)) % Value::slots);
     const int place = row < Value::reach ? row : row - (rows - shared_rows);
-    const int varying = (of_warp * warp_size + lane()) * static_cast<int>(sizeof(Cells)) + slot * shared_rows * row_bytes;
+    const int varying = (of_band * Plan::lanes + TileMemory<Plan>::lane()) * static_cast<int>(sizeof(Cells)) + slot * shared_rows * row_bytes;
     return *reinterpret_cast<Cells*>(shared_memory + varying + (Value::shared_at + place * row_bytes));
   }
 
@@ -179,10 +182,16 @@ struct BlockedChunk {
   const Geometry& geometry;
   const Arrays<Plan::arrays>& arrays;
 
+  [[nodiscard]] HC_INLINE int first_plane(int chunk) const {
+    const Index planes = chunk * (geometry.chunk + geometry.taper * (geometry.tiles.z - chunk));
+    return narrow(lesser(geometry.lo.z + planes, geometry.hi.z));
+  }
+
   HC_INLINE void run() const {
     const int number = static_cast<int>(blockIdx.x) / static_cast<int>(geometry.tiles.x * geometry.tiles.y);
-    const int begin = static_cast<int>(geometry.lo.z) + number * static_cast<int>(geometry.chunk);
-    const int end = lesser(begin + static_cast<int>(geometry.chunk), static_cast<int>(geometry.hi.z));
+    const int begin = first_plane(number);
+    const int end = first_plane(number + 1);
+    if (begin >= end) return;
     if constexpr (Plan::has_ends) {
       constexpr int margin = Plan::halo_z + 1;
       const int clear_begin = clamped(margin, begin, end);

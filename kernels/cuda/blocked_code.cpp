@@ -58,6 +58,7 @@ class TurnWriter {
     for (const int input : pass.inputs) share(input);
     for (const Task& task : pass.tasks) {
       compute(task, names.at(task.stage));
+      if (&task == pass.tasks.data()) text_ += "    tile.refill();\n";
       for (const int value : task.writes) {
         share(value);
         if (pass.values[value].array >= 0) text_ += fmt::format("    tile.template store<Out{}, Near>();\n", value);
@@ -153,7 +154,7 @@ std::string plan_code(const DesignContext& context, const BlockedPlan& plan, boo
   Domain domain = upright_domain(context.program.grid, pipeline.dims);
   if (plan.ends) domain.periodic[2] = true;
   return text + fmt::format(R"(struct Plan : Types {{
-{}  static constexpr int cells = {}, rows = {}, warps = {}, prefetch = {}, unroll = {};
+{}  static constexpr int cells = {}, rows = {}, lanes = {}, bands = {}, prefetch = {}, unroll = {};
   static constexpr int halo_x = {}, halo_y = {}, halo_z = {}, margin_z = {}, period_x = {}, period_y = {};
   static constexpr int arrays = {}, planes = {}, longest_lag = {};
   static constexpr int legs = {}, leg_lag = {}, steps = {};
@@ -164,7 +165,7 @@ std::string plan_code(const DesignContext& context, const BlockedPlan& plan, boo
 {}  }}
 }};
 )",
-                            space_code(domain), shape.cells, shape.rows, plan.warps_along_y(), shape.prefetch,
+                            space_code(domain), shape.cells, shape.rows, shape.lanes, plan.bands(), shape.prefetch,
                             shape.unroll, plan.halo[0], plan.halo[1], plan.halo[2], margin_z, plan.period[0],
                             plan.period[1], pipeline.pass.arrays(), plan.planes,
                             pipeline.longest_lag(), pipeline.legs, pipeline.leg_lag(),

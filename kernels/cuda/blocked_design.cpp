@@ -38,32 +38,46 @@ bool suits_blocking(const DesignContext& context, const Pass& pass) {
   });
 }
 
-/// The shapes worth trying with a scheme, as far as `wanted` leaves a choice.
-std::set<TileShape> shapes_for(const Program& program, const Pass& pass, Scheme scheme,
-                               const TileShape& wanted) {
-  using Rows = std::vector<std::pair<int, int>>;
+/// The shapes that are worth trying with a scheme.
+std::vector<TileShape> usual_shapes(const Pass& pass, Scheme scheme, bool has_strips, int vector) {
+  using Patches = std::vector<std::pair<int, int>>;
+  constexpr int lanes = cuda::warp_size;
+  std::vector<TileShape> shapes;
+  if (has_strips) {
+    const int prefetch = pass.inputs.size() == 1 ? 6 : 4;
+    for (int cells = vector / 2; cells <= 4 * vector; cells *= 2) {
+      for (const int legs : {1, 2, 4}) shapes.push_back({scheme, cells, 1, lanes, legs, prefetch, scheme == Scheme::Planes ? 3 : 2});
+    }
+    return shapes;
+  }
+  const bool is_flat = scheme == Scheme::Flat;
+  const int ahead = is_flat ? 1 : 2;
+  for (const auto& [rows, warps] : is_flat ? Patches{{8, 8}, {4, 16}, {4, 8}}
+                                           : Patches{{4, 8}, {3, 12}, {3, 8}, {2, 16}, {2, 12}, {2, 8}, {1, 16}}) {
+    for (const auto& [cells, across] : Patches{{vector, lanes}, {vector / 2, lanes}, {vector, lanes / 2}}) {
+      if (across * cells >= (across == lanes ? lanes : 2 * lanes)) shapes.push_back({scheme, cells, rows, across, warps, ahead, ahead});
+    }
+  }
+  return shapes;
+}
+
+/// The same, as far as `wanted` leaves a choice.
+std::set<TileShape> shapes_for(const Program& program, const Pass& pass, Scheme scheme, const TileShape& wanted) {
   const int vector = static_cast<int>(16 / bytes_of(program.precision));
   const bool has_strips = program.grid.dims == 2 && scheme != Scheme::Flat;
-  Rows patches{{4, 8}, {3, 12}, {2, 16}, {2, 12}, {2, 8}, {1, 16}};
-  if (has_strips) patches = {{1, 1}, {1, 2}, {1, 4}};
-  if (scheme == Scheme::Flat) patches = {{4, 16}, {2, 16}};
   std::set<TileShape> shapes;
-  for (int cells = vector / 2; cells <= (has_strips ? 4 * vector : vector); cells *= 2) {
-    for (const auto& [rows, warps] : patches) {
-      TileShape shape{cells, rows,  warps, has_strips ? 4 : 2, has_strips && scheme == Scheme::Planes ? 3 : 2,
-                      0,     scheme};
-      if (scheme == Scheme::Flat) shape.prefetch = shape.unroll = 1;
-      for (const auto member : {&TileShape::cells, &TileShape::rows, &TileShape::warps, &TileShape::prefetch,
-                                &TileShape::unroll, &TileShape::blocks}) {
-        if (wanted.*member != 0) shape.*member = wanted.*member;
-      }
-      shape.cells = std::min(shape.cells, has_strips ? 4 * vector : vector);
-      if (has_strips) {
-        shape.rows = 1;
-        shape.warps = std::gcd(shape.warps, pass.tasks.back().step + 1);
-      }
-      shapes.insert(shape);
+  for (TileShape shape : usual_shapes(pass, scheme, has_strips, vector)) {
+    for (const auto member : {&TileShape::cells, &TileShape::rows, &TileShape::lanes, &TileShape::warps,
+                              &TileShape::prefetch, &TileShape::unroll, &TileShape::blocks}) {
+      if (wanted.*member != 0) shape.*member = wanted.*member;
     }
+    shape.cells = std::min(shape.cells, has_strips ? 4 * vector : vector);
+    if (has_strips) {
+      shape.rows = 1;
+      shape.lanes = cuda::warp_size;
+      shape.warps = std::gcd(shape.warps, pass.tasks.back().step + 1);
+    }
+    shapes.insert(shape);
   }
   return shapes;
 }
@@ -73,7 +87,7 @@ bool has_short_turns(const DesignContext& context, const Pass& pass, const TileS
   constexpr int longest_turn = 2400;
   int cost = 0;
   for (const Task& task : pass.tasks) cost += context.forms.at(task.stage).edge.cost;
-  return cost * shape.cells * shape.rows <= longest_turn * (getenv("HC_LONG") ? 3 : 1);
+  return cost * shape.cells * shape.rows <= longest_turn;
 }
 
 /// Makes each of a pass's pipelines once.
@@ -169,6 +183,7 @@ std::optional<KernelDesign> design_blocked(DesignContext& context, const Pass& p
       .tile = plan.own,
       .alignment = plan.period,
       .extra_turns = plan.extra_turns(),
+      .chunking = Chunking::Tapered,
       .code = [&context, plan] { return blocked_code(context, plan); }};
 }
 

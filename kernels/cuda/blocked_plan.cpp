@@ -99,7 +99,7 @@ int place_queues(BlockedPlan& plan) {
 void place_values(const DesignContext& context, BlockedPlan& plan) {
   const Pass& pass = plan.pipeline->pass;
   const TileShape& shape = plan.shape;
-  const Index row_bytes = bytes_of(context.program.precision) * shape.cells * cuda::warp_size * plan.warps_along_y();
+  const Index row_bytes = bytes_of(context.program.precision) * shape.cells * shape.lanes * plan.bands();
   plan.held.resize(pass.values.size());
   plan.shared_bytes = row_bytes * place_queues(plan);
   std::vector<std::set<int>> ages(pass.values.size());

@@ -60,10 +60,8 @@ struct BlockedPlan {
   std::shared_ptr<const BlockedPlan> ends;
 
   /// In 2-D, a shape's warps are the legs of the relay.
-  [[nodiscard]] int warps_along_y() const { return shape.warps / pipeline->legs; }
-  [[nodiscard]] Offset whole() const {
-    return {Index{cuda::warp_size} * shape.cells, Index{warps_along_y()} * shape.rows, 1};
-  }
+  [[nodiscard]] int bands() const { return shape.warps * cuda::warp_size / shape.lanes / pipeline->legs; }
+  [[nodiscard]] Offset whole() const { return {Index{shape.lanes} * shape.cells, Index{bands()} * shape.rows, 1}; }
   [[nodiscard]] Index extra_turns() const { return halo[2] + pipeline->longest_lag(); }
 };
 

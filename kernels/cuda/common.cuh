@@ -17,7 +17,7 @@ template <class T>
 HC_INLINE void start_copy(T* shared, const T* global, bool wanted = true) {
   const auto address = static_cast<unsigned>(__cvta_generic_to_shared(shared));
   // Only the widest copies can pass by the L1 cache.
-  if (wanted && sizeof(T) == 16 && !HC_CA) {
+  if (wanted && sizeof(T) == 16) {
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(global) : "memory");
   } else if (wanted) {
     asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(global), "n"(sizeof(T))

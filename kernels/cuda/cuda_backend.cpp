@@ -236,7 +236,7 @@ extern "C" __global__ void __launch_bounds__({2}, {3})
     const Index resident =
         Index{context_.setting.limits.multiprocessors} * std::max(function.resident_blocks, 1);
     Index chunk = context_.setting.request.chunk;
-    if (chunk == 0) chunk = best_chunk(count, resident, one.extra_turns, one.in_whole_waves);
+    if (chunk == 0) chunk = best_chunk(count, resident, one.extra_turns, one.chunking);
     chunk = ceil_div(count[2], ceil_div(count[2], chunk));
     count[2] = ceil_div(count[2], chunk);
 
@@ -245,6 +245,8 @@ extern "C" __global__ void __launch_bounds__({2}, {3})
     geometry.first = triple(first);
     geometry.tiles = triple(count);
     geometry.chunk = chunk;
+    if (one.chunking == Chunking::Tapered && count[2] > 1 && Box{{}, count}.cells() >= few_waves * resident)
+      geometry.taper = chunk * 2 / 3 / (count[2] - 1);
     // Each block of a reduction ends with atomic additions, so there are few and they take many tiles.
     return std::min(Box{{}, count}.cells(), launch.tallies != nullptr ? resident : most_blocks);
   }

@@ -16,15 +16,15 @@ class PatchFeed {
   static constexpr int rows = Plan::rows;
 
  public:
-  static HC_INLINE int warp() { return static_cast<int>(threadIdx.x / warp_size); }
+  static HC_INLINE int band() { return static_cast<int>(threadIdx.x / Plan::lanes); }
   static HC_INLINE int leg() { return 0; }
 
   HC_INLINE PatchFeed(const Memory& memory, int z)
-      : memory_(memory), fetched_(memory.column(memory.piece_at(lane()))), own_(memory.column(lane())) {
+      : memory_(memory), fetched_(memory.column(memory.piece_at(Memory::lane()))), own_(memory.column(Memory::lane())) {
     const Geometry& g = memory.geometry;
     HC_UNROLL
     for (int row = 0; row < rows; ++row) {
-      const int y = memory.top + warp() * rows + row;
+      const int y = memory.top + band() * rows + row;
       own_rows_ |= memory.own_y.has(y) ? 1U << row : 0;
       // A clamped row needs no guard, and what is fetched in its place is never used.
       const int line = clamped(y, narrow(g.stored_lo.y), narrow(g.stored_hi.y) - 1) - narrow(g.stored_lo.y);
@@ -41,11 +41,13 @@ class PatchFeed {
     __syncwarp();
     Plan::each_input([&](auto input) {
       HC_UNROLL
-      for (int row = 0; row < rows; ++row) take(input, row, Cells{{queued(input, slot, row, memory_.place_of(lane()))}});
+      for (int row = 0; row < rows; ++row) take(input, row, Cells{{queued(input, slot, row, memory_.place_of(Memory::lane()))}});
     });
     __syncwarp();
-    fetch(z + Plan::prefetch, slot);
+    if (!(HC_X & 1)) fetch(z + Plan::prefetch, slot);
   }
+
+  HC_INLINE void refill(int z, unsigned turn) const { if (HC_X & 1) fetch(z + Plan::prefetch, static_cast<int>(turn % Plan::prefetch)); }
 
   template <class Out, bool Whole>
   HC_INLINE void put(int z, unsigned /*turn*/, const Cells (&packs)[rows]) const {
@@ -68,8 +70,8 @@ class PatchFeed {
 
   template <class In>
   static HC_INLINE Piece& queued(In /*input*/, int slot, int row, int place) {
-    constexpr int threads = warp_size * Plan::warps;
-    Piece* pieces = reinterpret_cast<Piece*>(shared_memory) + (warp() * warp_size + place) + slot * rows * threads;
+    constexpr int threads = Plan::lanes * Plan::bands;
+    Piece* pieces = reinterpret_cast<Piece*>(shared_memory) + (band() * Plan::lanes + place) + slot * rows * threads;
     return pieces[(In::queue_at + row) * threads];
   }
 
@@ -80,7 +82,7 @@ class PatchFeed {
                                           : fetched_.own_cells != 0 && memory_.own_z.has(z - In::lag);
       HC_UNROLL
       for (int row = 0; row < rows; ++row) {
-        start_copy(&queued(input, slot, row, lane()),
+        start_copy(&queued(input, slot, row, Memory::lane()),
                    memory_.template piece<In::array>(z - In::lag, offsets_[row] + (fetched_.offset - own_.offset)),
                    is_needed && (In::has_halo || owns(row)));
       }
@@ -110,7 +112,7 @@ class RelayFeed {
   static constexpr int trailing = (Plan::legs - 1) * Plan::leg_lag;
 
  public:
-  static HC_INLINE int warp() { return 0; }
+  static HC_INLINE int band() { return 0; }
   static HC_INLINE int leg() { return Plan::legs == 1 ? 0 : static_cast<int>(threadIdx.x / warp_size); }
 
   HC_INLINE RelayFeed(const Memory& memory, int z) : memory_(memory) {
@@ -120,7 +122,7 @@ class RelayFeed {
     }
     HC_UNROLL
     for (int k = 0; k < Cells::pieces; ++k)
-      own_at_[k] = byte_of(leg() * slots, memory.place_of(lane() * Cells::pieces + k));
+      own_at_[k] = byte_of(leg() * slots, memory.place_of(Memory::lane() * Cells::pieces + k));
     for (int ahead = 0; ahead < slots - 1; ++ahead) fetch(z + ahead, ahead);
     end_turn();
   }
@@ -137,8 +139,10 @@ class RelayFeed {
       take(input, 0, pack);
     });
     store<Whole>(z - 1, turn - 1);
-    fetch(z + slots - 1, turn + slots - 1);
+    if (!(HC_X & 1)) fetch(z + slots - 1, turn + slots - 1);
   }
+
+  HC_INLINE void refill(int z, unsigned turn) const { if (HC_X & 1) fetch(z + slots - 1, turn + slots - 1); }
 
   template <class Out, bool Whole>
   HC_INLINE void put(int /*z*/, unsigned turn, const Cells (&packs)[1]) const {

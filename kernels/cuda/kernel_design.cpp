@@ -30,13 +30,14 @@ int resident_blocks(const GpuLimits& limits, int threads, int registers, Index s
                 (limits.shared_bytes + reserved_bytes) / (shared_bytes + reserved_bytes)}));
 }
 
-Index best_chunk(Offset count, Index resident, Index extra_turns, bool in_whole_waves) {
-  if (!in_whole_waves) {
+Index best_chunk(Offset count, Index resident, Index extra_turns, Chunking chunking) {
+  if (chunking != Chunking::WholeWaves) {
     // Short chunks waste their extra turns, and long ones leave multiprocessors idle at the end. The sum of
     // the two losses is least at this length.
     const double turns_each = volume(count) / static_cast<double>(resident);
-    return std::min(count[2],
-                    1 + static_cast<Index>(std::sqrt(2 * turns_each * static_cast<double>(extra_turns))));
+    const double even = std::sqrt(2 * turns_each * static_cast<double>(extra_turns));
+    const double tapered = std::clamp(turns_each / (few_waves + 1), even, 1.5 * even);
+    return std::min(count[2], 1 + static_cast<Index>(chunking == Chunking::Tapered ? tapered : even));
   }
   std::pair<Index, Index> best{std::numeric_limits<Index>::max(), 1};
   for (Index chunks = 1; chunks <= std::min(count[2], resident); ++chunks) {

@@ -11,6 +11,18 @@ namespace halocline {
 /// Of a multiprocessor.
 inline constexpr int register_file = 65536;
 
+/// With fewer than this many GPUs' worth of blocks, how they fall on the multiprocessors matters.
+inline constexpr Index few_waves = 4;
+
+/// How the planes are cut into chunks for the blocks.
+enum class Chunking : std::uint8_t {
+  Even,
+  /// So that the blocks fill the GPU a whole number of times.
+  WholeWaves,
+  /// The last are the shortest, which leaves less of the GPU idle at the end.
+  Tapered
+};
+
 /// A pass fitted to one of the CUDA skeletons. Sizes are on the kernel's axes.
 struct KernelDesign {
   Estimate estimate;
@@ -28,8 +40,7 @@ struct KernelDesign {
   Offset alignment{1, 1, 1};
   /// The turns that a block spends on a chunk besides one for each plane.
   Index extra_turns = 1;
-  /// Chunks are cut so that the blocks fill the GPU a whole number of times.
-  bool in_whole_waves = false;
+  Chunking chunking = Chunking::Even;
   /// Writes `struct Plan` and the functions that it calls.
   std::function<std::string()> code;
 };
@@ -57,8 +68,8 @@ struct DesignContext {
 /// The blocks of a kernel that a multiprocessor has room for.
 int resident_blocks(const GpuLimits& limits, int threads, int registers, Index shared_bytes);
 
-/// The planes for each block, of `count` tiles and planes, when `resident` blocks run at once.
-Index best_chunk(Offset count, Index resident, Index extra_turns, bool in_whole_waves);
+/// The mean planes for each block, of `count` tiles and planes, when `resident` blocks run at once.
+Index best_chunk(Offset count, Index resident, Index extra_turns, Chunking chunking);
 
 /// `struct Space`, for a domain on the kernel's axes.
 std::string space_code(const Domain& domain);

@@ -143,7 +143,7 @@ std::optional<KernelDesign> design_sums(const DesignContext& context, const Pass
   KernelDesign design = general_design(context, pass, *plan, instructions);
   design.estimate.summary += ", sums in registers";
   // Then every block takes equally long, since arithmetic hides the rest.
-  design.in_whole_waves = instructions > 200;
+  if (instructions > 200) design.chunking = Chunking::WholeWaves;
   design.code = [&program, &pass, plan = *plan, sums = *sums] {
     return general_code(pass, plan, sum_parts(program, pass, plan, sums));
   };

@@ -6,7 +6,6 @@
 
 namespace halocline::cuda {
 
-HC_INLINE int lane() { return static_cast<int>(threadIdx.x % warp_size); }
 HC_INLINE int narrow(Index value) { return static_cast<int>(value); }
 
 struct Span {
@@ -18,7 +17,7 @@ struct Span {
   }
 };
 
-/// A lane has a pack of `Cells` neighbours in each row. Memory moves them in pieces of up to 16 bytes.
+/// A thread has a pack of `Cells` neighbours in each row. Memory moves them in pieces of up to 16 bytes.
 template <class Real, int Cells>
 struct Pack {
   static constexpr int piece_cells = lesser<int>(Cells, 16 / sizeof(Real));
@@ -56,7 +55,7 @@ struct TileMemory {
   using Real = typename Plan::Real;
   using Cells = Pack<Real, Plan::cells>;
   using Piece = typename Cells::Piece;
-  static constexpr int row_pieces = warp_size * Cells::pieces;
+  static constexpr int row_pieces = Plan::lanes * Cells::pieces;
   static constexpr unsigned whole_piece = (1U << Cells::piece_cells) - 1;
 
   /// A piece of every row.
@@ -78,9 +77,12 @@ struct TileMemory {
   Span own_z;
   Span needed_z;
 
+  /// This thread's place along x.
+  static HC_INLINE int lane() { return static_cast<int>(threadIdx.x % Plan::lanes); }
+
   static HC_INLINE TileMemory of_block(const Geometry& g, const Arrays<Plan::arrays>& arrays, Span planes) {
-    constexpr int own_width = warp_size * Plan::cells - 2 * Plan::halo_x;
-    constexpr int own_height = Plan::warps * Plan::rows - 2 * Plan::halo_y;
+    constexpr int own_width = Plan::lanes * Plan::cells - 2 * Plan::halo_x;
+    constexpr int own_height = Plan::bands * Plan::rows - 2 * Plan::halo_y;
     const int block = static_cast<int>(blockIdx.x);
     const int x = narrow(g.first.x) + block % narrow(g.tiles.x) * own_width;
     const int y = narrow(g.first.y) + block / narrow(g.tiles.x) % narrow(g.tiles.y) * own_height;

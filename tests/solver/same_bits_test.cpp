@@ -213,7 +213,7 @@ void check_tile_shapes(Trials& trials, const std::vector<unsigned>& chosen) {
   const Names shapes{"general",
                      "general,cells=4,chunk=5",
                      "planes,cells=1,rows=1,warps=23,chunk=3",
-                     "planes,cells=2,rows=3,warps=8,prefetch=3,unroll=3",
+                     "planes,cells=2,rows=3,warps=4,lanes=16,prefetch=3,unroll=3",
                      "planes,cells=8,rows=1,warps=10,prefetch=1,unroll=1,chunk=1",
                      "partials,cells=2,rows=2,warps=12,unroll=2",
                      "partials,cells=8,rows=3,warps=5,chunk=4",
