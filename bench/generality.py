@@ -25,7 +25,9 @@ class Case:
     boundary: str = "{ constant = 0 }"
 
     def text(self, shrink: int) -> str:
-        axes = "".join(f"{axis} = {length // shrink}\n" for axis, length in zip("xyz", self.size))
+        axes = "".join(
+            f"{axis} = {length // shrink}\n" for axis, length in zip("xyz", self.size, strict=False)
+        )
         fields = "".join(f"{name}.initial = 'random()'\n" for name in self.fields)
         return (
             f"[grid]\n{axes}boundary = {self.boundary}\n[fields]\n{fields}[model]\n{self.model}\n"
@@ -77,7 +79,9 @@ def main() -> None:
     for dims, star in STARS.items():
         variants[f"awkward-{dims}"] = replace(star, size=AWKWARD[dims])
         variants |= {f"{name}-{dims}": replace(star, boundary=rule) for name, rule in EDGES.items()}
-        programs |= {f"{name}-{dims}": Case(star.size, model, fields) for name, (fields, model) in PROGRAMS.items()}
+        programs |= {
+            f"{name}-{dims}": Case(star.size, model, fields) for name, (fields, model) in PROGRAMS.items()
+        }
 
     chosen = measure(stars | variants | programs, options.shrink, flags)
     shallow = measure(programs, options.shrink, [*flags, "--depth", "1"])

@@ -11,10 +11,17 @@ namespace {
 
 Names compiler_flags() {
   // Contraction would change results. The two -fno flags do not, and let loops with sqrt and where vectorise.
-  return {"-std=c++17",         "-O3", "-fPIC", "-shared", "-w", "-ffp-contract=off", "-fno-math-errno",
+  return {"-std=c++17",
+          "-O3",
+          "-fPIC",
+          "-shared",
+          "-w",
+          "-ffp-contract=off",
+          "-fno-math-errno",
           "-fno-trapping-math",
 #ifdef __x86_64__
-          "-march=native"
+          "-march=native",
+          "-mprefer-vector-width=512"
 #else
           "-mcpu=native"
 #endif

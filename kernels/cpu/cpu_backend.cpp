@@ -7,13 +7,21 @@ namespace {
 
 class CpuBackend final : public HostBackend {
  public:
-  CpuBackend(const Program& program, Offset block, int threads, Builder build)
-      : HostBackend(program, threads), block_(block), build_(std::move(build)) {}
+  CpuBackend(const Program& program, Offset block, int threads, const TileRequest& request, Builder build)
+      : HostBackend(program, threads), block_(block), request_(request), build_(std::move(build)) {}
 
   [[nodiscard]] std::string_view name() const override { return "cpu"; }
 
   std::optional<Estimate> estimate(const Pass& pass) override {
-    return plan_cpu_tiles(program_, pass, block_, threads_).estimate;
+    return plan_cpu_tiles(program_, pass, block_, threads_, request_).estimate;
+  }
+
+  std::vector<TileRequest> alternatives(const Pass& /*pass*/) override {
+    if (to_text(request_).empty()) return {{.cache = 768}, {.cache = 1536}, {.cache = 3072}};
+    std::vector<TileRequest> all;
+    for (const int width : {256, 512, 1024, 2048, 4096}) all.emplace_back(request_).width = width;
+    for (const int cache : {384, 6144}) all.emplace_back(request_).cache = cache;
+    return all;
   }
 
   void fill_cache(std::span<const Round* const> rounds) override { build_(source(rounds)); }
@@ -22,20 +30,21 @@ class CpuBackend final : public HostBackend {
  protected:
   Kernel load_dense(const Pass& pass) override {
     if (!sweeps_) sweeps_ = std::make_unique<Sweeps>(program_, build_(source({})));
-    const CpuPass planned{pass, *sweeps_, plan_cpu_tiles(program_, pass, block_, threads_),
+    const CpuPass planned{pass, *sweeps_, plan_cpu_tiles(program_, pass, block_, threads_, request_),
                           program_.grid.dims};
     return [this, planned](const Launch& launch) { run(planned, launch); };
   }
 
  private:
   void run(const CpuPass& planned, Launch launch) {
-    constexpr Index page = 4096;
-    const Index each = round_up(planned.plan.scratch_bytes, page);
-    if (each * threads_ + page > scratch_bytes_) {
+    // In huge pages, whose cache lines fall evenly on the cache's sets.
+    constexpr Index page = 2 << 20;
+    const Index each = round_up(planned.plan.scratch_bytes, 4096);
+    if (const Index bytes = round_up(each * threads_, page) + page; bytes > scratch_bytes_) {
       scratch_.reset();
-      scratch_ = open_host(threads_)->allocate(scratch_bytes_ = each * threads_ + page);
+      scratch_ = open_host(threads_)->allocate(scratch_bytes_ = bytes);
     }
-    std::byte* aligned = scratch_.get() + (page - reinterpret_cast<std::uintptr_t>(scratch_.get()) % page);
+    std::byte* aligned = scratch_.get() + -reinterpret_cast<std::uintptr_t>(scratch_.get()) % page;
 
     launch.layout = upright(launch.layout, planned.dims);
     const std::vector<Box> parts = cut_into_tiles(planned.plan, upright(launch.box, planned.dims), threads_);
@@ -47,6 +56,7 @@ class CpuBackend final : public HostBackend {
   }
 
   Offset block_;
+  TileRequest request_;
   Builder build_;
   std::unique_ptr<Sweeps> sweeps_;
   Memory scratch_ = no_memory();
@@ -57,8 +67,7 @@ class CpuBackend final : public HostBackend {
 
 std::unique_ptr<Backend> make_cpu_backend(const Program& program, Offset block, int threads,
                                           const TileRequest& request, Builder build) {
-  (void)request;
-  return std::make_unique<CpuBackend>(program, block, threads, std::move(build));
+  return std::make_unique<CpuBackend>(program, block, threads, request, std::move(build));
 }
 
 }  // namespace halocline

@@ -16,33 +16,40 @@ constexpr std::size_t most_taps_written_out = 20;
 
 Tap plane_of(const Tap& tap) { return {tap.source, {0, 0, tap.offset[2]}}; }
 
-std::string entry_point(const std::string& name, std::string_view out, std::size_t planes,
-                        std::size_t results, const std::string& call) {
+/// `rows` are the `RowRead`s, as text.
+std::string entry_point(const std::string& name, std::string_view out, const Names& rows, std::size_t results,
+                        int lookaheads, const std::string& call) {
   return fmt::format(R"(struct {0}_body {{
   using Row = SweepRow<Real, {1}, {2}, {3}>;
-  static HC_INLINE void cell(const Row& row, int i) {{ {4}; }}
+  static constexpr RowRead reads[{2} + 1] = {{{4}}};
+  static constexpr int lookaheads = {6};
+  static HC_INLINE void cell(const Row& row, Index i, Row::Line& line, int lane) {{ {5}; }}
 }};
 extern "C" void {0}(const Sweep* sweep) {{ run_sweep<{0}_body>(*sweep); }}
 
 )",
-                     name, out, planes, results, call);
+                     name, out, rows.size(), results, joined(rows), call, lookaheads);
 }
 
 /// `form` is `stage`, or `stage` with fewer reads.
 std::string stage_code(const Graph& graph, const Stage& stage, const Stage& form, int dims,
                        const std::string& name) {
   const std::vector<Tap> planes = planes_of(stage, dims);
+  Names rows;
   Names arguments{"row.site(i)"};
   for (const Tap& tap : taps_of_form(stage, form, dims)) {
     const auto plane = std::ranges::lower_bound(planes, plane_of(tap)) - planes.begin();
-    arguments.push_back(fmt::format("row.read({}, i, {}, {})", plane, tap.offset[0], tap.offset[1]));
+    const std::string row = fmt::format("{{{}, {}}}", plane, tap.offset[1]);
+    if (!contains(rows, row)) rows.push_back(row);
+    arguments.push_back(
+        fmt::format("row.read({}, i + {})", std::ranges::find(rows, row) - rows.begin(), tap.offset[0]));
   }
   for (std::size_t k = 0; k < stage.results.size(); ++k) {
-    arguments.push_back(fmt::format("row.result({}, i)", k));
+    arguments.push_back(fmt::format("line.cell[{}][lane]", k));
   }
   return cell_function(graph, form, dims, name + "_cell") +
-         entry_point(name, stage.reduces() ? "double" : "Real", planes.size(), stage.results.size(),
-                     fmt::format("{}_cell({})", name, joined(arguments)));
+         entry_point(name, stage.reduces() ? "double" : "Real", rows, stage.results.size(),
+                     lookaheads_of(stage), fmt::format("{}_cell({})", name, joined(arguments)));
 }
 
 std::string sum_code(const Stage& stage, const WeightedSum& sum, int dims, const std::string& name) {
@@ -122,8 +129,8 @@ std::string Sweeps::source(const Program& program) {
     const std::string name = fmt::format("ghost{}", index);
     body += ghost_function(program, face, name + "_cell");
     body += entry_point(
-        name, "Real", 1, 1,
-        fmt::format("row.result(0, i) = {}_cell(row.site(i), row.distance(), row.read(0, i, 0, 0))", name));
+        name, "Real", {"{0, 0}"}, 1, 0,
+        fmt::format("line.cell[0][lane] = {}_cell(row.site(i), row.distance(), row.read(0, i))", name));
   });
   // At full effort GCC's time grows with the square of a loop's length, to minutes for a thousand reads.
   constexpr Index most_work = 500'000;

@@ -42,4 +42,8 @@ class Sweeps {
 
 std::vector<Tap> planes_of(const Stage& stage, int dims);
 
+inline int lookaheads_of(const Stage& stage) {
+  return std::min(static_cast<int>(stage.sources.size()), most_lookaheads);
+}
+
 }  // namespace halocline

@@ -10,19 +10,24 @@
 namespace halocline {
 namespace {
 
-/// Most of a server core's L2. It is not read off the machine, since all ranks must make the same plan.
-constexpr Index cache_bytes = 768 << 10;
-constexpr Index line_bytes = 64;
+constexpr Index line_bytes = cache_line;
+
+/// About a server core's own share of the caches; tiles of planes gain more from height than they lose by
+/// leaving L2. It is not read off the machine, since all ranks must make the same plan.
+Index usual_cache_bytes(Offset block) { return (block[1] > 1 ? 1536 : 768) << 10; }
 
 /// The length of the fewest equal parts that are at most `most` long.
 Index even_part(Index length, Index most) { return ceil_div(length, ceil_div(length, most)); }
 
-Offset choose_tile(const Pass& pass, const Wavefront& front, Offset block, Offset halo, Index cell_bytes) {
+Offset choose_tile(const Pass& pass, const Wavefront& front, Offset block, Offset halo, Index cell_bytes,
+                   const TileRequest& request) {
+  const Index cache_bytes = request.cache > 0 ? Index{request.cache} << 10U : usual_cache_bytes(block);
   Index planes = 0;
   for (std::size_t value = 0; value < pass.values.size(); ++value) planes += front.windows[value].planes;
   const Index cells = cache_bytes / cell_bytes / std::max<Index>(planes, 1);
-  const Index longest_row = (block[1] > 1 ? 4096 : 8192) / cell_bytes;
-  const Index width = even_part(block[0], std::clamp<Index>(cells - 2 * halo[0], 256, longest_row));
+  const Index longest_row = request.width > 0 ? request.width : (block[1] > 1 ? 4096 : 8192) / cell_bytes;
+  const Index width = even_part(
+      block[0], std::clamp<Index>(cells - 2 * halo[0], std::min<Index>(256, longest_row), longest_row));
   return {width, even_part(block[1], std::max<Index>(cells / (width + 2 * halo[0]) - 2 * halo[1], 8)),
           block[2]};
 }
@@ -53,12 +58,12 @@ void lay_out_scratch(CpuTilePlan& plan, const Pass& pass, int dims, Index cell_b
     if (!ring.bypassed) plan.spare_start += ring.plane_bytes * plan.front.windows[value].planes;
     plan.spare_bytes = std::max(plan.spare_bytes, ring.plane_bytes);
   }
-  plan.scratch_bytes = plan.spare_start + spares * plan.spare_bytes;
+  plan.scratch_bytes = plan.spare_start + (spares + 1) * plan.spare_bytes;
 }
 
 double cost_per_cell(const CpuTilePlan& plan, const Pass& pass, int dims, Offset tile, Index cell_bytes) {
   // Nanoseconds on one core, for a byte of a vector instruction and for a byte from memory.
-  constexpr double per_operation = 0.011;
+  constexpr double per_operation = 0.007;
   constexpr double per_transfer = 0.09;
   const auto overlap = [&](Offset halo) {
     const Box first{{}, tile};
@@ -74,9 +79,10 @@ double cost_per_cell(const CpuTilePlan& plan, const Pass& pass, int dims, Offset
     const auto accesses = static_cast<double>(taps_of(*task.stage, dims).size() + task.stage->results.size());
     operations += (task.stage->cost + accesses) * overlap(task.halo);
   }
-  double transfers = 1.5 * static_cast<double>(pass.outputs.size());
+  double transfers = 1.2 * static_cast<double>(pass.outputs.size());
   for (const int input : pass.inputs) transfers += overlap(pass.values[input].halo);
-  const double spill = std::max(1.0, static_cast<double>(plan.spare_start) / (1.5 * cache_bytes));
+  const double spill = std::max(
+      1.0, static_cast<double>(plan.spare_start) / (1.5 * static_cast<double>(usual_cache_bytes(plan.tile))));
   return static_cast<double>(cell_bytes) * (per_operation * operations * spill + per_transfer * transfers);
 }
 
@@ -94,11 +100,14 @@ Offset tile_for(const CpuTilePlan& plan, Offset size, int threads) {
 
 }  // namespace
 
-CpuTilePlan plan_cpu_tiles(const Program& program, const Pass& pass, Offset block, int threads) {
+CpuTilePlan plan_cpu_tiles(const Program& program, const Pass& pass, Offset block, int threads,
+                           const TileRequest& request) {
   const int dims = program.grid.dims;
   const Index cell_bytes = bytes_of(program.precision);
   CpuTilePlan plan{.domain = upright_domain(program.grid, dims), .front = plan_wavefront(pass, dims, true)};
-  plan.tile = choose_tile(pass, plan.front, upright(block, dims), upright(pass.halo(), dims), cell_bytes);
+  plan.tile =
+      choose_tile(pass, plan.front, upright(block, dims), upright(pass.halo(), dims), cell_bytes, request);
+  plan.streams_outputs = volume(block) * static_cast<double>(cell_bytes * pass.arrays()) > 0x1p26;
   lay_out_scratch(plan, pass, dims, cell_bytes);
   const Offset tile = tile_for(plan, upright(block, dims), threads);
   const auto scratch = static_cast<double>(plan.scratch_bytes);

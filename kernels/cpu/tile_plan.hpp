@@ -29,10 +29,13 @@ struct CpuTilePlan {
   Index spare_start = 0;
   Index spare_bytes = 0;
   Index scratch_bytes = 0;
+  /// The arrays are too large for any cache.
+  bool streams_outputs = false;
   Estimate estimate;
 };
 
-CpuTilePlan plan_cpu_tiles(const Program& program, const Pass& pass, Offset block, int threads);
+CpuTilePlan plan_cpu_tiles(const Program& program, const Pass& pass, Offset block, int threads,
+                           const TileRequest& request);
 
 /// `box` cut into tiles, enough of them to keep the threads busy.
 std::vector<Box> cut_into_tiles(const CpuTilePlan& plan, const Box& box, int threads);

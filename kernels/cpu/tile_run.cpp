@@ -1,5 +1,6 @@
 #include "kernels/cpu/tile_run.hpp"
 
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 
@@ -48,12 +49,21 @@ class TileRun {
       const bool has_ghosts = at_plane(area.real, 0) != at_plane(area.with_ghosts, 0);
       area.in_array = pass_.is_input(value) ? !has_ghosts : plan_.rings[index].bypassed;
       if (has_ghosts) area.ghost_lines = find_ghost_lines(value.field, area);
+      const CpuTilePlan::Ring& ring = plan_.rings[index];
+      const int number = static_cast<int>(index);
+      area.first = area.in_array ? array_plane(number, area.real.lo[2]) : scratch_plane(number, ring.start);
+      area.plane_bytes = area.in_array ? plane_bytes_ : ring.plane_bytes;
+      if (pass_.is_input(value))
+        area.fetched_from = array_plane(number, area.real.lo[2]).from(area.real.lo).first;
+      area.slots = plan_.front.windows[index].planes;
       areas_.push_back(std::move(area));
     }
     for (const Task& task : pass_.tasks) {
-      jobs_.push_back(
-          {&task, &sweeps_.of(task.stage), plan_.domain.with_halo(tile, upright(task.halo, pass.dims))});
+      jobs_.push_back({&task, &sweeps_.of(task.stage),
+                       plan_.domain.with_halo(tile, upright(task.halo, pass.dims)),
+                       plan_.front.lag_of(task)});
     }
+    share_fetching();
     first_turn_ = tile.lo[2] - upright(pass_.halo(), pass.dims)[2];
   }
 
@@ -65,11 +75,14 @@ class TileRun {
         copy_rectangle(array_plane(input, z), plane(input, z), areas_[input].real);
         add_ghosts(input, z);
       }
-      for (const Job& job : jobs_) {
-        const Index z = turn - plan_.front.lag_of(*job.task);
-        if (has_plane(job.box, z)) compute(job, z);
+      for (Job& job : jobs_) {
+        if (!has_plane(job.box, turn - job.lag)) continue;
+        look_ahead(job, turn + 1);
+        compute(job, turn - job.lag);
       }
     }
+    // Stores that went past the cache are not ordered by the threads' barrier.
+    if (plan_.streams_outputs) std::atomic_thread_fence(std::memory_order_seq_cst);
   }
 
  private:
@@ -87,13 +100,54 @@ class TileRun {
     Box with_ghosts;
     bool in_array = false;
     std::vector<GhostLine> ghost_lines;
+    /// The first real plane. The others follow it in the array, or round a ring of slots.
+    Plane first;
+    Index plane_bytes = 0;
+    std::uint32_t slots = 1;
+    /// An input's first real cell in its array.
+    const void* fetched_from = nullptr;
   };
 
   struct Job {
     const Task* task;
     const StageSweeps* sweeps;
     Box box;
+    int lag = 0;
+    /// The inputs whose next planes it helps to fetch.
+    std::array<int, most_lookaheads> fetches{};
+    std::array<Lookahead, most_lookaheads> ahead{};
   };
+
+  /// The jobs take the inputs in turn, so that memory is busy for the whole of a turn.
+  void share_fetching() {
+    const auto inputs = static_cast<int>(pass_.inputs.size());
+    int all = 0;
+    for (const Job& job : jobs_) all += lookaheads_of(*job.task->stage);
+    int number = 0;
+    for (Job& job : jobs_) {
+      for (int k = 0; k < lookaheads_of(*job.task->stage); ++k, ++number) {
+        job.ahead[k] = {.parts = 1};
+        if (inputs == 0) continue;
+        job.fetches[k] = pass_.inputs[number % inputs];
+        const Offset size = areas_[job.fetches[k]].real.size();
+        const int helpers = (all - number % inputs + inputs - 1) / inputs;
+        const Index cell_bytes = launch_.layout.cell_bytes;
+        job.ahead[k] = {.pitch_bytes = launch_.layout.row_pitch() * cell_bytes,
+                        .parts = helpers,
+                        .part_bytes = static_cast<int>(size[0] * cell_bytes) / helpers,
+                        .first_part = number / inputs * static_cast<int>(size[1])};
+      }
+    }
+  }
+
+  void look_ahead(Job& job, Index turn) const {
+    for (int k = 0; k < lookaheads_of(*job.task->stage) && !pass_.inputs.empty(); ++k) {
+      const Box& box = areas_[job.fetches[k]].real;
+      const Index z = std::clamp(turn - plan_.front.windows[job.fetches[k]].lag, box.lo[2], box.hi[2] - 1);
+      job.ahead[k].first =
+          reinterpret_cast<const char*>(areas_[job.fetches[k]].fetched_from) + (z - box.lo[2]) * plane_bytes_;
+    }
+  }
 
   [[nodiscard]] Plane array_plane(int value, Index z) const {
     const Layout& layout = launch_.layout;
@@ -108,10 +162,11 @@ class TileRun {
   }
 
   [[nodiscard]] Plane plane(int value, Index z) const {
-    if (areas_[value].in_array) return array_plane(value, z);
-    const CpuTilePlan::Ring& ring = plan_.rings[value];
-    const Index slot = (z - first_turn_) % plan_.front.windows[value].planes;
-    return scratch_plane(value, ring.start + slot * ring.plane_bytes);
+    const Area& area = areas_[value];
+    Plane found = area.first;
+    const auto age = static_cast<std::uint32_t>(z - area.real.lo[2]);
+    found.data += (area.in_array ? age : age % area.slots) * area.plane_bytes;
+    return found;
   }
 
   [[nodiscard]] Sweep sweep_over(const Box& box, double time) const {
@@ -154,31 +209,38 @@ class TileRun {
   }
 
   void add_ghosts(int value, Index z) const {
+    if (areas_[value].ghost_lines.empty()) return;
     const Plane values = plane(value, z);
     for (const auto& [rule, cells, image, distance] : areas_[value].ghost_lines) {
       apply_rule(value, *rule, at_plane(cells, z), values.from(image), values.from(cells.lo), distance);
     }
   }
 
-  /// Plane z, which is made in the spare plane at `spare` if it lies beyond a face.
-  [[nodiscard]] Plane extended_plane(int value, Index z, Index spare) const {
+  /// Plane z, which is made in the spare plane at `spare` if it lies beyond a face. So may its image, which
+  /// is then made at `other`, since no sweep works in place.
+  [[nodiscard]] Plane extended_plane(int value, Index z, Index spare, Index other) const {
+    if (has_plane(areas_[value].real, z)) return plane(value, z);
     const auto side = side_beyond(plan_.domain, 2, z);
     if (!side) return plane(value, z);
     const GhostSweep& rule = sweeps_.of(pass_.values[value].field, *side);
-    const Plane image = extended_plane(value, rule.fold.image(z), spare);
+    const Plane image = extended_plane(value, rule.fold.image(z), other, spare);
     const Plane ghost = scratch_plane(value, spare);
     const Box box = at_plane(areas_[value].with_ghosts, z);
     apply_rule(value, rule, box, image.from(box.lo), ghost.from(box.lo), rule.fold.image(z) - z);
     return ghost;
   }
 
-  void run_sweep_on(SweepFunction function, const Box& box, const Task& task) {
+  void run_sweep_on(SweepFunction function, const Box& box, const Job& job) {
     if (box.empty()) return;
+    const Task& task = *job.task;
     rows_.clear();
     for (const Plane& cells : planes_) rows_.push_back(cells.from(box.lo));
     Sweep sweep = sweep_over(box, task.step);
     sweep.planes = rows_.data();
     sweep.results = &rows_[rows_.size() - task.stage->results.size()];
+    sweep.ahead = job.ahead.data();
+    for (std::size_t k = 0; k < std::min<std::size_t>(task.writes.size(), 32) && plan_.streams_outputs; ++k)
+      sweep.streamed |= areas_[task.writes[k]].in_array ? 1U << k : 0;
     function(&sweep);
   }
 
@@ -188,14 +250,15 @@ class TileRun {
     Index spare = plan_.spare_start;
     planes_.clear();
     for (const auto& [source, offset] : job.sweeps->planes) {
-      planes_.push_back(extended_plane(task.reads[source], z + offset[2], spare));
+      planes_.push_back(
+          extended_plane(task.reads[source], z + offset[2], spare, plan_.scratch_bytes - plan_.spare_bytes));
       if (offset[2] != 0) spare += plan_.spare_bytes;
     }
     for (const int value : task.writes) planes_.push_back(plane(value, z));
     for (std::size_t k = 0; k < tallies_.size(); ++k, spare += plan_.spare_bytes) {
       planes_.push_back({scratch_ + spare, box.lo, box.size()[0], sizeof(double)});
     }
-    run_sweep_on(job.sweeps->plain, box, task);
+    run_sweep_on(job.sweeps->plain, box, job);
     if (job.sweeps->pinned != nullptr) redo_faces(job, box);
 
     for (std::size_t k = 0; k < tallies_.size(); ++k) {
@@ -215,8 +278,7 @@ class TileRun {
     for (int axis = 0; axis < max_axes; ++axis) {
       if (plan_.domain.periodic[axis]) continue;
       for (const Index layer : {Index{0}, plan_.domain.size[axis] - 1}) {
-        run_sweep_on(job.sweeps->pinned, intersection(box, with_range(box, axis, layer, layer + 1)),
-                     *job.task);
+        run_sweep_on(job.sweeps->pinned, intersection(box, with_range(box, axis, layer, layer + 1)), job);
       }
     }
   }
@@ -225,6 +287,7 @@ class TileRun {
   const Sweeps& sweeps_;
   const CpuTilePlan& plan_;
   const Launch& launch_;
+  Index plane_bytes_ = launch_.layout.plane_pitch() * launch_.layout.cell_bytes;
   Box tile_;
   std::byte* scratch_;
   std::span<Tally> tallies_;

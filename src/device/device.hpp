@@ -13,7 +13,7 @@ namespace halocline {
 /// Work is queued on one of two lanes. Each keeps its order, and `Halo` has the higher priority.
 enum class Lane : std::uint8_t { Main, Halo };
 
-using Memory = std::unique_ptr<std::byte, void (*)(void*)>;
+using Memory = std::unique_ptr<std::byte, std::function<void(void*)>>;
 inline Memory no_memory() { return {nullptr, nullptr}; }
 
 /// The times at which lanes reach points of their work. Taking one makes nothing wait.

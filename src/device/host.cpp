@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 #include <set>
@@ -67,12 +68,18 @@ class Host final : public Device {
   [[nodiscard]] double free_memory() const override { return free_host_memory(); }
 
   Memory allocate(Index bytes) override {
+    constexpr Index page = 4096;
+    constexpr Index line = 64;
     // calloc leaves large blocks untouched, so each page lands near the thread that first writes it.
-    Memory memory(static_cast<std::byte*>(std::calloc(std::max<Index>(bytes, 1), 1)), std::free);
-    if (!memory) {
+    // Each begins a different cache line of its page, so that the same cells of two arrays do not collide.
+    const Index padding = page + 5 * line * (allocated_++ % 12);
+    auto* whole = static_cast<std::byte*>(std::calloc(bytes + padding, 1));
+    if (whole == nullptr) {
       throw RunError(
           fmt::format("cannot allocate {} of host memory", format_bytes(static_cast<double>(bytes))));
     }
+    Memory memory(whole + (padding - static_cast<Index>(reinterpret_cast<std::uintptr_t>(whole) % page)),
+                  [whole](void* /*cells*/) { std::free(whole); });
     constexpr std::size_t huge_page = std::size_t{2} << 20U;
     void* start = memory.get();
     auto length = static_cast<std::size_t>(bytes);
@@ -90,6 +97,7 @@ class Host final : public Device {
 
  private:
   int threads_;
+  std::atomic<Index> allocated_ = 0;
 };
 
 }  // namespace
