@@ -40,7 +40,8 @@ struct Geometry {
   Triple first;
   /// The tiles along x and y, and the chunks along z.
   Triple tiles;
-  /// The planes of a chunk. In the blocked kernel that is the mean, and each has 2 * `taper` more than the next.
+  /// The planes of a chunk. In the blocked kernel that is the mean, and each has 2 * `taper` more than the
+  /// next.
   Index chunk;
   Index taper;
   double step;

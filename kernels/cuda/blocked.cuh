@@ -2,9 +2,9 @@
 // so each array crosses the memory bus once however many steps the pass takes.
 //
 // A thread holds a patch of `cells` x `rows` of each live plane in registers. A band of patches along x is a
-// warp or half of one, and shuffles its neighbours; its outer rows are a halo in shared memory. Tiles overlap by the
-// pass's reach. Cells near a tile's border or beyond the grid hold rubbish, which nothing that is stored
-// depends on: near a face the generated code chooses the boundary rule in place of the read.
+// warp or half of one, and shuffles its neighbours; its outer rows are a halo in shared memory. Tiles overlap
+// by the pass's reach. Cells near a tile's border or beyond the grid hold rubbish, which nothing that is
+// stored depends on: near a face the generated code chooses the boundary rule in place of the read.
 #ifndef HALOCLINE_KERNELS_CUDA_BLOCKED_CUH
 #define HALOCLINE_KERNELS_CUDA_BLOCKED_CUH
 
@@ -41,8 +41,8 @@ struct PatchSite : Site<int> {
   }
 };
 
-/// `Plan` is generated: the tile's shape, its feed, the lists of inputs and outputs, and `advance`, which does
-/// one turn with the public calls here.
+/// `Plan` is generated: the tile's shape, its feed, the lists of inputs and outputs, and `advance`, which
+/// does one turn with the public calls here.
 template <class Plan>
 class BlockedTile {
   using Real = typename Plan::Real;
@@ -54,11 +54,14 @@ class BlockedTile {
 
  public:
   HC_INLINE BlockedTile(const Geometry& geometry, const Arrays<Plan::arrays>& arrays, Span planes)
-      : memory_(TileMemory<Plan>::of_block(geometry, arrays, planes)), z_(planes.begin - Plan::halo_z), feed_(memory_, z_) {}
+      : memory_(TileMemory<Plan>::of_block(geometry, arrays, planes)),
+        z_(planes.begin - Plan::halo_z),
+        feed_(memory_, z_) {}
 
   HC_INLINE void run() {
     // Cells that matter read only cells of the tile, so a margin of one, for pinned layers, is enough.
-    const bool plain = memory_.stores_whole_pieces() && Space::X::holds(memory_.left, memory_.left + Plan::lanes * cells, 1) &&
+    const bool plain = memory_.stores_whole_pieces() &&
+                       Space::X::holds(memory_.left, memory_.left + Plan::lanes * cells, 1) &&
                        Space::Y::holds(memory_.top, memory_.top + Plan::bands * rows, 1);
     const int end = memory_.own_z.end + Plan::longest_lag;
     // No stage meets a face along z in a group of turns that starts from `clear_begin` up to `clear_end`.
@@ -90,9 +93,6 @@ class BlockedTile {
 
   static HC_INLINE void barrier() { __syncthreads(); }
 
-  /// Once a turn, where there is arithmetic to hide it behind.
-  HC_INLINE void refill() const { feed_.refill(z_, turn_); }
-
   /// For a stage that lags by `Lag`; X and Y count from the patch's first cell.
   template <class Value, int Lag, int X, int Y, int Z>
   [[nodiscard]] HC_INLINE Real read() const {
@@ -111,7 +111,8 @@ class BlockedTile {
   template <Faces Near, int X, int Y>
   [[nodiscard]] HC_INLINE PatchSite<Near, X - Plan::halo_x, Plan::period_x, Y - Plan::halo_y, Plan::period_y>
   site(int lag, int step) const {
-    return {{memory_.left + TileMemory<Plan>::lane() * cells + X, memory_.top + Feed::band() * rows + Y, z_ - Feed::leg() * Plan::leg_lag - lag,
+    return {{memory_.left + TileMemory<Plan>::lane() * cells + X, memory_.top + Feed::band() * rows + Y,
+             z_ - Feed::leg() * Plan::leg_lag - lag,
              memory_.geometry.step + (Feed::leg() * Plan::steps + step), memory_.geometry.scalars}};
   }
 
@@ -136,8 +137,9 @@ class BlockedTile {
         HC_UNROLL
         for (int row = 0; row < rows; ++row) planes_[plane][row] = planes_[plane - 1][row];
       }
-      feed_.template begin_turn<Near == Faces::None>(
-          z_, turn_, [&](auto input, int row, const Cells& pack) { planes_[decltype(input)::first][row] = pack; });
+      feed_.template begin_turn<Near == Faces::None>(z_, turn_, [&](auto input, int row, const Cells& pack) {
+        planes_[decltype(input)::first][row] = pack;
+      });
       Plan::template advance<Near>(*this);
       feed_.end_turn();
       ++z_;
@@ -152,7 +154,8 @@ class BlockedTile {
     if constexpr (bands == 0) {
       return planes_[Value::first + Age][Y];
     } else {
-      return shared<Value>(Age - Value::shared_age, clamped(Feed::band() + bands, 0, Plan::bands - 1), Y - bands * rows);
+      return shared<Value>(Age - Value::shared_age, clamped(Feed::band() + bands, 0, Plan::bands - 1),
+                           Y - bands * rows);
     }
   }
 
@@ -163,7 +166,8 @@ class BlockedTile {
     constexpr int row_bytes = static_cast<int>(sizeof(Cells)) * Plan::lanes * Plan::bands;
     const int slot = static_cast<int>((turn_ + (Value::slots - turns_ago)) % Value::slots);
     const int place = row < Value::reach ? row : row - (rows - shared_rows);
-    const int varying = (of_band * Plan::lanes + TileMemory<Plan>::lane()) * static_cast<int>(sizeof(Cells)) + slot * shared_rows * row_bytes;
+    const int varying = (of_band * Plan::lanes + TileMemory<Plan>::lane()) * static_cast<int>(sizeof(Cells)) +
+                        slot * shared_rows * row_bytes;
     return *reinterpret_cast<Cells*>(shared_memory + varying + (Value::shared_at + place * row_bytes));
   }
 

@@ -58,10 +58,10 @@ class TurnWriter {
     for (const int input : pass.inputs) share(input);
     for (const Task& task : pass.tasks) {
       compute(task, names.at(task.stage));
-      if (&task == pass.tasks.data()) text_ += "    tile.refill();\n";
       for (const int value : task.writes) {
         share(value);
-        if (pass.values[value].array >= 0) text_ += fmt::format("    tile.template store<Out{}, Near>();\n", value);
+        if (pass.values[value].array >= 0)
+          text_ += fmt::format("    tile.template store<Out{}, Near>();\n", value);
       }
     }
     // The next turn must not overwrite a slot that a slower warp has still to read.
@@ -122,7 +122,8 @@ std::string values_code(const BlockedPlan& plan) {
   std::string inputs;
   for (const int input : pass.inputs) {
     inputs += fmt::format("    visit(Fetched<V{}, {}, {}, {}, {}>{{}});\n", input, pass.values[input].array,
-                          pass.values[input].halo != Offset{}, plan.held[input].queue_at, plan.pipeline->is_relayed(input));
+                          pass.values[input].halo != Offset{}, plan.held[input].queue_at,
+                          plan.pipeline->is_relayed(input));
   }
   std::string outputs;
   for (const int output : pass.outputs) {
@@ -137,7 +138,8 @@ std::string values_code(const BlockedPlan& plan) {
 {}  }}
   template <class Visit>
   static HC_INLINE void each_output(const Visit& visit) {{
-{}  }})", plan.pipeline->dims == 2 ? "RelayFeed" : "PatchFeed", inputs, outputs);
+{}  }})",
+                            plan.pipeline->dims == 2 ? "RelayFeed" : "PatchFeed", inputs, outputs);
 }
 
 std::string plan_code(const DesignContext& context, const BlockedPlan& plan, bool is_for_ends) {
@@ -165,9 +167,9 @@ std::string plan_code(const DesignContext& context, const BlockedPlan& plan, boo
 {}  }}
 }};
 )",
-                            space_code(domain), shape.cells, shape.rows, shape.lanes, plan.bands(), shape.prefetch,
-                            shape.unroll, plan.halo[0], plan.halo[1], plan.halo[2], margin_z, plan.period[0],
-                            plan.period[1], pipeline.pass.arrays(), plan.planes,
+                            space_code(domain), shape.cells, shape.rows, shape.lanes, plan.bands(),
+                            shape.prefetch, shape.unroll, plan.halo[0], plan.halo[1], plan.halo[2], margin_z,
+                            plan.period[0], plan.period[1], pipeline.pass.arrays(), plan.planes,
                             pipeline.longest_lag(), pipeline.legs, pipeline.leg_lag(),
                             pipeline.pass.tasks.back().step + 1, plan.ends != nullptr, is_for_ends,
                             plan.ends ? "  using Ends = ends::Plan;\n" : "", values_code(plan),

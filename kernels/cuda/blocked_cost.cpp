@@ -26,7 +26,8 @@ TurnWork work_of(const DesignContext& context, const BlockedPlan& plan) {
     const Stage& inner = context.forms.at(stage).inner;
     const auto borrowed = static_cast<int>(
         std::ranges::count_if(patch_reads(taps_of(inner, plan.pipeline->dims), shape), [&](const Tap& tap) {
-          return tap.offset[0] < 0 || tap.offset[0] >= shape.cells || tap.offset[1] < 0 || tap.offset[1] >= shape.rows;
+          return tap.offset[0] < 0 || tap.offset[0] >= shape.cells || tap.offset[1] < 0 ||
+                 tap.offset[1] >= shape.rows;
         }));
     work.arithmetic += count * context.instructions(inner) * shape.cells * shape.rows;
     work.borrowed += count * borrowed;
@@ -45,12 +46,17 @@ int registers_for(const BlockedPlan& plan, const TurnWork& work, int words) {
   constexpr int free_uniform_registers = 24;
   const Pass& pass = plan.pipeline->pass;
   const int patch = plan.shape.cells * plan.shape.rows;
+  if (plan.pipeline->scheme == Scheme::Flat)
+    return words * (patch * static_cast<int>(pass.arrays()) + work.most_borrowed) + for_indexing / 2;
   // A value's oldest plane dies as the next value's newest is made.
   const auto dying = static_cast<int>(pass.values.size() - pass.inputs.size());
   const int held = plan.planes - dying + std::max(1, static_cast<int>(pass.outputs.size())) + 1;
   // An f32 constant fits in its instruction.
   const int constants = words == 1 ? 0 : words * static_cast<int>(work.constants.size());
-  return words * (held * patch + std::min(work.most_borrowed, patch + 8)) + for_indexing +
+  // The compiler starts the work of many stages early, unless barriers part them.
+  const int early = plan.bands() > 1 ? 0 : 3 * words * std::max(0, static_cast<int>(pass.tasks.size()) - 4);
+  return early + (plan.pipeline->scheme == Scheme::Partials ? 8 : 0) +
+         words * (held * patch + std::min(work.most_borrowed, patch + 8)) + for_indexing +
          (constants > free_uniform_registers ? constants : 0);
 }
 
@@ -61,7 +67,8 @@ double instructions_for(const BlockedPlan& plan, const TurnWork& work, int words
   constexpr double per_barrier = 32;
   const Pipeline& pipeline = *plan.pipeline;
   double barriers = plan.shape.warps > 1 ? 1 : 0;
-  if (plan.bands() > 1 && pipeline.scheme != Scheme::Planes) barriers = static_cast<double>(pipeline.pass.tasks.size());
+  if (plan.bands() > 1 && pipeline.scheme != Scheme::Planes)
+    barriers = static_cast<double>(pipeline.pass.tasks.size());
   const double in_turn = work.arithmetic + per_borrowed_word * words * work.borrowed + per_barrier * barriers;
   return pipeline.legs * (in_turn / (plan.shape.cells * plan.shape.rows) +
                           per_moved_word * words * static_cast<double>(pipeline.pass.arrays()));
@@ -71,15 +78,16 @@ double instructions_for(const BlockedPlan& plan, const TurnWork& work, int words
 
 Assessment assess(const DesignContext& context, const BlockedPlan& plan) {
   // What one multiprocessor achieves in a nanosecond.
-  constexpr double instructions_each = 268;
-  constexpr double bytes_each = 23.3;
+  constexpr double instructions_each = 256;
+  constexpr double bytes_each = 23.8;
   const Pass& pass = plan.pipeline->pass;
   const GpuLimits& limits = context.setting.limits;
   const auto cell_bytes = static_cast<double>(bytes_of(context.program.precision));
   const int words = static_cast<int>(cell_bytes / 4);
   const TurnWork work = work_of(context, plan);
   Assessment result{.registers = registers_for(plan, work, words)};
-  result.blocks = std::max(1, resident_blocks(limits, cuda::warp_size * plan.shape.warps, result.registers, plan.shared_bytes));
+  result.blocks = std::max(
+      1, resident_blocks(limits, cuda::warp_size * plan.shape.warps, result.registers, plan.shared_bytes));
 
   const Offset block = upright(context.setting.block, plan.pipeline->dims);
   const Offset count{ceil_div(block[0], plan.own[0]), ceil_div(block[1], plan.own[1]), block[2]};
@@ -88,24 +96,29 @@ Assessment assess(const DesignContext& context, const BlockedPlan& plan) {
   Index blocks = count[0] * count[1] * ceil_div(count[2], chunk);
   if (blocks < few_waves * resident) blocks = round_up(blocks, limits.multiprocessors);
   constexpr Index turns_to_start = 6;
-  const auto turns = static_cast<double>(chunk + plan.extra_turns() + (plan.shape.scheme == Scheme::Flat ? 0 : turns_to_start));
+  const auto turns = static_cast<double>(chunk + plan.extra_turns() +
+                                         (plan.shape.scheme == Scheme::Flat ? 0 : turns_to_start));
   const double overlap = static_cast<double>(blocks) * turns * volume(plan.whole()) / volume(block);
 
   // Neighbouring tiles find most of what they share in the L2 cache, and short rows waste part of a line.
   constexpr double shared_misses = 0.1;
-  constexpr double bytes_wasted_in_row = 14;
+  constexpr double bytes_wasted_in_row = 32;
   constexpr double cache_bytes = 3e7;
   const double fetched = static_cast<double>(pass.inputs.size()) *
-                         (1 + shared_misses * (volume(plan.whole()) / volume(plan.own) - 1)) * turns / static_cast<double>(chunk);
-  double bytes = (fetched + static_cast<double>(pass.outputs.size())) * (cell_bytes + bytes_wasted_in_row / static_cast<double>(plan.own[0]));
+                         (1 + shared_misses * (volume(plan.whole()) / volume(plan.own) - 1)) * turns /
+                         static_cast<double>(chunk);
+  double bytes = (fetched + static_cast<double>(pass.outputs.size())) *
+                 (cell_bytes + bytes_wasted_in_row / static_cast<double>(plan.own[0]));
   if (volume(block) * cell_bytes * static_cast<double>(pass.arrays()) < cache_bytes) bytes /= 4;
   // Each division ends in a branch, so a thread's cells go one after the other while the bus waits at the
   // barrier.
   if (plan.bands() > 1 && work.divides) bytes /= 0.6;
 
-  const auto cubed = [](double time) { return time * time * time; };
-  result.cost = std::cbrt(cubed(instructions_for(plan, work, words) * overlap / instructions_each) + cubed(bytes / bytes_each)) /
-                limits.multiprocessors;
+  // Arithmetic and memory overlap well, but not wholly.
+  const double slow_ends = plan.ends ? 1.04 : 1;
+  const double computing = instructions_for(plan, work, words) * overlap * slow_ends / instructions_each;
+  result.cost =
+      std::pow(std::pow(computing, 4) + std::pow(bytes / bytes_each, 4), 0.25) / limits.multiprocessors;
   return result;
 }
 

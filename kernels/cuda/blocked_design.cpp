@@ -46,23 +46,26 @@ std::vector<TileShape> usual_shapes(const Pass& pass, Scheme scheme, bool has_st
   if (has_strips) {
     const int prefetch = pass.inputs.size() == 1 ? 6 : 4;
     for (int cells = vector / 2; cells <= 4 * vector; cells *= 2) {
-      for (const int legs : {1, 2, 4}) shapes.push_back({scheme, cells, 1, lanes, legs, prefetch, scheme == Scheme::Planes ? 3 : 2});
+      for (const int legs : {1, 2, 4})
+        shapes.push_back({scheme, cells, 1, lanes, legs, prefetch, scheme == Scheme::Planes ? 3 : 2});
     }
     return shapes;
   }
   const bool is_flat = scheme == Scheme::Flat;
   const int ahead = is_flat ? 1 : 2;
   for (const auto& [rows, warps] : is_flat ? Patches{{8, 8}, {4, 16}, {4, 8}}
-                                           : Patches{{4, 8}, {3, 12}, {3, 8}, {2, 16}, {2, 12}, {2, 8}, {1, 16}}) {
+                                           : Patches{{4, 8}, {3, 12}, {2, 16}, {2, 12}, {2, 8}, {1, 16}}) {
     for (const auto& [cells, across] : Patches{{vector, lanes}, {vector / 2, lanes}, {vector, lanes / 2}}) {
-      if (across * cells >= (across == lanes ? lanes : 2 * lanes)) shapes.push_back({scheme, cells, rows, across, warps, ahead, ahead});
+      if (across * cells >= (across == lanes ? lanes : 2 * lanes))
+        shapes.push_back({scheme, cells, rows, across, warps, ahead, ahead});
     }
   }
   return shapes;
 }
 
 /// The same, as far as `wanted` leaves a choice.
-std::set<TileShape> shapes_for(const Program& program, const Pass& pass, Scheme scheme, const TileShape& wanted) {
+std::set<TileShape> shapes_for(const Program& program, const Pass& pass, Scheme scheme,
+                               const TileShape& wanted) {
   const int vector = static_cast<int>(16 / bytes_of(program.precision));
   const bool has_strips = program.grid.dims == 2 && scheme != Scheme::Flat;
   std::set<TileShape> shapes;

@@ -79,7 +79,9 @@ int place_queues(BlockedPlan& plan) {
   const Pipeline& pipeline = *plan.pipeline;
   int& slots = plan.shape.prefetch;
   int rows = 0;
-  const auto place = [&](int value, int count) { plan.held[value].queue_at = std::exchange(rows, rows + count); };
+  const auto place = [&](int value, int count) {
+    plan.held[value].queue_at = std::exchange(rows, rows + count);
+  };
   if (pipeline.dims == 3) {
     for (const int input : pipeline.pass.inputs) place(input, slots * plan.shape.rows);
     return rows;
@@ -87,11 +89,13 @@ int place_queues(BlockedPlan& plan) {
   for (const int output : pipeline.pass.outputs) slots = std::max(slots, pipeline.delay(output) + 1);
   slots = std::max(slots, 2);
   for (const int input : pipeline.pass.inputs)
-    place(input, slots + (pipeline.is_relayed(input) ? pipeline.legs * slots : (pipeline.legs - 1) * pipeline.leg_lag()));
+    place(input, slots + (pipeline.is_relayed(input) ? pipeline.legs * slots
+                                                     : (pipeline.legs - 1) * pipeline.leg_lag()));
   for (const int output : pipeline.pass.outputs) {
     if (pipeline.legs == 1) place(output, slots);
   }
-  for (const auto& [output, input] : pipeline.handed_on) plan.held[output].queue_at = plan.held[input].queue_at + slots;
+  for (const auto& [output, input] : pipeline.handed_on)
+    plan.held[output].queue_at = plan.held[input].queue_at + slots;
   return rows;
 }
 

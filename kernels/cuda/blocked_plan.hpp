@@ -61,7 +61,9 @@ struct BlockedPlan {
 
   /// In 2-D, a shape's warps are the legs of the relay.
   [[nodiscard]] int bands() const { return shape.warps * cuda::warp_size / shape.lanes / pipeline->legs; }
-  [[nodiscard]] Offset whole() const { return {Index{shape.lanes} * shape.cells, Index{bands()} * shape.rows, 1}; }
+  [[nodiscard]] Offset whole() const {
+    return {Index{shape.lanes} * shape.cells, Index{bands()} * shape.rows, 1};
+  }
   [[nodiscard]] Index extra_turns() const { return halo[2] + pipeline->longest_lag(); }
 };
 

@@ -1,5 +1,6 @@
 // The two ways in which a time-blocked tile gets its inputs and stores its outputs. Inputs are fetched some
-// turns ahead, into queues at the start of shared memory. `Whole` says that the tile stores only whole pieces.
+// turns ahead, into queues at the start of shared memory. `Whole` says that the tile stores only whole
+// pieces.
 #ifndef HALOCLINE_KERNELS_CUDA_FEEDS_CUH
 #define HALOCLINE_KERNELS_CUDA_FEEDS_CUH
 
@@ -7,7 +8,7 @@
 
 namespace halocline::cuda {
 
-/// For a tile of many rows, whose packs are one piece. Each warp moves its own rows.
+/// For a tile of many rows, whose packs are one piece. Each band moves its own rows.
 template <class Plan>
 class PatchFeed {
   using Memory = TileMemory<Plan>;
@@ -20,7 +21,9 @@ class PatchFeed {
   static HC_INLINE int leg() { return 0; }
 
   HC_INLINE PatchFeed(const Memory& memory, int z)
-      : memory_(memory), fetched_(memory.column(memory.piece_at(Memory::lane()))), own_(memory.column(Memory::lane())) {
+      : memory_(memory),
+        fetched_(memory.column(memory.piece_at(Memory::lane()))),
+        own_(memory.column(Memory::lane())) {
     const Geometry& g = memory.geometry;
     HC_UNROLL
     for (int row = 0; row < rows; ++row) {
@@ -41,13 +44,12 @@ class PatchFeed {
     __syncwarp();
     Plan::each_input([&](auto input) {
       HC_UNROLL
-      for (int row = 0; row < rows; ++row) take(input, row, Cells{{queued(input, slot, row, memory_.place_of(Memory::lane()))}});
+      for (int row = 0; row < rows; ++row)
+        take(input, row, Cells{{queued(input, slot, row, memory_.place_of(Memory::lane()))}});
     });
     __syncwarp();
-    if (!(HC_X & 1)) fetch(z + Plan::prefetch, slot);
+    fetch(z + Plan::prefetch, slot);
   }
-
-  HC_INLINE void refill(int z, unsigned turn) const { if (HC_X & 1) fetch(z + Plan::prefetch, static_cast<int>(turn % Plan::prefetch)); }
 
   template <class Out, bool Whole>
   HC_INLINE void put(int z, unsigned /*turn*/, const Cells (&packs)[rows]) const {
@@ -59,7 +61,8 @@ class PatchFeed {
     }
     if (Whole || !own_plane || own_.own_cells % Memory::whole_piece == 0) return;
     HC_UNROLL
-    for (int row = 0; row < rows; ++row) Memory::store_cells(to(row), packs[row].piece[0], owns(row) ? own_.own_cells : 0);
+    for (int row = 0; row < rows; ++row)
+      Memory::store_cells(to(row), packs[row].piece[0], owns(row) ? own_.own_cells : 0);
   }
 
   HC_INLINE void end_turn() const {}
@@ -71,7 +74,8 @@ class PatchFeed {
   template <class In>
   static HC_INLINE Piece& queued(In /*input*/, int slot, int row, int place) {
     constexpr int threads = Plan::lanes * Plan::bands;
-    Piece* pieces = reinterpret_cast<Piece*>(shared_memory) + (band() * Plan::lanes + place) + slot * rows * threads;
+    Piece* pieces =
+        reinterpret_cast<Piece*>(shared_memory) + (band() * Plan::lanes + place) + slot * rows * threads;
     return pieces[(In::queue_at + row) * threads];
   }
 
@@ -82,9 +86,10 @@ class PatchFeed {
                                           : fetched_.own_cells != 0 && memory_.own_z.has(z - In::lag);
       HC_UNROLL
       for (int row = 0; row < rows; ++row) {
-        start_copy(&queued(input, slot, row, Memory::lane()),
-                   memory_.template piece<In::array>(z - In::lag, offsets_[row] + (fetched_.offset - own_.offset)),
-                   is_needed && (In::has_halo || owns(row)));
+        start_copy(
+            &queued(input, slot, row, Memory::lane()),
+            memory_.template piece<In::array>(z - In::lag, offsets_[row] + (fetched_.offset - own_.offset)),
+            is_needed && (In::has_halo || owns(row)));
       }
     });
     end_copies();
@@ -118,7 +123,8 @@ class RelayFeed {
   HC_INLINE RelayFeed(const Memory& memory, int z) : memory_(memory) {
     HC_UNROLL
     for (int k = 0; k < moves; ++k) {
-      columns_[k] = moved(k) < Memory::row_pieces ? memory.column(memory.piece_at(moved(k))) : typename Memory::Column{};
+      columns_[k] = moved(k) < Memory::row_pieces ? memory.column(memory.piece_at(moved(k)))
+                                                  : typename Memory::Column{};
     }
     HC_UNROLL
     for (int k = 0; k < Cells::pieces; ++k)
@@ -132,17 +138,16 @@ class RelayFeed {
   HC_INLINE void begin_turn(int z, unsigned turn, const Take& take) const {
     Plan::each_input([&](auto input) {
       using In = decltype(input);
-      const int row = In::is_relayed ? slot_of<In>(turn) : slot_of<In>(turn - leg() * Plan::leg_lag) - leg() * slots;
+      const int row =
+          In::is_relayed ? slot_of<In>(turn) : slot_of<In>(turn - leg() * Plan::leg_lag) - leg() * slots;
       Cells pack;
       HC_UNROLL
       for (int k = 0; k < Cells::pieces; ++k) pack.piece[k] = at(own_at_[k] + byte_of(In::queue_at + row, 0));
       take(input, 0, pack);
     });
     store<Whole>(z - 1, turn - 1);
-    if (!(HC_X & 1)) fetch(z + slots - 1, turn + slots - 1);
+    fetch(z + slots - 1, turn + slots - 1);
   }
-
-  HC_INLINE void refill(int z, unsigned turn) const { if (HC_X & 1) fetch(z + slots - 1, turn + slots - 1); }
 
   template <class Out, bool Whole>
   HC_INLINE void put(int /*z*/, unsigned turn, const Cells (&packs)[1]) const {
@@ -167,7 +172,8 @@ class RelayFeed {
 
   /// Neighbouring pieces are swapped, so that neither packs nor moves have bank conflicts.
   static HC_INLINE int byte_of(int row, int place) {
-    return (row * Memory::row_pieces + (place ^ (place >> 3 & (Cells::pieces - 1)))) * static_cast<int>(sizeof(Piece));
+    return (row * Memory::row_pieces + (place ^ (place >> 3 & (Cells::pieces - 1)))) *
+           static_cast<int>(sizeof(Piece));
   }
   static HC_INLINE Piece& at(int byte) { return *reinterpret_cast<Piece*>(shared_memory + byte); }
 
@@ -195,7 +201,8 @@ class RelayFeed {
     Plan::each_output([&](auto output) {
       using Out = decltype(output);
       const int z = first_z - trailing - Out::lag;
-      const int row = Out::queue_at + (Plan::legs - 1) * slots + static_cast<int>((turn + Out::delay) % slots);
+      const int row =
+          Out::queue_at + (Plan::legs - 1) * slots + static_cast<int>((turn + Out::delay) % slots);
       HC_UNROLL
       for (int k = 0; k < moves; ++k) {
         const unsigned cells = memory_.own_z.has(z) ? columns_[k].own_cells : 0;

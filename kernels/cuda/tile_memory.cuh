@@ -86,7 +86,10 @@ struct TileMemory {
     const int block = static_cast<int>(blockIdx.x);
     const int x = narrow(g.first.x) + block % narrow(g.tiles.x) * own_width;
     const int y = narrow(g.first.y) + block / narrow(g.tiles.x) % narrow(g.tiles.y) * own_height;
-    return {g, arrays, x - Plan::halo_x, y - Plan::halo_y,
+    return {g,
+            arrays,
+            x - Plan::halo_x,
+            y - Plan::halo_y,
             {greater(x, narrow(g.lo.x)), lesser(x + own_width, narrow(g.hi.x))},
             {greater(y, narrow(g.lo.y)), lesser(y + own_height, narrow(g.hi.y))},
             planes,
@@ -103,13 +106,17 @@ struct TileMemory {
   [[nodiscard]] HC_INLINE int place_of(int piece) const { return (piece + turned()) & (row_pieces - 1); }
   [[nodiscard]] HC_INLINE int piece_at(int place) const { return (place - turned()) & (row_pieces - 1); }
 
-  static HC_INLINE unsigned bytes_of(int cells) { return static_cast<unsigned>(cells) * unsigned{sizeof(Real)}; }
+  static HC_INLINE unsigned bytes_of(int cells) {
+    return static_cast<unsigned>(cells) * unsigned{sizeof(Real)};
+  }
 
   [[nodiscard]] HC_INLINE Column column(int piece) const {
     const int x = left + piece * Cells::piece_cells;
-    Column found{bytes_of(x - narrow(geometry.stored_lo.x)), Span{narrow(geometry.stored_lo.x), narrow(geometry.stored_hi.x)}.has(x), 0};
+    Column found{bytes_of(x - narrow(geometry.stored_lo.x)),
+                 Span{narrow(geometry.stored_lo.x), narrow(geometry.stored_hi.x)}.has(x), 0};
     HC_UNROLL
-    for (int cell = 0; cell < Cells::piece_cells; ++cell) found.own_cells |= own_x.has(x + cell) ? 1U << cell : 0;
+    for (int cell = 0; cell < Cells::piece_cells; ++cell)
+      found.own_cells |= own_x.has(x + cell) ? 1U << cell : 0;
     return found;
   }
 

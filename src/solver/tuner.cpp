@@ -24,13 +24,6 @@ class Tuner {
   Trial run() {
     constexpr int most_climbs = 3;
     time_all({{plan_of({options_.depth, {}}).depth, {}}});
-    if (const auto list = environment("HC_LIST")) {
-      std::vector<Tuning> all;
-      for (const auto& item : split(*list, ';'))
-        all.push_back({std::stoi(item), parse_tile_request(split(item, ':')[1])});
-      time_all(all);
-      return best_;
-    }
     time_all(most_promising());
     for (int climb = 0; climb < most_climbs; ++climb) {
       const std::string start = best_.tuning.text();
