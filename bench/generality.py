@@ -75,7 +75,8 @@ def main() -> None:
     parser.add_argument("--shrink", type=int, default=1)
     options, flags = parser.parse_known_args()
     stars = {f"star-{dims}": star for dims, star in STARS.items()}
-    variants, programs = {}, {}
+    variants: dict[str, Case] = {}
+    programs: dict[str, Case] = {}
     for dims, star in STARS.items():
         variants[f"awkward-{dims}"] = replace(star, size=AWKWARD[dims])
         variants |= {f"{name}-{dims}": replace(star, boundary=rule) for name, rule in EDGES.items()}

@@ -27,7 +27,7 @@ class Stencil:
         return (0,) * len(next(iter(self.taps)))
 
     def update(self, at: Callable[[tuple[int, ...]], Any], previous: Any, m: Any) -> Any:
-        total = 0
+        total: Any = 0
         for weight in dict.fromkeys(self.taps.values()):
             total += weight * sum(at(offset) for offset, other in self.taps.items() if other == weight)
         return 2 * at(self.centre) - previous + m * total if self.is_wave else total
@@ -49,7 +49,7 @@ def jax_runner(stencil: Stencil, u: Any, m: Any) -> Runner:
         return jax.numpy.pad(stencil.on_arrays(u, previous, m), stencil.reach)
 
     def two_steps(state: Any, m: Any) -> Any:
-        middle = step(*state, m)
+        middle = step(state[0], state[1], m)
         return step(middle, state[0], m), middle if stencil.is_wave else state[1]
 
     loop = jax.jit(lambda state, m, pairs: jax.lax.fori_loop(0, pairs, lambda _, s: two_steps(s, m), state))

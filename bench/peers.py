@@ -81,9 +81,8 @@ def run_halocline(name: str, size: int, options: argparse.Namespace) -> tuple[fl
 def run_peer(peer: str, name: str, size: int, seconds: float) -> tuple[float, list[float]]:
     stencil, dtype = CASES[name][:2]
     indices = numpy.indices((size,) * len(stencil.centre), dtype="i4", sparse=True)[::-1]
-    pattern = (sum(k * index for k, index in zip((7, 13, 29), indices, strict=False)) % 101).astype(
-        dtype
-    ) / 128
+    whole = sum(k * index for k, index in zip((7, 13, 29), indices, strict=False))
+    pattern = numpy.asarray(whole % 101, dtype) / 128
     u = numpy.pad(pattern, stencil.reach)
     advance, fetch = RUNNERS[peer](stencil, u, (1 + u) / 32 if stencil.is_wave else u)
     advance(CHECKED_STEPS)

@@ -53,9 +53,7 @@ int registers_for(const BlockedPlan& plan, const TurnWork& work, int words) {
   const int held = plan.planes - dying + std::max(1, static_cast<int>(pass.outputs.size())) + 1;
   // An f32 constant fits in its instruction.
   const int constants = words == 1 ? 0 : words * static_cast<int>(work.constants.size());
-  // The compiler starts the work of many stages early, unless barriers part them.
-  const int early = plan.bands() > 1 ? 0 : 3 * words * std::max(0, static_cast<int>(pass.tasks.size()) - 4);
-  return early + (plan.pipeline->scheme == Scheme::Partials ? 8 : 0) +
+  return (plan.pipeline->scheme == Scheme::Partials ? 8 : 0) +
          words * (held * patch + std::min(work.most_borrowed, patch + 8)) + for_indexing +
          (constants > free_uniform_registers ? constants : 0);
 }
@@ -115,8 +113,10 @@ Assessment assess(const DesignContext& context, const BlockedPlan& plan) {
   if (plan.bands() > 1 && work.divides) bytes /= 0.6;
 
   // Arithmetic and memory overlap well, but not wholly.
-  const double slow_ends = plan.ends ? 1.04 : 1;
-  const double computing = instructions_for(plan, work, words) * overlap * slow_ends / instructions_each;
+  // The compiler starts the work of many stages early, unless barriers part them, and may then spill.
+  const int early = plan.bands() > 1 ? 0 : 3 * words * std::max(0, static_cast<int>(pass.tasks.size()) - 4);
+  const double slowing = (result.registers + early > most_registers ? 1.15 : 1) * (plan.ends ? 1.04 : 1);
+  const double computing = instructions_for(plan, work, words) * overlap * slowing / instructions_each;
   result.cost =
       std::pow(std::pow(computing, 4) + std::pow(bytes / bytes_each, 4), 0.25) / limits.multiprocessors;
   return result;

@@ -9,8 +9,6 @@
 namespace halocline {
 namespace {
 
-constexpr int most_registers = 255;
-
 struct Candidate {
   BlockedPlan plan;
   Assessment assessed;

@@ -6,6 +6,9 @@
 
 namespace halocline {
 
+/// Of a thread.
+inline constexpr int most_registers = 255;
+
 /// Where the skeleton keeps a value.
 struct HeldValue {
   int first = 0;

@@ -36,7 +36,7 @@ GeneralPlan plan_with(const DesignContext& context, const Stage& stage, int cell
 /// More cells for each thread save indexing and keep more loads in flight, as long as two blocks still
 /// fit on a multiprocessor to hide each other's barriers.
 GeneralPlan plan_general(const DesignContext& context, const Stage& stage) {
-  constexpr int most_registers = 80;
+  constexpr int register_budget = 80;
   constexpr int longest_turn = 600;
   const Index budget = shared_budget(context.setting.limits);
   const TileRequest& request = context.setting.request;
@@ -47,7 +47,7 @@ GeneralPlan plan_general(const DesignContext& context, const Stage& stage) {
     GeneralPlan plan = plan_with(context, stage, cells, std::numeric_limits<Index>::max());
     const bool fills_the_gpu =
         volume(block) >= 8 * volume(plan.tile) * context.setting.limits.multiprocessors;
-    if (fills_the_gpu && plan.shared_bytes <= budget && plan.registers <= most_registers &&
+    if (fills_the_gpu && plan.shared_bytes <= budget && plan.registers <= register_budget &&
         stage.cost * cells <= longest_turn && plan.direct_reach == Offset{})
       return plan;
   }

@@ -9,7 +9,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from conftest import ROOT, command, sets
+from conftest import ROOT, command, report, sets
 
 
 def test_check_prints_the_plan_and_writes_nothing(halocline):
@@ -93,8 +93,8 @@ def test_diff_finds_one_bit(halocline):
     halocline("diff", "a.h5", "b.h5", "--tolerance", "1e-15")
     with h5py.File("c.h5", "w") as file:
         file["u"], file["v"] = values.T, values
-    report = halocline("diff", "a.h5", "c.h5", status=1, ranks=2).stdout
-    assert "shape (3, 4) against (4, 3)" in report and report.count("only in c.h5") == 1
+    differences = halocline("diff", "a.h5", "c.h5", status=1, ranks=2).stdout
+    assert "shape (3, 4) against (4, 3)" in differences and differences.count("only in c.h5") == 1
     halocline("diff", "a.h5", "absent.h5", status=2)
 
 
@@ -106,6 +106,48 @@ def test_bench_relates_each_rate_to_the_copy_rate(halocline):
         row = dict(zip(lines[1].split(), line.split(), strict=True))
         assert (row["grid"], row["steps"]) == ("128x128x16", "4")
         assert float(row["roofline"]) == pytest.approx(bandwidth / least_bytes, rel=0.01, abs=0.01)
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_tuning_is_kept_for_later_runs_and_changes_no_bit(halocline, tmp_path, ranks):
+    cache = {"HALOCLINE_CACHE": str(tmp_path / "cache")}
+    case = [
+        "heat.toml",
+        *sets("grid.x.cells=300", "grid.y.points=200", "parameters.alpha=1e-6", "diagnostics={}"),
+    ]
+    halocline("run", *case, "-o", "before", ranks=ranks, **cache)
+    tuned = halocline("bench", "--tune", *case, "--depth", 3, "--seconds", 0.01, ranks=ranks, **cache).stdout
+    rates = {what: float(rate) for rate, what in re.findall(r"([\d.]+) Gcell/s with (.*)", tuned)}
+    chosen, depth = re.search(r"will take (depth (\d+).*)", tuned).groups()
+    assert len(rates) > 5 and rates[chosen] >= 0.98 * max(rates.values()) - 0.01
+    halocline("run", *case, "-o", "after", ranks=ranks, **cache)
+    assert report("after")["depth"] == int(depth)
+    halocline("diff", "before", "after")
+
+    # Neither a flag, nor another grid, nor a damaged file takes it.
+    halocline("run", *case, "--depth", 5, "-o", "asked", ranks=ranks, **cache)
+    assert report("asked")["depth"] == 5
+    assert ("tuned" in halocline("check", *case, **cache).stdout) == (ranks == 1)
+    assert "tuned" not in halocline("check", *case, "--set", "grid.x.cells=301", **cache).stdout
+    (path,) = (tmp_path / "cache").glob("*.tuning")
+    path.write_text("2\ncells=3\n")
+    halocline("run", *case, "-o", "damaged", ranks=ranks, **cache)
+    assert report("damaged")["depth"] == report("before")["depth"]
+
+
+def test_check_says_what_a_gpu_kernel_takes(halocline):
+    lines = halocline(
+        "check", ROOT / "bench" / "star3d.toml", "--backend", "cuda", CUDA_VISIBLE_DEVICES=""
+    ).stdout
+    assert re.search(r"tiles of \d+ x \d+ cells", lines)
+    found = re.search(
+        r"(\d+) threads, (\d+) registers.* shared memory; (\d+) block.* (\d+)% occupancy", lines
+    )
+    if "this build has no CUDA" in lines:
+        pytest.skip("this build has no NVRTC")
+    threads, registers, blocks, occupancy = map(int, found.groups())
+    assert 32 < registers <= 255 and blocks * threads * registers <= 65536
+    assert occupancy == 100 * blocks * threads // 2048
 
 
 def test_the_cases_in_the_docs_are_valid(halocline):

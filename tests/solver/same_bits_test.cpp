@@ -205,6 +205,18 @@ void check_boxes(Trials& trials, int depth) {
   }
 }
 
+/// Legs that hand on one field, two levels of one, or two fields, with and without a coefficient.
+void check_relays(Trials& trials, int depth) {
+  for (const char* update : {"u + 0.1 * laplace(u)", "2 * u - u[t-1] + 0.1 * k[y+1] * laplace(u)",
+                             "0.5 * u[x+1] + 0.25 * k[y-2]\\nk = 0.5 * k + 0.1 * u[y+1] * random()"}) {
+    trials.set_case(one_field("x = 1201\ny = 97\nboundary = { x = 'mirror', y = { neumann = 'x * t' } }",
+                              "random()", update, depth + 3) +
+                    "[fields.k]\ninitial = 'random()'\nboundary = 'reflect'\n");
+    for (const char* shape : {"planes,cells=8,warps=4", "partials,cells=2,warps=2,prefetch=2,chunk=33"})
+      CHECK(trials.check(1, {.depth = depth, .tile = parse_tile_request(shape)}) == depth);
+  }
+}
+
 void check_tile_shapes(Trials& trials, const std::vector<unsigned>& chosen) {
   trials.set_case(long_convolution());
   trials.check_every_depth(1, 2);
@@ -267,6 +279,7 @@ TEST_CASE("CUDA code gives the same bits on the emulated GPU", "[.][emulated]") 
   check_random_cases(trials, seeds(6, 60), {1}, 3);
   check_tile_shapes(trials, seeds(2, 20));
   check_boxes(trials, 2);
+  check_relays(trials, 4);
 }
 
 TEST_CASE("CUDA code gives the same bits on ranks with emulated GPUs", "[.][emulated-ranks]") {
@@ -279,6 +292,7 @@ TEST_CASE("the GPU gives the same bits at any depth and tile", "[.][gpu]") {
   check_random_cases(trials, seeds(10, 100), {1}, 13);
   check_tile_shapes(trials, seeds(4, 40));
   check_boxes(trials, 4);
+  check_relays(trials, 8);
 }
 
 TEST_CASE("ranks that share a GPU give the same bits through MPI", "[.][gpu-ranks]") {
