@@ -1,5 +1,7 @@
 #include "core/checksum.hpp"
 
+#include <cmath>
+
 namespace halocline {
 namespace {
 
@@ -20,7 +22,7 @@ Bits checksum(const std::byte* cells, const Box& box, Offset size, Precision pre
     for_each_row(box, [&](Offset first) {
       const Index row = (first[2] * size[1] + first[1]) * size[0];
       for (Index x = box.lo[0]; x < box.hi[0]; ++x, ++value)
-        sum += checksum_term(to_bits(*value == *value ? *value : not_a_number()), row + x);
+        sum += checksum_term(to_bits(std::isnan(*value) ? not_a_number() : *value), row + x);
     });
     return sum;
   });

@@ -180,7 +180,7 @@ std::string markup_text(std::string_view text) {
 
 std::string format_figure(double value, int digits) {
   const double size = std::abs(value);
-  if (!(size >= 1e-4 && size < 1e9)) return fmt::format("{:.{}g}", value, digits);
+  if (std::isnan(size) || size < 1e-4 || size >= 1e9) return fmt::format("{:.{}g}", value, digits);
   return fmt::format("{:.{}f}", value,
                      std::max(0, digits - 1 - static_cast<int>(std::floor(std::log10(size)))));
 }

@@ -40,14 +40,15 @@ Scale linear_scale(std::string title, double lo, double hi, bool widens, const s
 }
 
 Scale logarithmic_scale(std::string title, double lo, double hi, std::span<const double> values) {
-  constexpr double least_gap = 0.06;
   const double margin = std::max(std::pow(hi / lo, 0.04), 1.05);
   Scale scale{std::move(title), lo / margin, hi * margin, true};
   for (const double value : values) {
     const double share = scale.share(value);
+    const std::string label = fmt::format("{:g}", value);
+    const double least_gap = std::max(0.06, 0.021 * static_cast<double>(label.size()));
     if (share >= 0 && share <= 1 &&
         (scale.ticks.empty() || share - scale.share(scale.ticks.back().value) >= least_gap))
-      scale.ticks.push_back({value, fmt::format("{:g}", value)});
+      scale.ticks.push_back({value, label});
   }
   return scale;
 }

@@ -55,7 +55,7 @@ Json launch(const StudyPlan& plan, Names command, const fs::path& record) {
   const fs::path scratch = partial_name(record);
   command.insert(command.end(), {"-o", scratch.string()});
   const ProgramResult result = run_program({command, plan.environment});
-  const Json report = read_json(scratch / "run.json");
+  Json report = read_json(scratch / "run.json");
   std::error_code ignored;
   fs::remove_all(scratch, ignored);
   if (result.status == 0 && report.is_object()) return report;

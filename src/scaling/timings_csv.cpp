@@ -93,6 +93,7 @@ class TimingsReader {
     if (std::ranges::none_of(points, [](const auto& item) { return item.second.has_time(); }))
       refuse(header_.line, "there are no timings under this header");
     std::vector<Timing> all;
+    all.reserve(points.size());
     for (auto& [ranks, point] : points) all.push_back(std::move(point));
     return all;
   }
@@ -167,7 +168,7 @@ class TimingsReader {
     if (may_be_thousands(cell))
       refuse(line, fmt::format("the mark in '{}' could be for decimals or thousands; write ranks without one",
                                cell));
-    if (!(count >= 1 && count <= 1e9) || count != std::floor(count))
+    if (count < 1 || count > 1e9 || count != std::floor(count))
       refuse(line, fmt::format("expected a number of ranks, but found '{:.40}'", cell));
     return static_cast<int>(count);
   }
@@ -188,7 +189,7 @@ class TimingsReader {
       if (cell[at] == ',' && header_.separator != ';' && !doubtful_) doubtful_ = decimals_;
     }
     const double value = number_in(plain).value_or(0);
-    if (!(value > 1e-12 && value < 1e12))
+    if (std::isnan(value) || value <= 1e-12 || value >= 1e12)
       refuse(line, fmt::format("expected a time of more than 0, but found '{:.40}'", cell));
     return value;
   }

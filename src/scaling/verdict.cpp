@@ -13,8 +13,8 @@ std::string headline(const Study& study, const Analysis& analysis) {
   const Timing& base = study.points[analysis.counted.front()];
   const Timing& last = study.points[analysis.counted.back()];
   const Row row = analysis.rows[analysis.counted.back()].value_or(Row{});
-  const std::string start = fmt::format("The baseline of {} takes {} s.", counted(base.ranks, "rank"),
-                                        format_figure(median_of(base.seconds).value));
+  std::string start = fmt::format("The baseline of {} takes {} s.", counted(base.ranks, "rank"),
+                                  format_figure(median_of(base.seconds).value));
   if (&base == &last) return start;
   return fmt::format("{} On {} ranks{} it takes {} s: a {}speed-up of {}, and an efficiency of {:.0f}%.",
                      start, last.ranks, study.kind == Kind::Weak ? ", with as much work for each," : "",
@@ -95,7 +95,7 @@ std::optional<std::string> phase_sentence(const Study& study, const Analysis& an
 
 std::string efficiency_sentence(const Study& study, const Analysis& analysis) {
   const int most = study.points[analysis.counted.back()].ranks;
-  const std::string measured =
+  std::string measured =
       analysis.efficient_ranks == most
           ? fmt::format("Efficiency is still 80% or more on {} ranks, the most measured.", most)
           : fmt::format("Of the counts measured, the most that keep 80% efficiency is {}.",

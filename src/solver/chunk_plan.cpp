@@ -14,6 +14,8 @@ constexpr double streamed_arrays = 4;
 struct Budget {
   double host = 0;
   double device = 0;
+  /// By how much that exceeds what was asked for.
+  double excess = 0;
 };
 
 Budget budget_for(const ArrayInfo& input, const Machine& machine, double memory) {
@@ -28,7 +30,8 @@ Budget budget_for(const ArrayInfo& input, const Machine& machine, double memory)
       static_cast<double>(input.working_bytes + VolumeWriter::buffer_bytes + (Index{8} << 20U));
   const double on_device = 0.9 * memory_per_rank(machine);
   return {communicator.minimum(std::max(share - fixed, share / 4)),
-          communicator.minimum(memory > 0 ? std::min(memory / machine.sharers, on_device) : on_device)};
+          communicator.minimum(memory > 0 ? std::min(memory / machine.sharers, on_device) : on_device),
+          communicator.maximum(memory > 0 ? std::max(0.0, fixed + share / 4 - share) * on_host : 0)};
 }
 
 /// The work of reading, for each cell of a chunk. Starting a row or a plane costs as much as many cells.
@@ -92,7 +95,7 @@ ChunkPlan plan_chunks(const FilterJob& job, const ArrayInfo& input, ChunkFilter&
         on_host ? on_device <= budget.host : on_device <= budget.device && arrays <= budget.host;
     const auto smaller = shrunk(job, input, filter.unit(), chunk);
     if (fits && (!smaller || bytes <= small_enough || overhead(job, input, *smaller) > acceptable_overhead))
-      return {block, chunk, bytes};
+      return {block, chunk, bytes, budget.excess};
     if (!smaller) {
       throw SharedError(InputError(fmt::format(
           "with this kernel, the smallest piece of the volume needs {} of memory on each rank, but {} is "

@@ -12,6 +12,8 @@ struct ChunkPlan {
   Offset chunk;
   /// For each of the input's and the output's two buffers.
   Index array_bytes = 0;
+  /// How far a host may go past the limit, because the program itself takes most of that.
+  double excess_bytes = 0;
 };
 
 /// Collective. `memory` is for all ranks of a host together; 0 means half of what is free. Throws

@@ -67,6 +67,11 @@ ConvolutionReport convolve(const ConvolutionRequest& request, const Communicator
     communicator.agree([&] { report.method = job.method = choose_method(asked, is_finite); });
     const auto filter = make_chunk_filter(job, machine, request.solver.tile);
     const ChunkPlan plan = plan_chunks(job, report.input, *filter, machine, request.memory);
+    if (is_finite && plan.excess_bytes > 0) {
+      observer.warning(
+          fmt::format("the program and its libraries take most of --memory, which may be exceeded by {}",
+                      format_bytes(plan.excess_bytes)));
+    }
     filter->load();
     report.chunk = plan.chunk;
     observer.started(report);

@@ -71,8 +71,8 @@ EarlierRun inspect(const Case& problem, const fs::path& directory) {
 /// Throws `SharedError`, with the cause alone, if it is damaged.
 CheckpointHeader load_checkpoint(Simulation& simulation, const Case& problem,
                                  const Communicator& communicator, const fs::path& path) {
-  std::optional<CheckpointReader> file;
-  communicator.agree([&] { file.emplace(path); });
+  std::unique_ptr<CheckpointReader> file;
+  communicator.agree([&] { file = std::make_unique<CheckpointReader>(path); });
   const StateFormat format = state_format(problem.program, simulation);
   for (const StateArray& array : simulation.state()) {
     const Bits found = simulation.write(array.version, [&](const Box& piece, std::byte* cells) {

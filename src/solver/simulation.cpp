@@ -163,7 +163,7 @@ void Simulation::advance(Index steps, bool will_look) {
       executor_.run(plan_.stepping[length - 1], step_);
       step_ += length;
     }
-    if (closes) executor_.run(*plan_.closing_step, step_++);
+    if (closes && plan_.closing_step) executor_.run(*plan_.closing_step, step_++);
     can_look_ = closes || !plan_.closing_step;
   }
   executor_.clock().stop();
