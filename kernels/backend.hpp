@@ -21,6 +21,16 @@ struct ListedCells {
   double* samples = nullptr;
 };
 
+/// The part of a block that is computed while halos travel, or the rest.
+struct Share {
+  Box interior;
+  bool is_rim = true;
+
+  [[nodiscard]] std::vector<Box> boxes(const Box& block) const {
+    return is_rim ? difference(block, interior) : std::vector{interior};
+  }
+};
+
 /// One run of a pass over a box, or over listed cells. The pointers are to the device's memory.
 struct Launch {
   Box box;
@@ -35,6 +45,8 @@ struct Launch {
   Tally* tallies = nullptr;
   ListedCells listed;
   Lane lane = Lane::Main;
+  /// Of the box, for a kernel that `takes_shares`. It may move cells from the interior's launch to the rim's.
+  Share share;
 };
 
 using Kernel = std::function<void(const Launch&)>;
@@ -48,6 +60,7 @@ struct Estimate {
   /// Working memory besides the arrays.
   double scratch_bytes = 0;
   std::string summary;
+  bool takes_shares = false;
 };
 
 /// Turns the passes of one program into kernels.

@@ -21,6 +21,15 @@ void parallel_for(Index items, int threads, const std::function<void(Index, int)
   if (failure) std::rethrow_exception(failure);
 }
 
+void touch_in_parallel(std::byte* memory, Index bytes, int threads) {
+  constexpr Index page = 4096;
+  constexpr Index part_bytes = Index{8} << 20U;
+  parallel_for(ceil_div(bytes, part_bytes), threads, [&](Index part, int /*thread*/) {
+    for (Index at = part * part_bytes; at < std::min(bytes, (part + 1) * part_bytes); at += page)
+      memory[at] = {};
+  });
+}
+
 void copy_in_parallel(std::span<const BoxCopy> copies, int threads) {
   constexpr Index least_cells_per_thread = 1 << 16;
   for (const BoxCopy& copy : copies) {

@@ -13,6 +13,9 @@ void parallel_for(Index items, int threads, const std::function<void(Index, int)
 
 void copy_in_parallel(std::span<const BoxCopy> copies, int threads);
 
+/// Writes a zero to each page.
+void touch_in_parallel(std::byte* memory, Index bytes, int threads);
+
 /// Each thread's own tallies for the results of a stage; none if it stores them.
 class ThreadTallies {
  public:

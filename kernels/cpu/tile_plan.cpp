@@ -112,7 +112,7 @@ CpuTilePlan plan_cpu_tiles(const Program& program, const Pass& pass, Offset bloc
   const Offset tile = tile_for(plan, upright(block, dims), threads);
   const auto scratch = static_cast<double>(plan.scratch_bytes);
   plan.estimate = {.cost = cost_per_cell(plan, pass, dims, tile, cell_bytes),
-                   .rim = widest(pass.halo(), {128, 0, 0}),
+                   .rim = widest(pass.halo(), {512, 0, 0}),
                    .scratch_bytes = scratch * threads,
                    .summary = fmt::format("tiles of {}, {} of cache a thread",
                                           format_axes(upright(tile, dims), dims), format_bytes(scratch))};

@@ -48,6 +48,15 @@ struct Geometry {
   const double* scalars;
   Index* tallies;
   Listed listed;
+  /// The blocked kernel leaves out the tiles and chunks with these numbers, or if `only_inner`, all others.
+  Triple inner_lo;
+  Triple inner_hi;
+  bool only_inner;
+
+  [[nodiscard]] HC_INLINE Index first_plane(Index of_chunk) const {
+    const Index plane = lo.z + of_chunk * (chunk + taper * (tiles.z - of_chunk));
+    return plane < hi.z ? plane : hi.z;
+  }
 };
 
 template <int Count>

@@ -186,16 +186,16 @@ struct BlockedChunk {
   const Geometry& geometry;
   const Arrays<Plan::arrays>& arrays;
 
-  [[nodiscard]] HC_INLINE int first_plane(int chunk) const {
-    const Index planes = chunk * (geometry.chunk + geometry.taper * (geometry.tiles.z - chunk));
-    return narrow(lesser(geometry.lo.z + planes, geometry.hi.z));
-  }
-
   HC_INLINE void run() const {
-    const int number = static_cast<int>(blockIdx.x) / static_cast<int>(geometry.tiles.x * geometry.tiles.y);
-    const int begin = first_plane(number);
-    const int end = first_plane(number + 1);
-    if (begin >= end) return;
+    const Geometry& g = geometry;
+    const int x = static_cast<int>(blockIdx.x) % narrow(g.tiles.x);
+    const int y = static_cast<int>(blockIdx.x) / narrow(g.tiles.x) % narrow(g.tiles.y);
+    const int number = static_cast<int>(blockIdx.x) / narrow(g.tiles.x * g.tiles.y);
+    const bool is_inner = x >= g.inner_lo.x && x < g.inner_hi.x && y >= g.inner_lo.y && y < g.inner_hi.y &&
+                          number >= g.inner_lo.z && number < g.inner_hi.z;
+    const int begin = narrow(g.first_plane(number));
+    const int end = narrow(g.first_plane(number + 1));
+    if (begin >= end || is_inner != g.only_inner) return;
     if constexpr (Plan::has_ends) {
       constexpr int margin = Plan::halo_z + 1;
       const int clear_begin = clamped(margin, begin, end);

@@ -108,6 +108,8 @@ Assessment assess(const DesignContext& context, const BlockedPlan& plan) {
   double bytes = (fetched + static_cast<double>(pass.outputs.size())) *
                  (cell_bytes + bytes_wasted_in_row / static_cast<double>(plan.own[0]));
   if (volume(block) * cell_bytes * static_cast<double>(pass.arrays()) < cache_bytes) bytes /= 4;
+  // A relay has few rows on their way at once.
+  if (plan.pipeline->legs > 1) bytes *= 1.15;
   // Each division ends in a branch, so a thread's cells go one after the other while the bus waits at the
   // barrier.
   if (plan.bands() > 1 && work.divides) bytes /= 0.6;

@@ -174,7 +174,8 @@ std::optional<KernelDesign> design_blocked(DesignContext& context, const Pass& p
   return KernelDesign{
       .estimate = {.cost = all[0].assessed.cost,
                    .rim = widest(pass.halo(), upright(plan.own - plan.period + Offset{1, 1, 1}, dims)),
-                   .summary = summary_of(plan)},
+                   .summary = summary_of(plan),
+                   .takes_shares = true},
       .skeleton = "kernels/cuda/blocked.cuh",
       .runner = "BlockedChunk",
       .threads = cuda::warp_size * plan.shape.warps,

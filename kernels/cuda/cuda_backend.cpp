@@ -56,6 +56,38 @@ std::vector<TileRequest> near_requests(const TileRequest& request, Index planes)
   return all;
 }
 
+/// The numbers of the tiles and chunks whose cells are all in `interior`.
+Box tiles_within(const KernelDesign& one, const cuda::Geometry& geometry, const Box& interior) {
+  const auto offset = [](const cuda::Triple& at) { return Offset{at.x, at.y, at.z}; };
+  Box inner{offset(geometry.tiles), {}};
+  for (int axis = 0; axis < max_axes; ++axis) {
+    const auto edge = [&](Index number) {
+      if (axis == 2) return geometry.first_plane(number);
+      return std::clamp(offset(geometry.first)[axis] + number * one.tile[axis], offset(geometry.lo)[axis],
+                        offset(geometry.hi)[axis]);
+    };
+    for (Index number = 0; number < offset(geometry.tiles)[axis]; ++number) {
+      if (edge(number) < interior.lo[axis] || edge(number + 1) > interior.hi[axis]) continue;
+      inner.lo[axis] = std::min(inner.lo[axis], number);
+      inner.hi[axis] = number + 1;
+    }
+  }
+  return inner;
+}
+
+/// Boxes of their own cost the rim short chunks and half-empty launches, unless they are only slabs along z.
+/// So where enough of the block's own tiles and chunks lie in the interior, a share is some of those.
+bool choose_inner_tiles(const KernelDesign& one, const Box& interior, cuda::Geometry& geometry) {
+  constexpr double least_share = 0.25;
+  const Box inner = tiles_within(one, geometry, interior);
+  const Offset tiles{geometry.tiles.x, geometry.tiles.y, geometry.tiles.z};
+  const bool has_sides = inner.size()[0] < tiles[0] || inner.size()[1] < tiles[1];
+  if (inner.empty() || !has_sides || volume(inner.size()) < least_share * volume(tiles)) return false;
+  geometry.inner_lo = triple(inner.lo);
+  geometry.inner_hi = triple(inner.hi);
+  return true;
+}
+
 /// Generated code, and where each pass enters it.
 struct Module {
   std::string source;
@@ -265,6 +297,18 @@ extern "C" __global__ void __launch_bounds__({2}, {3})
                                        listed.weights, listed.samples}};
     const Index blocks =
         listed.count > 0 ? ceil_div(listed.count, one.threads) : cover(one, function, launch, geometry);
+    if (const Share& share = launch.share; one.estimate.takes_shares && !share.interior.empty()) {
+      geometry.only_inner = !share.is_rim;
+      if (!choose_inner_tiles(one, upright(share.interior, dims_of(one)), geometry)) {
+        Launch part = launch;
+        part.share = {};
+        for (const Box& box : share.boxes(launch.box)) {
+          part.box = box;
+          run(one, function, part);
+        }
+        return;
+      }
+    }
     std::vector<std::byte*> arrays(launch.arrays.begin(), launch.arrays.end());
     arrays.push_back(nullptr);  // `Arrays` is never empty
     std::array<void*, 2> arguments{&geometry, static_cast<void*>(arrays.data())};

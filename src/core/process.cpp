@@ -108,12 +108,17 @@ std::string shell_line(const Names& words) {
 }
 
 void catch_stop_signals() {
+  sigset_t caught_signals;
+  sigemptyset(&caught_signals);
   for (const int signal : stop_signals) {
     struct sigaction action{};
     action.sa_handler = [](int caught) { last_stop_signal = caught; };
     action.sa_flags = static_cast<int>(signal == SIGINT ? SA_RESTART | SA_RESETHAND : SA_RESTART);
     sigaction(signal, &action, nullptr);
+    sigaddset(&caught_signals, signal);
   }
+  // A parent's mask is inherited.
+  pthread_sigmask(SIG_UNBLOCK, &caught_signals, nullptr);
 }
 
 int caught_stop_signal() { return last_stop_signal; }

@@ -113,6 +113,9 @@ void add_cautions(const Study& study, const Analysis& analysis, Names& sentences
     if (!point.has_time())
       sentences.push_back(
           fmt::format("The run on {} failed: {}", counted(point.ranks, "rank"), point.failure));
+    if (point.has_time() && !point.failure.empty())
+      sentences.push_back(
+          fmt::format("A repeat on {} is left out: {}.", counted(point.ranks, "rank"), point.failure));
     if (point.has_time() && point.is_shared) shared.push_back(std::to_string(point.ranks));
     if (point.counts() && median_of(point.seconds).interval[1] > 1.5 * median_of(point.seconds).interval[0])
       scattered.push_back(std::to_string(point.ranks));

@@ -1,6 +1,7 @@
 #include "solver/executor.hpp"
 
 #include "io/snapshot.hpp"
+#include "kernels/parallel.hpp"
 
 namespace halocline {
 
@@ -17,6 +18,8 @@ Executor::Executor(const Program& program, const Plan& plan, Machine& machine, B
   machine.communicator.agree([&] {
     for (Buffer& buffer : buffers_) {
       buffer.memory = device_.allocate(layout_.bytes());
+      // A page's first write is slow, and that belongs to starting, not to the first steps.
+      if (device_.is_host()) touch_in_parallel(buffer.memory.get(), layout_.bytes(), machine.target.threads);
       free_.push_back(&buffer);
     }
     const std::array<Tally, most_reductions_per_stage> empty;
@@ -34,7 +37,7 @@ void Executor::prepare(const Round& round) {
   const auto compiling = machine_.watch(Watchdog::Wait::Files);
   std::vector<LoadedPass> passes;
   for (Kernel& kernel : backend_.load(round)) {
-    passes.push_back({std::move(kernel), estimate_of(backend_, round.passes[passes.size()]).rim});
+    passes.push_back({std::move(kernel), estimate_of(backend_, round.passes[passes.size()])});
   }
   loaded_[&round] = std::move(passes);
 }
@@ -96,12 +99,16 @@ void Executor::run_pass(const Pass& pass, const LoadedPass& loaded, Slots& slots
     if (launch.listed.count > 0) loaded.kernel(launch);
     return;
   }
-  exchange_.overlap(requests, loaded.rim, stage.reduces() ? Phase::Reductions : Phase::Interior,
-                    [&](const Box& box, Lane lane) {
-                      launch.box = box;
-                      launch.lane = lane;
-                      loaded.kernel(launch);
-                    });
+  exchange_.overlap(
+      requests, loaded.estimate.rim, stage.reduces() ? Phase::Reductions : Phase::Interior,
+      [&](const Box& block, const Share& share, Lane lane) {
+        launch.lane = lane;
+        launch.share = share;
+        for (const Box& box : loaded.estimate.takes_shares ? std::vector{block} : share.boxes(block)) {
+          launch.box = box;
+          loaded.kernel(launch);
+        }
+      });
   if (stage.reduces()) conclude(stage);
 }
 

@@ -55,7 +55,7 @@ class Executor {
 
   struct LoadedPass {
     Kernel kernel;
-    Offset rim;
+    Estimate estimate;
   };
 
   using Slots = std::map<Slot, Buffer*>;

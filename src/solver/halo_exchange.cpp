@@ -37,7 +37,7 @@ Box HaloExchange::interior(const Box& block, Offset halo, Offset rim) const {
 }
 
 void HaloExchange::overlap(const std::vector<HaloRequest>& requests, Offset rim, Phase work,
-                           const std::function<void(const Box&, Lane)>& compute) {
+                           const std::function<void(const Box&, const Share&, Lane)>& compute) {
   const int rank = machine_.communicator.rank();
   const Box block = partition_.block(rank);
   if (block.empty()) {
@@ -72,7 +72,7 @@ void HaloExchange::overlap(const std::vector<HaloRequest>& requests, Offset rim,
     if (!before.empty()) clock_.enter(Lane::Main, Phase::Pack);
     backend_.copy(before, Lane::Main);
     clock_.enter(Lane::Main, work);
-    if (compute) compute(block, Lane::Main);
+    if (compute) compute(block, {}, Lane::Main);
     return;
   }
 
@@ -92,16 +92,14 @@ void HaloExchange::overlap(const std::vector<HaloRequest>& requests, Offset rim,
   transport.start(outgoing, incoming);
   if (compute && !inner.empty()) {
     clock_.enter(Lane::Main, work);
-    compute(inner, Lane::Main);
+    compute(block, {inner, false}, Lane::Main);
     clock_.enter(Lane::Main, Phase::Wait);
   }
   transport.finish(outgoing, incoming);
   clock_.enter(Lane::Halo, Phase::Pack);
   backend_.copy(after, Lane::Halo);
   clock_.enter(Lane::Halo, work == Phase::Interior ? Phase::Rim : work);
-  for (const Box& part : difference(block, inner)) {
-    if (compute) compute(part, Lane::Halo);
-  }
+  if (compute) compute(block, {inner, true}, Lane::Halo);
   clock_.enter(Lane::Halo, Phase::Wait);
   device.await_other(Lane::Main);
 }

@@ -18,11 +18,11 @@ class HaloExchange {
   HaloExchange(const Partition& partition, Machine& machine, Backend& backend, PhaseClock& clock)
       : partition_(partition), machine_(machine), backend_(backend), clock_(clock) {}
 
-  /// Collective. Calls `compute` on boxes that make up this rank's block, each once the halo that it reads
+  /// Collective. Calls `compute` on the shares of this rank's block, each once the halo that it reads
   /// is there. The interior, which is the block less `rim`, runs while the messages travel. `compute` may be
   /// empty, and its time counts as `work`.
   void overlap(const std::vector<HaloRequest>& requests, Offset rim, Phase work,
-               const std::function<void(const Box&, Lane)>& compute);
+               const std::function<void(const Box& block, const Share&, Lane)>& compute);
 
   [[nodiscard]] Index bytes() const { return outgoing_.capacity + incoming_.capacity; }
 

@@ -165,7 +165,7 @@ int next_round_steps(Index remaining, int depth, bool closes) {
 Plan make_plan(const Case& problem, const Partition& partition, Backend& backend, int most_depth,
                double memory) {
   constexpr int deepest_unasked = 24;
-  constexpr double worthwhile_gain = 0.98;
+  constexpr double worthwhile_gain = 0.99;
   const Planner planner(problem, partition, backend);
   int depth = 1;
   double least = planner.cost_per_step(1);

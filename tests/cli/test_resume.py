@@ -27,10 +27,16 @@ def contents():
     return {path.name: path.read_bytes() for path in OUT.iterdir()}
 
 
-def start(*arguments, ranks=1, **environment):
+def start(*arguments, ranks=1, blocked=(), **environment):
     words = command(["run", "ripples.toml", "--resume", *arguments], ranks)
     return subprocess.Popen(
-        words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=os.environ | environment
+        words,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        env=os.environ | environment,
+        # mpirun passes on no signal that whatever started the tests has blocked.
+        preexec_fn=lambda: signal.pthread_sigmask(signal.SIG_SETMASK, blocked),
     )
 
 
@@ -242,13 +248,22 @@ def assert_goes_on_from_where_it_stopped(halocline):
 
 @pytest.mark.parametrize(
     ("name", "ranks", "target"),
-    [("SIGINT", 1, "rank"), ("SIGTERM", 3, "rank"), ("SIGUSR1", 2, "launcher")],
+    [
+        ("SIGINT", 1, "rank"),
+        ("SIGTERM", 3, "rank"),
+        ("SIGUSR1", 1, "masked rank"),
+        ("SIGUSR1", 2, "launcher"),
+    ],
 )
 def test_a_signal_stops_all_ranks_at_one_checkpoint(halocline, name, ranks, target):
-    with start(*ENDLESS, "--threads", 1, ranks=ranks) as run:
-        wait_for((OUT / "snapshot_00000000.h5").exists)
-        os.kill(ranks_of(run, ranks)[-1] if target == "rank" else run.pid, signal.Signals[name])
-        assert run.communicate(timeout=120)[0].count(f"stopped by {name}") == 1
+    blocked = [signal.Signals[name]] if target == "masked rank" else []
+    with start(*ENDLESS, "--threads", 1, ranks=ranks, blocked=blocked) as run:
+        try:
+            wait_for((OUT / "snapshot_00000000.h5").exists)
+            os.kill(run.pid if target == "launcher" else ranks_of(run, ranks)[-1], signal.Signals[name])
+            assert run.communicate(timeout=60)[0].count(f"stopped by {name}") == 1
+        finally:
+            run.terminate()
     assert run.returncode == 75 and report(OUT)["stopped_by"] == "signal"
     assert_goes_on_from_where_it_stopped(halocline)
 

@@ -165,6 +165,15 @@ steps = 3
   trials.set_case(one_field("x = 67\ny = 151\nz = 19\nboundary = { z = \"periodic\", default = \"mirror\" }",
                             "random()", "u + 0.1 * laplace(u) + 0.01 * u[x+1, y-1, z+1]", 3));
   trials.check_every_depth(4, 2, {.split = {1, 2, 2}});
+
+  INFO("blocks whose interior has whole tiles and chunks");
+  trials.set_case(one_field("x = 601\ny = 61\nboundary = 'periodic'", "random()", star, 5));
+  trials.check(4, {.split = {2, 2}, .depth = 2, .tile = parse_tile_request("planes,cells=1,chunk=4")});
+  trials.set_case(
+      one_field("x = 131\ny = 83\nz = 21\nboundary = 'reflect'", "random()", "u + 0.1 * laplace(u)", 3));
+  trials.check(
+      4,
+      {.split = {1, 2, 2}, .depth = 2, .tile = parse_tile_request("planes,cells=1,rows=3,warps=4,chunk=3")});
 }
 
 /// Too many reads for the blocked skeleton, and a second field whose halo is too wide for shared memory.
