@@ -117,7 +117,7 @@ Assessment assess(const DesignContext& context, const BlockedPlan& plan) {
   // Arithmetic and memory overlap well, but not wholly.
   // The compiler starts the work of many stages early, unless barriers part them, and may then spill.
   const int early = plan.bands() > 1 ? 0 : 3 * words * std::max(0, static_cast<int>(pass.tasks.size()) - 4);
-  const double slowing = (result.registers + early > most_registers ? 1.15 : 1) * (plan.ends ? 1.04 : 1);
+  const double slowing = (result.registers + early > most_registers ? 1.35 : 1) * (plan.ends ? 1.04 : 1);
   const double computing = instructions_for(plan, work, words) * overlap * slowing / instructions_each;
   result.cost =
       std::pow(std::pow(computing, 4) + std::pow(bytes / bytes_each, 4), 0.25) / limits.multiprocessors;
