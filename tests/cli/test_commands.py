@@ -24,7 +24,7 @@ def test_check_prints_the_plan_and_writes_nothing(halocline):
     ):
         assert re.search(line, plan)
     assert 500 < float(re.search(r"memory +([\d.]+) MiB per rank, in 2 arrays", plan)[1]) < 700
-    assert os.listdir() == ["heat.toml"]
+    assert sorted(os.listdir()) == ["heat.toml", "ripples.toml"]
 
 
 def test_check_emits_whole_files(halocline):
