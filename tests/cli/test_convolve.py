@@ -1,7 +1,6 @@
 """`halocline convolve` against scipy.ndimage. It runs on a GPU if there is one."""
 
 import os
-import re
 import signal
 import subprocess
 import time
@@ -170,6 +169,13 @@ def test_an_integer_output_rounds_and_saturates(convolve):
     assert convolve(np.uint8([1, 2]), "--box", 3, "--dtype", "f64")[0] == pytest.approx(4 / 3, rel=1e-15)
 
 
+def test_a_limit_that_the_program_itself_fills_gets_a_warning(halocline):
+    np.save("in.npy", np.ones((8, 8), "f4"))
+    warning = "the program and its libraries take most of --memory"
+    assert warning in halocline("convolve", "in.npy", "low.h5", "--box", 3, "--memory", "8M").stderr
+    assert warning not in halocline("convolve", "in.npy", "high.h5", "--box", 3, "--memory", "16G").stderr
+
+
 def test_a_volume_four_times_the_memory_runs_within_it(halocline):
     shape, memory = (160, 640, 1024), 100 << 20
     plane = np.random.default_rng(5).random(shape[1:], dtype="f4")
@@ -190,16 +196,14 @@ def test_a_volume_four_times_the_memory_runs_within_it(halocline):
         "--overwrite",
     ]
     # The process's own mark: the kernel's count would include the compiler, and this interpreter before exec.
-    with subprocess.Popen(command(arguments), stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command(arguments)) as process:
         peak = 0
         while process.poll() is None:
             status = Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")
             peak = int(status[1].split()[0]) << 10 if len(status) > 1 else peak
             time.sleep(0.005)
-        # On some hosts the mapped libraries alone come to more than this limit.
-        excess = re.search(r"exceeded by ([\d.]+) MiB", process.stderr.read())
     assert process.returncode == 0
-    assert memory / 4 < peak <= memory + (float(excess[1]) * 2**20 if excess else 0)
+    assert memory / 4 < peak <= memory
     with h5py.File("out.h5") as file:
         np.testing.assert_allclose(
             file["data"][20:140:7] / np.arange(20, 140, 7)[:, None, None],
