@@ -45,6 +45,8 @@ struct TileRequest {
   /// The KiB of cache that a CPU thread's tile may fill, and the most cells in its rows.
   int cache = 0;
   int width = 0;
+
+  friend bool operator==(const TileRequest&, const TileRequest&) = default;
 };
 
 /// From a list such as "planes,cells=2,rows=4,warps=8". Throws `InputError`.

@@ -17,7 +17,7 @@ class CpuBackend final : public HostBackend {
   }
 
   std::vector<TileRequest> alternatives(const Pass& /*pass*/) override {
-    if (to_text(request_).empty()) return {{.cache = 768}, {.cache = 1536}, {.cache = 3072}};
+    if (request_ == TileRequest{}) return {{.cache = 768}, {.cache = 1536}, {.cache = 3072}};
     std::vector<TileRequest> all;
     for (const int width : {256, 512, 1024, 2048, 4096}) all.emplace_back(request_).width = width;
     for (const int cache : {384, 6144}) all.emplace_back(request_).cache = cache;

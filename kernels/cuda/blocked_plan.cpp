@@ -168,11 +168,10 @@ std::set<int> shared_ages(const DesignContext& context, const Pipeline& pipeline
   const Wavefront& front = pipeline.front;
   std::set<int> ages;
   for (const Stage* form : {&forms.inner, &forms.edge}) {
-    if (!form->reads(task.stage->sources[source].version)) continue;
-    for (const Offset& tap : form->sources[form->source_index(task.stage->sources[source].version)].taps) {
-      const Offset offset = upright(tap, pipeline.dims);
-      if (offset[1] != 0)
-        ages.insert(front.lag_of(task) - static_cast<int>(offset[2]) - front.windows[task.reads[source]].lag);
+    for (const Tap& tap : taps_of_form(*task.stage, *form, pipeline.dims)) {
+      if (tap.source != source || tap.offset[1] == 0) continue;
+      ages.insert(front.lag_of(task) - static_cast<int>(tap.offset[2]) -
+                  front.windows[task.reads[source]].lag);
     }
   }
   return ages;

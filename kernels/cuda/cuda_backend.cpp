@@ -109,7 +109,7 @@ class CudaBackend final : public Backend {
 
   std::vector<TileRequest> alternatives(const Pass& pass) override {
     const CudaSetting& setting = context_.setting;
-    if (!to_text(setting.request).empty())
+    if (setting.request != TileRequest{})
       return near_requests(setting.request, setting.block[context_.program.grid.dims - 1]);
     std::vector<TileRequest> all;
     for (const TileShape& shape : blocked_shapes(context_, pass)) all.push_back({.shape = shape});

@@ -2,15 +2,14 @@
 
 #include <array>
 #include <cstdint>
-#include <string_view>
 
 namespace halocline {
 
 /// What a rank's time goes to. `Wait` is for halos or for slower ranks, where no work hides it.
 enum class Phase : std::uint8_t { Interior, Rim, Pack, Wait, Reductions, Output, Startup };
 
-inline constexpr std::array<std::string_view, 7> phase_names{"interior",   "rim", "pack",   "wait",
-                                                             "reductions", "io",  "startup"};
+inline constexpr std::array<const char*, 7> phase_names{"interior",   "rim", "pack",   "wait",
+                                                        "reductions", "io",  "startup"};
 
 /// Seconds for each.
 struct PhaseTimes : std::array<double, phase_names.size()> {

@@ -53,8 +53,7 @@ Json point_json(const Timing& point, const std::optional<Row>& row) {
                {"efficiency", row->efficiency},
                {"karp_flatt", or_null(row->karp_flatt)}});
   if (const auto& phases = row->phases) {
-    for (std::size_t k = 0; k < phase_names.size(); ++k)
-      json["phases"][std::string(phase_names[k])] = (*phases)[k];
+    for (std::size_t k = 0; k < phase_names.size(); ++k) json["phases"][phase_names[k]] = (*phases)[k];
   }
   if (!point.checksums.empty()) json["checksum"] = point.checksums[0];
   return json;

@@ -26,8 +26,7 @@ void add_run(Timing& point, const Json& run) {
   point.seconds.push_back(seconds.at("stepping").get<double>() + seconds.at("diagnostics").get<double>() +
                           seconds.at("output").get<double>());
   PhaseTimes& phases = point.phases.emplace_back();
-  for (std::size_t k = 0; k < phases.size(); ++k)
-    phases[k] = run.at("phases").at(std::string(phase_names[k])).at("mean");
+  for (std::size_t k = 0; k < phases.size(); ++k) phases[k] = run.at("phases").at(phase_names[k]).at("mean");
   point.checksums.push_back(run.at("checksum"));
   point.is_shared = point.is_shared || run.at("shares_hardware");
   point.halo_cells = run.at("halo_cells");

@@ -37,7 +37,7 @@ void PhaseClock::stamp(Lane lane, Phase phase) {
   newer_.stamps->add(lane);
   newer_.changes.push_back({lane, phase});
   trace_.reset();
-  if (phase != Phase::Wait) trace_ = trace_range(std::string(phase_names[static_cast<int>(phase)]).c_str());
+  if (phase != Phase::Wait) trace_ = trace_range(phase_names[static_cast<int>(phase)]);
 }
 
 void PhaseClock::count(Batch& batch) {

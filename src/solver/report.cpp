@@ -66,7 +66,7 @@ std::string to_json(const RunReport& report) {
             {"shares_hardware", report.shares_hardware},
             {"halo_cells", report.halo_cells}};
   for (std::size_t k = 0; k < phase_names.size(); ++k) {
-    json["phases"][std::string(phase_names[k])] = {
+    json["phases"][phase_names[k]] = {
         {"least", report.phases[0][k]}, {"mean", report.phases[1][k]}, {"most", report.phases[2][k]}};
   }
   if (report.checksum) json["checksum"] = fmt::format("{:016x}", *report.checksum);

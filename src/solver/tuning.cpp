@@ -36,7 +36,7 @@ void store_tuning(const fs::path& path, const Tuning& tuning) {
 
 SolverOptions with_tuning(const SolverOptions& options, const std::string& text) {
   const Names lines = split(text, '\n');
-  if (options.depth != 0 || !to_text(options.tile).empty() || lines.size() < 2) return options;
+  if (options.depth != 0 || options.tile != TileRequest{} || lines.size() < 2) return options;
   const Index depth = parse_integer(lines[0]).value_or(0);
   if (depth < 1 || depth > limits::depth) return options;
   try {
