@@ -12,16 +12,18 @@ namespace {
 
 constexpr Index line_bytes = cache_line;
 
-/// About a server core's own share of the caches; tiles of planes gain more from height than they lose by
-/// leaving L2. It is not read off the machine, since all ranks must make the same plan.
-Index usual_cache_bytes(Offset block) { return (block[1] > 1 ? 1536 : 768) << 10; }
+/// About a server core's own share of the caches. Where stages overlap, tiles of planes gain more from height
+/// than they lose by leaving L2. It is not read off the machine, since all ranks must make the same plan.
+Index usual_cache_bytes(const Pass& pass, Offset block) {
+  return (block[1] > 1 && pass.tasks.size() > 1 ? 1536 : 768) << 10;
+}
 
 /// The length of the fewest equal parts that are at most `most` long.
 Index even_part(Index length, Index most) { return ceil_div(length, ceil_div(length, most)); }
 
 Offset choose_tile(const Pass& pass, const Wavefront& front, Offset block, Offset halo, Index cell_bytes,
                    const TileRequest& request) {
-  const Index cache_bytes = request.cache > 0 ? Index{request.cache} << 10U : usual_cache_bytes(block);
+  const Index cache_bytes = request.cache > 0 ? Index{request.cache} << 10U : usual_cache_bytes(pass, block);
   Index planes = 0;
   for (std::size_t value = 0; value < pass.values.size(); ++value) planes += front.windows[value].planes;
   const Index cells = cache_bytes / cell_bytes / std::max<Index>(planes, 1);
@@ -81,8 +83,8 @@ double cost_per_cell(const CpuTilePlan& plan, const Pass& pass, int dims, Offset
   }
   double transfers = 1.2 * static_cast<double>(pass.outputs.size());
   for (const int input : pass.inputs) transfers += overlap(pass.values[input].halo);
-  const double spill = std::max(
-      1.0, static_cast<double>(plan.spare_start) / (1.5 * static_cast<double>(usual_cache_bytes(plan.tile))));
+  const double spill = std::max(1.0, static_cast<double>(plan.spare_start) /
+                                         (1.5 * static_cast<double>(usual_cache_bytes(pass, plan.tile))));
   return static_cast<double>(cell_bytes) * (per_operation * operations * spill + per_transfer * transfers);
 }
 

@@ -7,7 +7,7 @@
 namespace halocline::cuda {
 
 constexpr int warp_size = 32;
-/// Of the general and the copying kernels.
+/// Of the general kernel.
 constexpr int block_threads = 256;
 
 /// How many planes ahead the general kernel fetches into shared memory.
@@ -64,6 +64,7 @@ struct Arrays {
   void* at[Count > 0 ? Count : 1];
 };
 
+/// A box of words. The pitches and the size count words.
 struct CopyJob {
   const void* from;
   void* to;
@@ -72,13 +73,20 @@ struct CopyJob {
   Index to_row_pitch;
   Index to_plane_pitch;
   Triple size;
+  /// 4, 8 or 16.
+  int word_bytes;
+  /// The job has the blocks from this one up to the next job's.
+  unsigned first_block;
 };
 
 /// As many jobs as fit in a kernel's 4 KiB of arguments.
 struct CopyBatch {
   static constexpr int capacity = 48;
+  /// A block this small fits on a multiprocessor beside a stencil's, so halos need not wait for one to end.
+  static constexpr int threads = 128;
+  static constexpr int words_per_thread = 4;
   CopyJob jobs[capacity];
-  int blocks_per_job;
+  int count;
 };
 
 /// The tallies of one stage, and the scalars that they become.

@@ -10,6 +10,11 @@ constexpr unsigned whole_warp = 0xFFFFFFFFU;
 
 extern __shared__ __align__(16) char shared_memory[];
 
+/// The most that one instruction moves.
+struct alignas(16) WideWord {
+  Bits halves[2];
+};
+
 /// Copies from global to shared memory without waiting, on GPUs that can. `await_copies<N>` waits for all
 /// but the newest N batches, each of which `end_copies` closes.
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800

@@ -2,6 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <bit>
+#include <numeric>
+#include <utility>
+
 #include "core/text.hpp"
 #include "kernels/cuda/arguments.hpp"
 #include "kernels/cuda/kernel_design.hpp"
@@ -16,16 +20,35 @@ cuda::Triple triple(Offset offset) { return {offset[0], offset[1], offset[2]}; }
 
 /// The kernels that are the same for every program.
 std::string helper_source() {
-  std::string body =
-      "extern \"C\" __global__ void conclude(const __grid_constant__ cuda::Conclusion job) { "
-      "cuda::conclude(job); }\n";
-  for (const auto& [name, word] : {std::pair{"copy4", "unsigned"}, {"copy8", "Bits"}}) {
-    body += fmt::format(
-        "extern \"C\" __global__ void {}(const __grid_constant__ cuda::CopyBatch batch) {{ "
-        "cuda::copy_boxes<{}>(batch); }}\n",
-        name, word);
-  }
-  return kernel_file({"kernels/cuda/copy.cuh", "kernels/cuda/reduce.cuh"}, body);
+  return kernel_file({"kernels/cuda/copy.cuh", "kernels/cuda/reduce.cuh"}, R"(
+extern "C" __global__ void conclude(const __grid_constant__ cuda::Conclusion job) { cuda::conclude(job); }
+extern "C" __global__ void __launch_bounds__(cuda::CopyBatch::threads, 10)
+    copy_batch(const __grid_constant__ cuda::CopyBatch batch) {
+  cuda::copy_boxes(batch);
+}
+)");
+}
+
+/// A part of a copy, in the widest words that every row of it allows.
+cuda::CopyJob copy_job(const BoxCopy& copy, const Box& part) {
+  const Layout& from = copy.from.layout;
+  const Layout& to = copy.to.layout;
+  const std::byte* source = copy.from.at(part.lo + copy.shift);
+  std::byte* target = copy.to.at(part.lo);
+  Index word = sizeof(Bits) * 2;
+  for (const Index bytes :
+       {std::bit_cast<Index>(source), std::bit_cast<Index>(target), part.size()[0] * to.cell_bytes,
+        from.row_pitch() * to.cell_bytes, to.row_pitch() * to.cell_bytes})
+    word = std::gcd(word, bytes);
+  const Index cells = word / to.cell_bytes;
+  return {.from = source,
+          .to = target,
+          .from_row_pitch = from.row_pitch() / cells,
+          .from_plane_pitch = from.plane_pitch() / cells,
+          .to_row_pitch = to.row_pitch() / cells,
+          .to_plane_pitch = to.plane_pitch() / cells,
+          .size = {part.size()[0] / cells, part.size()[1], part.size()[2]},
+          .word_bytes = static_cast<int>(word)};
 }
 
 /// A number that comes before `unit` in the assembler's report on a kernel, which follows the binary.
@@ -150,8 +173,7 @@ class CudaBackend final : public Backend {
 
   std::vector<Kernel> load(const Round& round) override {
     if (helpers_.empty()) {
-      helpers_ = gpu_->load(build_(helper_source()), {{"copy4", cuda::block_threads},
-                                                      {"copy8", cuda::block_threads},
+      helpers_ = gpu_->load(build_(helper_source()), {{"copy_batch", cuda::CopyBatch::threads},
                                                       {"conclude", cuda::warp_size, sizeof(Tally)}});
     }
     if (round.passes.empty()) return {};
@@ -166,26 +188,24 @@ class CudaBackend final : public Backend {
   }
 
   void copy(std::span<const BoxCopy> copies, Lane lane) override {
-    constexpr Index cells_per_block = Index{4} * cuda::block_threads;
-    cuda::CopyBatch batch{};
-    int count = 0;
+    using Batch = cuda::CopyBatch;
+    Batch batch{};
+    Index blocks = 0;
     const auto flush = [&] {
       void* argument = &batch;
-      const GpuFunction& copier = helpers_[copies[0].to.layout.cell_bytes == 4 ? 0 : 1];
-      copier.launch({Index{count} * batch.blocks_per_job, cuda::block_threads}, {&argument, 1}, lane);
-      count = batch.blocks_per_job = 0;
+      helpers_[0].launch({std::exchange(blocks, 0), Batch::threads}, {&argument, 1}, lane);
+      batch.count = 0;
     };
-    for (const auto& [from, to, box, shift] : copies) {
-      for (const Box& part : slabs(box, Index{1} << 30U)) {
-        batch.jobs[count++] = {from.at(part.lo + shift),  to.at(part.lo),        from.layout.row_pitch(),
-                               from.layout.plane_pitch(), to.layout.row_pitch(), to.layout.plane_pitch(),
-                               triple(part.size())};
-        batch.blocks_per_job = static_cast<int>(
-            std::clamp<Index>(ceil_div(part.cells(), cells_per_block), batch.blocks_per_job, 1024));
-        if (count == cuda::CopyBatch::capacity) flush();
+    for (const BoxCopy& one : copies) {
+      for (const Box& part : slabs(one.box, Index{1} << 30U)) {
+        cuda::CopyJob& job = batch.jobs[batch.count++] = copy_job(one, part);
+        job.first_block = static_cast<unsigned>(blocks);
+        blocks +=
+            ceil_div(job.size.x * job.size.y * job.size.z, Index{Batch::threads} * Batch::words_per_thread);
+        if (batch.count == Batch::capacity) flush();
       }
     }
-    if (count > 0) flush();
+    if (batch.count > 0) flush();
   }
 
   void conclude(const Stage& stage, Tally* tallies, double* scalars) override {
@@ -196,7 +216,7 @@ class CudaBackend final : public Backend {
       job.is_sum[k] = stage.results[k].reduction == Reduction::Sum;
     }
     void* argument = &job;
-    helpers_[2].launch({std::ssize(stage.results), cuda::warp_size}, {&argument, 1}, Lane::Main);
+    helpers_[1].launch({std::ssize(stage.results), cuda::warp_size}, {&argument, 1}, Lane::Main);
   }
 
  private:
@@ -268,7 +288,14 @@ extern "C" __global__ void __launch_bounds__({2}, {3})
     const Index resident =
         Index{context_.setting.limits.multiprocessors} * std::max(function.resident_blocks, 1);
     Index chunk = context_.setting.request.chunk;
-    if (chunk == 0) chunk = best_chunk(count, resident, one.extra_turns, one.chunking);
+    if (chunk == 0) {
+      // The first and the last chunk belong to a rim along z, and should leave the interior half of them.
+      const Box interior = upright(launch.share.interior, dims_of(one));
+      const bool has_rim =
+          one.estimate.takes_shares && !interior.empty() && interior.size()[2] < box.size()[2];
+      chunk = std::min(best_chunk(count, resident, one.extra_turns, one.chunking),
+                       ceil_div(count[2], has_rim ? 4 : 1));
+    }
     chunk = ceil_div(count[2], ceil_div(count[2], chunk));
     count[2] = ceil_div(count[2], chunk);
 

@@ -56,6 +56,7 @@ class GeneralBlock {
   static constexpr bool flat = Plan::height == 1;
   static constexpr int width = Plan::width;
   static constexpr int height = Plan::height;
+  static constexpr int wide_cells = sizeof(WideWord) / sizeof(Real);
   /// Holds a distance within one plane of the tile and its halo. 32 bits save many instructions.
   using Near = typename Integer<flat || Space::X::size <= 1 << 19>::Type;
 
@@ -89,15 +90,18 @@ class GeneralBlock {
     const Index z = corner_.z + plane_ + dz;
     const bool plane_inside = Space::Z::holds(z, z + 1, 0);
     if (plane_inside && plain_) {
-      copy_plane<In>(dz, [](int /*x*/, int /*y*/) { return true; });
-      return;
+      const auto all = [](int /*x*/, int /*y*/) { return true; };
+      if constexpr (In::reach_x % wide_cells == 0 && In::shared_at % sizeof(WideWord) == 0) {
+        if (is_aligned(array<In>())) return copy_plane<In, WideWord>(dz, all);
+      }
+      return copy_plane<In, Real>(dz, all);
     }
     const Stretch needed_x{-In::reach_x, size_x_ + In::reach_x};
     const Stretch needed_y{-In::reach_y, size_y_ + In::reach_y};
     const Stretch real_x{greater(needed_x.lo, grid_x_.lo), lesser(needed_x.hi, grid_x_.hi)};
     Stretch real_y{greater(needed_y.lo, grid_y_.lo), lesser(needed_y.hi, grid_y_.hi)};
     if (plane_inside) {
-      copy_plane<In>(dz, [&](int x, int y) { return real_x.has(x) && (flat || real_y.has(y)); });
+      copy_plane<In, Real>(dz, [&](int x, int y) { return real_x.has(x) && (flat || real_y.has(y)); });
     } else {
       real_y.hi = real_y.lo;
     }
@@ -152,7 +156,7 @@ class GeneralBlock {
   /// For a plan that takes in the planes from `first_z` to `last_z` one at a time: stores the result that
   /// this plane completes.
   HC_INLINE void store_completed(int cell, int array, Real value) const {
-    if (plane_ < Plan::last_z - Plan::first_z) return;
+    if (plane_ < Plan::last_z - Plan::first_z || cell >= own_cells_) return;
     static_cast<Real*>(arrays_.at[array])[at(cell) - Plan::last_z * geometry_.plane_pitch] = value;
   }
 
@@ -196,21 +200,30 @@ class GeneralBlock {
     return reinterpret_cast<Real*>(shared_memory + In::shared_at) + slot * all;
   }
 
-  /// Starts to copy the cells of a plane, halo included, for which `wanted(x, y)` holds.
-  template <class In, class Wanted>
+  /// Whether each row of the tile starts a wide word.
+  [[nodiscard]] HC_INLINE bool is_aligned(const Real* values) const {
+    return (reinterpret_cast<Bits>(values + corner_at_) | geometry_.row_pitch * sizeof(Real)) %
+               sizeof(WideWord) ==
+           0;
+  }
+
+  /// Starts to copy the words of a plane, halo included, for whose first cell `wanted(x, y)` holds.
+  template <class In, class Word, class Wanted>
   HC_INLINE void copy_plane(int dz, const Wanted& wanted) const {
-    constexpr unsigned row = width + 2 * In::reach_x;
+    constexpr int each = sizeof(Word) == sizeof(WideWord) ? wide_cells : 1;
+    constexpr unsigned row = (width + 2 * In::reach_x) / each;
     constexpr unsigned all = row * (height + 2 * In::reach_y);
-    Real* to = shared_plane<In>(dz) + threadIdx.x;
-    const Real* from = array<In>() + (corner_at_ + dz * geometry_.plane_pitch + (flat ? threadIdx.x : 0));
+    Word* to = reinterpret_cast<Word*>(shared_plane<In>(dz)) + threadIdx.x;
+    const Real* from =
+        array<In>() + (corner_at_ + dz * geometry_.plane_pitch + (flat ? threadIdx.x * each : 0));
     HC_UNROLL
     for (unsigned first = 0; first < all; first += block_threads) {
-      const unsigned cell = first + threadIdx.x;
-      const int x = static_cast<int>(flat ? cell : cell % row) - In::reach_x;
-      const int y = flat ? 0 : static_cast<int>(cell / row) - In::reach_y;
-      const Near distance = flat ? static_cast<int>(first) - In::reach_x : x + y * row_pitch();
-      if ((first + block_threads <= all || cell < all) && wanted(x, y))
-        start_copy(to + first, from + distance);
+      const unsigned word = first + threadIdx.x;
+      const int x = static_cast<int>(flat ? word : word % row) * each - In::reach_x;
+      const int y = flat ? 0 : static_cast<int>(word / row) - In::reach_y;
+      const Near distance = flat ? static_cast<int>(first) * each - In::reach_x : x + y * row_pitch();
+      if ((first + block_threads <= all || word < all) && wanted(x, y))
+        start_copy(to + first, reinterpret_cast<const Word*>(from + distance));
     }
   }
 
@@ -255,8 +268,9 @@ class GeneralBlock {
   HC_INLINE void run_chunk(Plan& plan, Index item) {
     __syncthreads();
     place(item);
-    int count = flat ? (size_x_ - column(0) + block_threads - 1) / block_threads : size_y_ - line(0);
-    if (column(0) >= size_x_) count = 0;
+    own_cells_ = flat ? (size_x_ - column(0) + block_threads - 1) / block_threads : size_y_ - line(0);
+    if (column(0) >= size_x_) own_cells_ = 0;
+    const int count = Plan::computes_all ? cells : own_cells_;
     const bool reads_past_side =
         grid_x_.lo > column(0) - Plan::margin_x || grid_x_.hi <= column(cells - 1) + Plan::margin_x ||
         grid_y_.lo > line(0) - Plan::margin_y || grid_y_.hi <= line(cells - 1) + Plan::margin_y;
@@ -287,6 +301,8 @@ class GeneralBlock {
   /// What the tile has of the box.
   int size_x_ = 0;
   int size_y_ = 0;
+  /// The thread's cells that are in the box, if that is fewer than all.
+  int own_cells_ = 0;
   /// Counted from the chunk's first.
   int plane_ = 0;
   int planes_ = 0;

@@ -147,7 +147,7 @@ std::string general_code(const Pass& pass, const GeneralPlan& plan, const Genera
   static constexpr int arrays = {}, tallies = {}, cells = {}, width = {}, height = {};
   static constexpr int halo_x = {}, halo_y = {}, halo_z = {}, first_z = {}, last_z = {};
   static constexpr int margin_x = {}, margin_y = {}, margin_z = {};
-  static constexpr bool shares = {};
+  static constexpr bool shares = {}, computes_all = {};
 {}
   template <class Block>
   static HC_INLINE void fill(Block& block) {{
@@ -167,8 +167,8 @@ std::string general_code(const Pass& pass, const GeneralPlan& plan, const Genera
                                     plan.cells, plan.tile[0], plan.tile[1], plan.shared_reach[0],
                                     plan.shared_reach[1], plan.shared_reach[2], plan.first_z, plan.last_z,
                                     plan.direct_reach[0], plan.direct_reach[1], plan.direct_reach[2],
-                                    !parts.fill.empty(), parts.members, parts.fill, parts.fetch, parts.cell,
-                                    parts.finish);
+                                    !parts.fill.empty(), plan.computes_all, parts.members, parts.fill,
+                                    parts.fetch, parts.cell, parts.finish);
 }
 
 KernelDesign general_design(const DesignContext& context, const Pass& pass, const GeneralPlan& plan,

@@ -18,6 +18,9 @@ struct GeneralPlan {
   /// The planes, counted from a result's, that are taken in one at a time.
   Index first_z = 0;
   Index last_z = 0;
+  /// Cells beyond the box are computed too, and not stored. With no branch between them, a thread's cells
+  /// hide each other's latency.
+  bool computes_all = false;
   int registers = 0;
 };
 

@@ -78,7 +78,8 @@ std::optional<GeneralPlan> plan_sums(const DesignContext& context, const Sums& s
                      .tile = general_tile(program.grid.dims, cells),
                      .shared_reach = reach_of(sums.tables[0].box),
                      .first_z = last.lo[2],
-                     .last_z = last.hi[2] - 1};
+                     .last_z = last.hi[2] - 1,
+                     .computes_all = sums.tables.size() == 1};
     plan.shared_reach[2] = 0;
     plan.shared_bytes = window_bytes(plan.tile, plan.shared_reach, program.precision);
     // In 3-D, values that a thread's next cell will read again stay in registers too.

@@ -42,6 +42,9 @@ class Device {
   /// The bytes that can still be allocated.
   [[nodiscard]] virtual double free_memory() const = 0;
 
+  /// What the program took of a GPU's memory just by starting on it.
+  [[nodiscard]] virtual double context_bytes() const { return 0; }
+
   /// Zeroed.
   virtual Memory allocate(Index bytes) = 0;
   /// Host memory that `copy` reaches at full speed.

@@ -96,6 +96,9 @@ class CudaGpu final : public Gpu {
     check(cudaSetDevice(index), "select the GPU");
     check(cudaFree(nullptr), "start on the GPU");
     check(cudaGetDeviceProperties(&properties_, index), "describe the GPU");
+    // CUDA does not say whose the memory in use is. A context takes under a GiB, so any more is not ours.
+    context_bytes_ =
+        std::min(0x1p30, static_cast<double>(properties_.totalGlobalMem) - CudaGpu::free_memory());
     int lowest = 0;
     int highest = 0;
     check(cudaDeviceGetStreamPriorityRange(&lowest, &highest), "find stream priorities");
@@ -138,6 +141,8 @@ class CudaGpu final : public Gpu {
     check(cudaMemGetInfo(&free, &total), "measure free memory");
     return static_cast<double>(free);
   }
+
+  [[nodiscard]] double context_bytes() const override { return context_bytes_; }
 
   Memory allocate(Index bytes) override {
     void* pointer = nullptr;
@@ -206,6 +211,7 @@ class CudaGpu final : public Gpu {
 
   int index_;
   cudaDeviceProp properties_{};
+  double context_bytes_ = 0;
   std::array<std::shared_ptr<CUstream_st>, 2> streams_;
   std::shared_ptr<CUevent_st> event_;
 };

@@ -18,20 +18,28 @@ struct Budget {
   double excess = 0;
 };
 
+/// What a rank's share of the memory leaves for the pieces, and by how much they then overrun it.
+std::pair<double, double> after_fixed(double share, double fixed) {
+  return {std::max(share - fixed, share / 4), std::max(0.0, fixed + share / 4 - share)};
+}
+
+/// The program, threads' stacks, the files' buffers and a GPU's context count too, unless the limit is too
+/// small even for them.
 Budget budget_for(const ArrayInfo& input, const Machine& machine, double memory) {
+  constexpr Index stacks_and_kernels = Index{8} << 20U;
   const Communicator& communicator = machine.communicator;
   const int on_host = communicator.node().size();
   const double free = std::min(free_host_memory() / on_host, free_address_space());
-  const double share = memory > 0 ? std::min(memory / on_host, free) : free / 2;
-  // The program, threads' stacks and the files' buffers count too, unless the limit is too small even for
-  // them.
-  const double fixed =
+  const auto [host, host_excess] = after_fixed(
+      memory > 0 ? std::min(memory / on_host, free) : free / 2,
       resident_memory() +
-      static_cast<double>(input.working_bytes + VolumeWriter::buffer_bytes + (Index{8} << 20U));
-  const double on_device = 0.9 * memory_per_rank(machine);
-  return {communicator.minimum(std::max(share - fixed, share / 4)),
-          communicator.minimum(memory > 0 ? std::min(memory / machine.sharers, on_device) : on_device),
-          communicator.maximum(memory > 0 ? std::max(0.0, fixed + share / 4 - share) * on_host : 0)};
+          static_cast<double>(input.working_bytes + VolumeWriter::buffer_bytes + stacks_and_kernels));
+  const double free_on_device = 0.9 * memory_per_rank(machine);
+  if (memory <= 0) return {communicator.minimum(host), communicator.minimum(free_on_device)};
+  const auto [device, device_excess] =
+      after_fixed(memory / machine.sharers, machine.device->context_bytes() + stacks_and_kernels);
+  return {communicator.minimum(host), communicator.minimum(std::min(device, free_on_device)),
+          communicator.maximum(std::max(host_excess * on_host, device_excess * machine.sharers))};
 }
 
 /// The work of reading, for each cell of a chunk. Starting a row or a plane costs as much as many cells.

@@ -115,9 +115,12 @@ def assert_same_results(directory, unbroken):
             assert (Path(directory) / path.name).read_text() == path.read_text()
 
 
+def launcher(ranks):
+    return ["mpirun", "--allow-run-as-root", "--oversubscribe", "-np", str(ranks)]
+
+
 def command(arguments, ranks=1):
-    launcher = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-np", str(ranks)] if ranks > 1 else []
-    return [*launcher, PROGRAM, *map(str, arguments)]
+    return [*(launcher(ranks) if ranks > 1 else []), PROGRAM, *map(str, arguments)]
 
 
 def ranks_of(run, count):

@@ -13,7 +13,7 @@ import h5py
 import numpy as np
 import pytest
 from cluster import wait_for
-from conftest import ROOT, assert_same_results, command, datasets, ranks_of, report, sets
+from conftest import ROOT, assert_same_results, command, datasets, launcher, ranks_of, report, sets
 
 OUT = Path("ripples.out")
 ENDLESS = sets("time.steps=100000000", "output.snapshot_every=100000000", "output.diagnostics_every=1000")
@@ -27,6 +27,11 @@ def contents():
     return {path.name: path.read_bytes() for path in OUT.iterdir()}
 
 
+def blocking(signals):
+    # mpirun passes on no signal that whatever started the tests has blocked.
+    return lambda: signal.pthread_sigmask(signal.SIG_SETMASK, signals)
+
+
 def start(*arguments, ranks=1, blocked=(), **environment):
     words = command(["run", "ripples.toml", "--resume", *arguments], ranks)
     return subprocess.Popen(
@@ -35,8 +40,7 @@ def start(*arguments, ranks=1, blocked=(), **environment):
         stderr=subprocess.STDOUT,
         text=True,
         env=os.environ | environment,
-        # mpirun passes on no signal that whatever started the tests has blocked.
-        preexec_fn=lambda: signal.pthread_sigmask(signal.SIG_SETMASK, blocked),
+        preexec_fn=blocking(blocked),
     )
 
 
@@ -246,16 +250,29 @@ def assert_goes_on_from_where_it_stopped(halocline):
     assert_same_results(OUT, "unbroken")
 
 
+def mpirun_forwards(name):
+    """Asked of a plain shell, so that the answer does not depend on the program."""
+    script = f"trap 'echo caught; exit' {name}; echo ready; sleep 5 & wait"
+    words = [*launcher(1), "bash", "-c", script]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True, preexec_fn=blocking([])) as shell:
+        shell.stdout.readline()
+        shell.send_signal(signal.Signals[name])
+        return "caught" in shell.stdout.read()
+
+
 @pytest.mark.parametrize(
     ("name", "ranks", "target"),
     [
         ("SIGINT", 1, "rank"),
         ("SIGTERM", 3, "rank"),
         ("SIGUSR1", 1, "masked rank"),
+        ("SIGUSR1", 2, "rank"),
         ("SIGUSR1", 2, "launcher"),
     ],
 )
 def test_a_signal_stops_all_ranks_at_one_checkpoint(halocline, name, ranks, target):
+    if target == "launcher" and not mpirun_forwards(name):
+        pytest.skip(f"this mpirun passes {name} on to no program")
     blocked = [signal.Signals[name]] if target == "masked rank" else []
     with start(*ENDLESS, "--threads", 1, ranks=ranks, blocked=blocked) as run:
         try:

@@ -172,7 +172,7 @@ namespace halocline::cuda {{ extern "C" {{ alignas(16) char shared_memory[1 << 1
         name, scope);
     return true;
   };
-  if (add_caller("", "copy4") && add_caller("", "copy8")) add_caller("", "conclude");
+  if (add_caller("", "copy_batch")) add_caller("", "conclude");
   for (int pass = 0; add_caller(fmt::format("code{}::", pass), fmt::format("pass{}", pass));) ++pass;
   return text;
 }
