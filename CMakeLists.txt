@@ -1,15 +1,22 @@
 cmake_minimum_required(VERSION 3.25)
-project(Halocline VERSION 0.1.0 LANGUAGES C CXX)
+project(Halocline VERSION 0.1.0
+  DESCRIPTION "Stencils and convolutions on GPUs and CPUs, on any number of MPI ranks" LANGUAGES C CXX)
 
 set(HALOCLINE_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")
 set(HALOCLINE_NCCL AUTO CACHE STRING "Build the NCCL transport: AUTO, ON or OFF")
 option(HALOCLINE_TESTS "Build the tests" ON)
+option(HALOCLINE_FUZZ "Link the fuzz targets with libFuzzer" OFF)
 option(HALOCLINE_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+# Once installed, the program still finds the CUDA, MPI and HDF5 that it was built with.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 if(NOT CMAKE_BUILD_TYPE)
@@ -28,10 +35,14 @@ add_subdirectory(kernels)
 add_subdirectory(decomposition)
 add_subdirectory(io)
 add_subdirectory(src/solver)
+add_subdirectory(src/api)
 add_subdirectory(src/draw)
+add_subdirectory(src/plot)
 add_subdirectory(src/scaling)
 add_subdirectory(src/slurm)
 add_subdirectory(src/cli)
+
+include(cmake/Install.cmake)
 
 if(HALOCLINE_TESTS)
   enable_testing()

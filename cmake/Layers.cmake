@@ -1,5 +1,6 @@
 add_library(halocline_options INTERFACE)
-target_include_directories(halocline_options INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(halocline_options INTERFACE
+  ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(halocline_options INTERFACE HALOCLINE_VERSION="${PROJECT_VERSION}")
 # Contraction would let the reference evaluator and constant folding round differently from the kernels.
 target_compile_options(halocline_options INTERFACE

@@ -17,8 +17,13 @@ MPI_Comm native(const Communicator& communicator) { return MPI_Comm_f2c(communic
 
 std::shared_ptr<const int> owning(MPI_Comm communicator) {
   return {new int(MPI_Comm_c2f(communicator)), [](const int* handle) {
-            MPI_Comm owned = MPI_Comm_f2c(*handle);
-            MPI_Comm_free(&owned);
+            // A caller's solver may outlive its MPI.
+            int has_ended = 0;
+            MPI_Finalized(&has_ended);
+            if (has_ended == 0) {
+              MPI_Comm owned = MPI_Comm_f2c(*handle);
+              MPI_Comm_free(&owned);
+            }
             delete handle;
           }};
 }
@@ -82,6 +87,12 @@ Communicator Communicator::world() {
   return Communicator(std::make_shared<int>(MPI_Comm_c2f(MPI_COMM_WORLD)));
 }
 Communicator Communicator::self() { return Communicator(std::make_shared<int>(MPI_Comm_c2f(MPI_COMM_SELF))); }
+
+Communicator Communicator::duplicate(int handle) {
+  MPI_Comm copy = MPI_COMM_NULL;
+  MPI_Comm_dup(MPI_Comm_f2c(handle), &copy);
+  return Communicator(owning(copy));
+}
 
 Communicator Communicator::split(int colour) const {
   MPI_Comm part = MPI_COMM_NULL;

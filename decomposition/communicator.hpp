@@ -10,12 +10,6 @@
 
 namespace halocline {
 
-/// An error that every rank of a communicator is throwing, so that they can all unwind and exit in order.
-/// Any other exception means that ranks may be left waiting, and must end in `Communicator::abort`.
-struct SharedError : Error {
-  explicit SharedError(const Error& error) : Error(error) {}
-};
-
 /// MPI, from start to finish.
 class MpiSession {
  public:
@@ -38,6 +32,8 @@ class Communicator {
  public:
   static Communicator world();
   static Communicator self();
+  /// The ranks of another communicator, given as by `MPI_Comm_c2f`, with messages of their own.
+  static Communicator duplicate(int handle);
 
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return size_; }

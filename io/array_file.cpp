@@ -12,7 +12,8 @@ namespace {
   throw InputError(fmt::format("cannot read {}: {}", path.string(), cause));
 }
 
-/// Nothing if the content is of no known format.
+}  // namespace
+
 std::unique_ptr<ArrayFile> open_if_known(const ArrayName& name) {
   using namespace std::string_view_literals;
   const fs::path& path = name.file;
@@ -40,8 +41,6 @@ std::unique_ptr<ArrayFile> open_if_known(const ArrayName& name) {
   }
   return nullptr;
 }
-
-}  // namespace
 
 void ArrayFile::fail(const std::string& cause) const { refuse(path_, cause); }
 
@@ -89,6 +88,36 @@ std::vector<double> ArrayFile::read_all(const ArrayInfo& array) const {
   std::vector<double> values(array.box().cells());
   read(array.name, array.box(), {reinterpret_cast<std::byte*>(values.data()), {array.box()}});
   return values;
+}
+
+std::vector<double> ArrayFile::read_lattice(const ArrayInfo& array, const Lattice& lattice) const {
+  // Cells come in one read if they are close together in a row or in a narrow column, or are packed together.
+  constexpr Index most_cells = Index{1} << 20U;
+  const Offset& stride = lattice.stride;
+  const Index across = stride[0] <= 1024 ? most_cells / stride[0] : 1;
+  const Index down = std::max<Index>(1, (lattice.count[0] == 1 ? most_cells : array.packed[1]) / stride[1]);
+  const Layout result{{{}, lattice.count}};
+  std::vector<double> values(result.stored.cells());
+  std::vector<double> cells;
+  for (const Box& numbers : tiles(result.stored, {across, down, 1})) {
+    const Layout around{
+        {lattice.cell(numbers.lo), lattice.cell(numbers.hi - Offset{1, 1, 1}) + Offset{1, 1, 1}}};
+    cells.resize(around.stored.cells());
+    read(array.name, around.stored, {reinterpret_cast<std::byte*>(cells.data()), around});
+    for_each_cell(numbers, [&](Offset number) {
+      values[result.position(number)] = cells[around.position(lattice.cell(number))];
+    });
+  }
+  return values;
+}
+
+Annotations ArrayFile::annotations(const ArrayInfo& array) const {
+  Annotations notes{attributes_of(array)};
+  for (int axis = 0; axis < max_axes; ++axis) {
+    if (const auto scale = scale_of(array, axis))
+      notes.axes[axis] = {scale->short_name(), read_all(*scale), attributes_of(*scale)};
+  }
+  return notes;
 }
 
 std::unique_ptr<ArrayFile> open_array_file(const ArrayName& name) {

@@ -27,6 +27,8 @@ struct ArrayInfo {
 
   /// For up to three axes.
   [[nodiscard]] Box box() const { return {{}, size_of(shape)}; }
+  /// Without the groups that it is in.
+  [[nodiscard]] std::string short_name() const { return name.substr(name.rfind('/') + 1); }
   /// It can be what a file's name alone stands for.
   [[nodiscard]] bool is_data() const { return element && !is_scale && !shape.empty(); }
 };
@@ -46,6 +48,17 @@ struct Annotations {
   std::array<std::optional<Coordinates>, max_axes> axes;
 };
 
+/// Evenly spaced cells.
+struct Lattice {
+  Offset first;
+  Offset count{1, 1, 1};
+  Offset stride{1, 1, 1};
+
+  [[nodiscard]] Offset cell(Offset number) const {
+    return first + Offset{number[0] * stride[0], number[1] * stride[1], number[2] * stride[2]};
+  }
+};
+
 /// A file of arrays, opened for reading by this rank alone. Everything here throws `InputError`.
 class ArrayFile {
  public:
@@ -59,6 +72,8 @@ class ArrayFile {
   [[nodiscard]] virtual bool has_names() const { return false; }
   [[nodiscard]] virtual std::vector<ArrayInfo> arrays() const = 0;
 
+  /// By default it searches `arrays`.
+  [[nodiscard]] virtual std::optional<ArrayInfo> named(const std::string& name) const;
   /// The numeric array of this name or, given no name, the file's only one besides coordinates.
   [[nodiscard]] ArrayInfo find(const std::string& name) const;
   /// The same, if it has one to three axes and is not empty.
@@ -67,14 +82,21 @@ class ArrayFile {
   /// Reads the cells of `box` into the same cells of `into`, whose cell size gives the precision.
   virtual void read(const std::string& name, const Box& box, const ArrayView& into) const = 0;
   [[nodiscard]] std::vector<double> read_all(const ArrayInfo& array) const;
+  /// In C order. It reads little else.
+  [[nodiscard]] virtual std::vector<double> read_lattice(const ArrayInfo& array,
+                                                         const Lattice& lattice) const;
 
   /// The numeric attributes of the root that hold one value.
   [[nodiscard]] virtual std::vector<std::pair<std::string, double>> attributes() const { return {}; }
-  [[nodiscard]] virtual Annotations annotations(const ArrayInfo& /*array*/) const { return {}; }
+  /// Those that describe its values, such as `units`.
+  [[nodiscard]] virtual Attributes attributes_of(const ArrayInfo& /*array*/) const { return {}; }
+  /// The array that holds the coordinates of an axis.
+  [[nodiscard]] virtual std::optional<ArrayInfo> scale_of(const ArrayInfo& /*array*/, int /*axis*/) const {
+    return std::nullopt;
+  }
+  [[nodiscard]] Annotations annotations(const ArrayInfo& array) const;
 
  protected:
-  /// By default it searches `arrays`.
-  [[nodiscard]] virtual std::optional<ArrayInfo> named(const std::string& name) const;
   [[noreturn]] void fail(const std::string& cause) const;
 
   fs::path path_;
@@ -82,11 +104,14 @@ class ArrayFile {
 
 /// Tells the format from the content. A file of no known format is raw, if the name says how.
 std::unique_ptr<ArrayFile> open_array_file(const ArrayName& name);
+/// The same, but null for a file of no known format, such as text.
+std::unique_ptr<ArrayFile> open_if_known(const ArrayName& name);
 
 /// From an array in any format, or from text. Refuses more than `most` values.
 NumberTable read_number_table(const ArrayName& name, Index most);
 
 std::string hdf5_version();
+std::string tiff_version();
 
 /// Call before MPI starts. It keeps HDF5 from tidying up at the end, where it crashes on a file that it
 /// failed to close, as after a full disk.

@@ -84,13 +84,14 @@ Handle space_of(Offset size, int dims) {
   return Handle(H5Screate_simple(dims, in_array_order(size, dims).data(), nullptr));
 }
 
-void select(hid_t space, const Box& box) {
+void select(hid_t space, const Box& box, Offset stride) {
   const int dims = H5Sget_simple_extent_ndims(space);
   if (box.empty()) {
     H5Sselect_none(space);
   } else if (dims > 0) {
-    H5Sselect_hyperslab(space, H5S_SELECT_SET, in_array_order(box.lo, dims).data(), nullptr,
-                        in_array_order(box.size(), dims).data(), nullptr);
+    H5Sselect_hyperslab(space, H5S_SELECT_SET, in_array_order(box.lo, dims).data(),
+                        in_array_order(stride, dims).data(), in_array_order(box.size(), dims).data(),
+                        nullptr);
   }
 }
 

@@ -68,7 +68,8 @@ hid_t native_type(Precision precision);
 /// A dataspace of this size with `dims` axes.
 Handle space_of(Offset size, int dims);
 
-void select(hid_t space, const Box& box);
+/// A `stride` spreads the box's cells out from its first.
+void select(hid_t space, const Box& box, Offset stride = {1, 1, 1});
 
 /// The part of a dataset that `box` covers; nothing if that is empty.
 Handle selection(hid_t dataset, const Box& box);

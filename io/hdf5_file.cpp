@@ -2,111 +2,14 @@
 #include <fmt/core.h>
 #include <hdf5_hl.h>
 
-#include <cmath>
-
 #include "core/error.hpp"
 #include "io/formats.hpp"
-#include "io/hdf5.hpp"
+#include "io/hdf5_conventions.hpp"
 
 namespace halocline {
 namespace {
 
-using h5::Handle;
-using Kind = ElementType::Kind;
-
-std::optional<ElementType> element_of(hid_t type) {
-  const auto bytes = static_cast<Index>(H5Tget_size(type));
-  const H5T_class_t kind = H5Tget_class(type);
-  if (kind == H5T_FLOAT) return ElementType{Kind::Float, bytes};
-  if (kind != H5T_INTEGER && kind != H5T_ENUM) return std::nullopt;  // h5py's booleans are an enum
-  return ElementType{H5Tget_sign(type) == H5T_SGN_NONE ? Kind::Unsigned : Kind::Signed, bytes};
-}
-
-Handle open_attribute(hid_t owner, const char* name) {
-  return Handle(H5Aexists(owner, name) > 0 ? H5Aopen(owner, name, H5P_DEFAULT) : H5I_INVALID_HID);
-}
-
-/// None if the attribute is absent or is not numeric.
-std::vector<double> numbers_in(hid_t owner, const char* name) {
-  const Handle attribute = open_attribute(owner, name);
-  if (attribute < 0 || !element_of(Handle(H5Aget_type(attribute)))) return {};
-  std::vector<double> values(
-      std::max<hssize_t>(H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute))), 0));
-  if (!values.empty() && H5Aread(attribute, H5T_NATIVE_DOUBLE, values.data()) < 0) values.clear();
-  return values;
-}
-
-std::string text_in(hid_t owner, const char* name) {
-  const Handle attribute = open_attribute(owner, name);
-  if (attribute < 0) return "";
-  const Handle type(H5Aget_type(attribute));
-  if (H5Tget_class(type) != H5T_STRING || H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute))) != 1)
-    return "";
-  if (H5Tis_variable_str(type) <= 0) {
-    std::string text(H5Tget_size(type), '\0');
-    H5Aread(attribute, type, text.data());
-    return text.substr(0, text.find('\0'));
-  }
-  char* held = nullptr;
-  H5Aread(attribute, type, static_cast<void*>(&held));
-  std::string text = held != nullptr ? held : "";
-  H5free_memory(held);
-  return text;
-}
-
-Attributes attributes_among(hid_t owner, std::initializer_list<const char*> names) {
-  Attributes found;
-  for (const char* name : names) {
-    if (std::string text = text_in(owner, name); !text.empty()) found.emplace_back(name, std::move(text));
-    if (std::vector<double> numbers = numbers_in(owner, name); !numbers.empty())
-      found.emplace_back(name, std::move(numbers));
-  }
-  return found;
-}
-
-bool is_marked_unsigned(hid_t dataset) {
-  return contains({"true", "True", "TRUE"}, text_in(dataset, "_Unsigned"));
-}
-
-/// How stored numbers become values, by the CF conventions.
-struct Packing {
-  std::vector<double> missing;
-  /// What a negative number lacks, if it is really unsigned.
-  double wrap = 0;
-  double scale = 1;
-  double offset = 0;
-
-  explicit Packing(hid_t dataset) : missing(numbers_in(dataset, "_FillValue")) {
-    const ElementType element = element_of(Handle(H5Dget_type(dataset))).value_or(ElementType{});
-    // Without the attribute, netCDF still marks what was never written with the type's default.
-    const double unwritten = static_cast<float>(9.9692099683868690e36);
-    double fill = 0;
-    if (element.kind == Kind::Float &&
-        H5Pget_fill_value(Handle(H5Dget_create_plist(dataset)), H5T_NATIVE_DOUBLE, &fill) >= 0 &&
-        fill == unwritten)
-      missing.push_back(fill);
-    std::ranges::copy(numbers_in(dataset, "missing_value"), std::back_inserter(missing));
-    if (element.kind == Kind::Float && element.bytes == 4) {
-      for (double& value : missing) value = static_cast<float>(value);
-    }
-    if (element.kind == Kind::Signed && is_marked_unsigned(dataset))
-      wrap = std::ldexp(1, static_cast<int>(8 * element.bytes));
-    for (const double value : numbers_in(dataset, "scale_factor")) scale = value;
-    for (const double value : numbers_in(dataset, "add_offset")) offset = value;
-  }
-
-  [[nodiscard]] bool is_plain() const { return missing.empty() && wrap == 0 && scale == 1 && offset == 0; }
-
-  template <class T>
-  void unpack(std::span<T> row) const {
-    for (T& value : row) {
-      const double whole = value < 0 ? value + wrap : value;
-      const bool is_missing = std::ranges::any_of(
-          missing, [&](double mark) { return value == static_cast<T>(mark) || whole == mark; });
-      value = static_cast<T>(is_missing ? not_a_number() : whole * scale + offset);
-    }
-  }
-};
+using namespace h5;
 
 /// The shape of the chunks if they are compressed; otherwise none.
 std::vector<Index> packed_shape(hid_t dataset) {
@@ -130,7 +33,8 @@ ArrayInfo describe(hid_t dataset, const std::string& name) {
   if (H5Tget_class(type) == H5T_STRING || text_in(dataset, "MATLAB_class") == "char") {
     array.type = "text";
   } else if (auto element = element_of(type)) {
-    if (element->kind == Kind::Signed && is_marked_unsigned(dataset)) element->kind = Kind::Unsigned;
+    if (element->kind == ElementType::Kind::Signed && is_marked_unsigned(dataset))
+      element->kind = ElementType::Kind::Unsigned;
     array.element = element;
     array.type = element->name();
     array.packed = size_of(packed_shape(dataset));
@@ -162,9 +66,11 @@ std::string name_of(hid_t object) {
 class Hdf5File final : public ArrayFile {
  public:
   explicit Hdf5File(const fs::path& path) : ArrayFile(path) {
-    const Handle access = h5::file_access();
+    const Handle access = file_access();
+    // HDF5 reads this much for each run of cells, however short.
+    H5Pset_sieve_buf_size(access, 4096);
     file_ = Handle(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access));
-    if (file_ < 0) fail("the file is damaged: " + h5::last_error());
+    if (file_ < 0) fail("the file is damaged: " + last_error());
   }
 
   [[nodiscard]] std::string format() const override {
@@ -183,7 +89,7 @@ class Hdf5File final : public ArrayFile {
       if (link->type == H5L_TYPE_HARD && name[0] != '#') static_cast<Names*>(names)->emplace_back(name);
       return 0;
     };
-    if (H5Lvisit(file_, H5_INDEX_NAME, H5_ITER_INC, collect, &links) < 0) fail(h5::last_error());
+    if (H5Lvisit(file_, H5_INDEX_NAME, H5_ITER_INC, collect, &links) < 0) fail(last_error());
     std::vector<ArrayInfo> found;
     for (const std::string& name : links) {
       if (auto array = named(name)) found.push_back(std::move(*array));
@@ -194,19 +100,11 @@ class Hdf5File final : public ArrayFile {
   void read(const std::string& name, const Box& box, const ArrayView& into) const override {
     H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);  // a thread-safe library keeps this for each thread
     const Handle dataset = open(name);
-    const Handle part = h5::selection(dataset, box);
-    const Handle memory = h5::space_of(into.layout.stored.size(), H5Sget_simple_extent_ndims(part));
-    h5::select(memory, shifted(box, Offset{} - into.layout.stored.lo));
-    if (H5Dread(dataset, h5::native_type(precision_of(into)), memory, part, H5P_DEFAULT, into.data) < 0) {
-      std::string cause = h5::last_error();
-      if (const std::string filter = missing_filter(dataset); !filter.empty()) {
-        cause = fmt::format(
-            "it is compressed with the filter {}; install that plug-in and set HDF5_PLUGIN_PATH, or save it "
-            "with gzip",
-            filter);
-      }
-      throw InputError(fmt::format("cannot read {} in {}: {}", name, path_.string(), cause));
-    }
+    const Handle part = selection(dataset, box);
+    const Handle memory = space_of(into.layout.stored.size(), H5Sget_simple_extent_ndims(part));
+    select(memory, shifted(box, Offset{} - into.layout.stored.lo));
+    if (H5Dread(dataset, native_type(precision_of(into)), memory, part, H5P_DEFAULT, into.data) < 0)
+      fail_to_read(dataset, name);
     const Packing packing(dataset);
     if (packing.is_plain()) return;
     for_each_row(box, [&](Offset first) {
@@ -214,6 +112,19 @@ class Hdf5File final : public ArrayFile {
         packing.unpack(std::span(reinterpret_cast<T*>(into.at(first)), box.size()[0]));
       });
     });
+  }
+
+  [[nodiscard]] std::vector<double> read_lattice(const ArrayInfo& array,
+                                                 const Lattice& lattice) const override {
+    const Handle dataset = open(array.name);
+    const Handle part = selection(dataset, {});
+    select(part, {lattice.first, lattice.first + lattice.count}, lattice.stride);
+    std::vector<double> values(Box{{}, lattice.count}.cells());
+    const Handle memory = space_of(lattice.count, static_cast<int>(array.shape.size()));
+    if (H5Dread(dataset, H5T_NATIVE_DOUBLE, memory, part, H5P_DEFAULT, values.data()) < 0)
+      fail_to_read(dataset, array.name);
+    if (const Packing packing(dataset); !packing.is_plain()) packing.unpack(std::span(values));
+    return values;
   }
 
   [[nodiscard]] std::vector<std::pair<std::string, double>> attributes() const override {
@@ -227,31 +138,30 @@ class Hdf5File final : public ArrayFile {
     return found;
   }
 
-  [[nodiscard]] Annotations annotations(const ArrayInfo& array) const override {
+  [[nodiscard]] Attributes attributes_of(const ArrayInfo& array) const override {
     const Handle dataset = open(array.name);
-    Annotations notes{attributes_among(dataset, {"units", "unit", "long_name", "element_size_um"})};
-    for (std::size_t axis = 0; axis < array.shape.size(); ++axis) {
-      std::string name;
-      const auto take_first = [](hid_t /*owner*/, unsigned /*dimension*/, hid_t scale,
-                                 void* found) -> herr_t {
-        *static_cast<std::string*>(found) = name_of(scale);
-        return 1;
-      };
-      const auto dimension = static_cast<unsigned>(array.shape.size() - 1 - axis);
-      if (H5DSget_num_scales(dataset, dimension) > 0)
-        H5DSiterate_scales(dataset, dimension, nullptr, take_first, &name);
-      const auto scale = name.empty() ? std::nullopt : named(name);
-      if (!scale || !scale->element || scale->shape != std::vector{array.shape[dimension]}) continue;
-      const Handle owner = open(name);
-      if (text_in(owner, "NAME").starts_with("This is a netCDF dimension but not")) continue;
-      notes.axes[axis] = {name.substr(name.rfind('/') + 1), read_all(*scale),
-                          attributes_among(owner, {"units", "unit", "long_name", "standard_name", "axis",
-                                                   "positive", "calendar"})};
-    }
-    return notes;
+    return array.is_scale ? attributes_among(dataset, {"units", "unit", "long_name", "standard_name", "axis",
+                                                       "positive", "calendar"})
+                          : attributes_among(dataset, {"units", "unit", "long_name", "element_size_um"});
   }
 
- protected:
+  [[nodiscard]] std::optional<ArrayInfo> scale_of(const ArrayInfo& array, int axis) const override {
+    if (axis >= std::ssize(array.shape)) return std::nullopt;
+    const Handle dataset = open(array.name);
+    std::string name;
+    const auto take_first = [](hid_t /*owner*/, unsigned /*dimension*/, hid_t scale, void* found) -> herr_t {
+      *static_cast<std::string*>(found) = name_of(scale);
+      return 1;
+    };
+    const auto dimension = static_cast<unsigned>(array.shape.size() - 1 - axis);
+    if (H5DSget_num_scales(dataset, dimension) > 0)
+      H5DSiterate_scales(dataset, dimension, nullptr, take_first, &name);
+    auto scale = name.empty() ? std::nullopt : named(name);
+    if (!scale || !scale->element || scale->shape != std::vector{array.shape[dimension]}) return std::nullopt;
+    if (text_in(open(name), "NAME").starts_with("This is a netCDF dimension but not")) return std::nullopt;
+    return scale;
+  }
+
   [[nodiscard]] std::optional<ArrayInfo> named(const std::string& name) const override {
     const Handle dataset = open(name);
     if (dataset < 0) return std::nullopt;
@@ -263,13 +173,24 @@ class Hdf5File final : public ArrayFile {
     return Handle(H5Dopen2(file_, name.c_str(), H5P_DEFAULT));
   }
 
+  [[noreturn]] void fail_to_read(hid_t dataset, const std::string& name) const {
+    std::string cause = last_error();
+    if (const std::string filter = missing_filter(dataset); !filter.empty()) {
+      cause = fmt::format(
+          "it is compressed with the filter {}; install that plug-in and set HDF5_PLUGIN_PATH, or save it "
+          "with gzip",
+          filter);
+    }
+    throw InputError(fmt::format("cannot read {} in {}: {}", name, path_.string(), cause));
+  }
+
   Handle file_;
 };
 
 }  // namespace
 
 bool is_hdf5(const fs::path& path) {
-  const Handle quiet = h5::file_access();
+  const Handle quiet = file_access();
   return H5Fis_hdf5(path.c_str()) > 0;
 }
 

@@ -74,7 +74,12 @@ class TiffFile final : public ArrayFile {
   [[nodiscard]] std::vector<ArrayInfo> arrays() const override { return {array_}; }
 
   void read(const std::string& name, const Box& box, const ArrayView& into) const override {
-    if (contiguous_) {
+    if (name != array_.name) {
+      const double apart = spacing(name.back() - 'x').value_or(1);
+      for_each_cell(box, [&](Offset at) {
+        *reinterpret_cast<double*>(into.at(at)) = static_cast<double>(at[0]) * apart;
+      });
+    } else if (contiguous_) {
       contiguous_->read(name, box, into);
     } else if (is_interleaved()) {
       // The array's axes are rows, columns and samples.
@@ -97,28 +102,30 @@ class TiffFile final : public ArrayFile {
     }
   }
 
-  /// Only ImageJ's scale is trusted: other writers leave a meaningless 72 dots an inch.
-  [[nodiscard]] Annotations annotations(const ArrayInfo& array) const override {
-    Annotations notes;
-    const std::string unit = imagej("unit");
-    if (unit.empty() || page_.samples > 1) return notes;
-    go_to(0);
-    const std::array<double, max_axes> spacing{1 / double{field<float>(tiff(), TIFFTAG_XRESOLUTION)},
-                                               1 / double{field<float>(tiff(), TIFFTAG_YRESOLUTION)},
-                                               std::strtod(imagej("spacing").c_str(), nullptr)};
-    for (std::size_t axis = 0; axis < array.shape.size(); ++axis) {
-      if (spacing[axis] <= 0 || spacing[axis] == infinity()) continue;
-      Coordinates line{std::string(axis_names[axis]), {}, {{"units", unit == R"(\u00B5m)" ? "um" : unit}}};
-      for (Index k = 0; k < array.box().hi[axis]; ++k)
-        line.values.push_back(static_cast<double>(k) * spacing[axis]);
-      notes.axes[axis] = std::move(line);
-    }
-    return notes;
+  [[nodiscard]] std::optional<ArrayInfo> scale_of(const ArrayInfo& array, int axis) const override {
+    if (axis >= std::ssize(array.shape) || !spacing(axis)) return std::nullopt;
+    return ArrayInfo{
+        .name = "/" + std::string(axis_names[axis]), .shape = {array.box().hi[axis]}, .is_scale = true};
+  }
+
+  [[nodiscard]] Attributes attributes_of(const ArrayInfo& array) const override {
+    if (!array.is_scale) return {};
+    return {{"units", imagej("unit") == R"(\u00B5m)" ? "um" : imagej("unit")}};
   }
 
  private:
   [[nodiscard]] TIFF* tiff() const { return tiff_.get(); }
   [[nodiscard]] bool is_interleaved() const { return page_.samples > 1 && !page_.planar; }
+
+  /// Only ImageJ's scale is trusted: other writers leave a meaningless 72 dots an inch.
+  [[nodiscard]] std::optional<double> spacing(int axis) const {
+    if (imagej("unit").empty() || page_.samples > 1) return std::nullopt;
+    go_to(0);
+    const double apart =
+        axis == 2 ? std::strtod(imagej("spacing").c_str(), nullptr)
+                  : 1 / double{field<float>(tiff(), axis == 0 ? TIFFTAG_XRESOLUTION : TIFFTAG_YRESOLUTION)};
+    return apart > 0 && apart < infinity() ? std::optional(apart) : std::nullopt;
+  }
 
   [[nodiscard]] std::string imagej(const std::string& key) const {
     const std::size_t at =
@@ -246,5 +253,7 @@ class TiffFile final : public ArrayFile {
 }  // namespace
 
 std::unique_ptr<ArrayFile> open_tiff(const fs::path& path) { return std::make_unique<TiffFile>(path); }
+
+std::string tiff_version() { return split(split(TIFFGetVersion(), '\n')[0], ' ').back(); }
 
 }  // namespace halocline

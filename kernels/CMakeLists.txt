@@ -3,11 +3,12 @@ halocline_layer(kernels
           wavefront.cpp
           cpu/compiler.cpp cpu/cpu_backend.cpp cpu/library.cpp cpu/sweeps.cpp cpu/tile_plan.cpp cpu/tile_run.cpp
           cuda/blocked_code.cpp cuda/blocked_cost.cpp cuda/blocked_design.cpp cuda/blocked_plan.cpp
-          cuda/cuda_backend.cpp cuda/general_design.cpp cuda/kernel_design.cpp
-          cuda/listed_design.cpp cuda/rules_code.cpp cuda/sum_design.cpp fft/host_fft.cpp fft/overlap_save.cpp
+          cuda/cuda_backend.cpp cuda/general_design.cpp cuda/gpu_kernel.cpp cuda/helper_kernels.cpp
+          cuda/kernel_design.cpp cuda/listed_design.cpp cuda/rules_code.cpp cuda/sum_design.cpp
+          fft/host_fft.cpp fft/overlap_save.cpp
   USES core lang device
-  ALONE OpenMP::OpenMP_CXX ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
-target_include_directories(halocline_kernels SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR} ${KISSFFT_INCLUDE_DIR})
+  ALONE Eigen3::Eigen OpenMP::OpenMP_CXX ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
+target_include_directories(halocline_kernels SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 # No transform meets an infinity, so complex products need not look for one.
 set_source_files_properties(fft/host_fft.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>)
 

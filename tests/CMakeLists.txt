@@ -2,11 +2,11 @@ find_package(Catch2 REQUIRED)
 
 add_executable(halocline_tests
   support/cases.cpp support/emulated_gpu.cpp support/main.cpp support/random_case.cpp
-  case/case_test.cpp case/stability_test.cpp core/number_table_test.cpp core/tally_test.cpp
+  api/solver_test.cpp case/case_test.cpp case/stability_test.cpp core/number_table_test.cpp core/tally_test.cpp
   decomposition/halo_test.cpp kernels/kernels_test.cpp
   lang/equations_test.cpp lang/math_test.cpp lang/meaning_test.cpp lang/points_test.cpp
   scaling/analysis_test.cpp solver/analytic_test.cpp solver/filter_test.cpp solver/plan_test.cpp solver/same_bits_test.cpp)
-target_link_libraries(halocline_tests PRIVATE halocline_scaling halocline_solver Catch2::Catch2 fmt::fmt)
+target_link_libraries(halocline_tests PRIVATE halocline_api halocline_scaling Catch2::Catch2 fmt::fmt)
 target_compile_definitions(halocline_tests PRIVATE HALOCLINE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # The emulated GPU switches stacks, which a shadow stack would forbid.
 set_source_files_properties(support/emulated_gpu.cpp PROPERTIES COMPILE_OPTIONS -fcf-protection=none)
@@ -30,7 +30,7 @@ endforeach()
 
 # Debian's Python modules belong to its own interpreter, which need not be the first on the PATH.
 function(halocline_has_test_modules result python)
-  execute_process(COMMAND ${python} -c "import h5py, netCDF4, pytest, scipy, tifffile, xdist" RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
+  execute_process(COMMAND ${python} -c "import h5netcdf, netCDF4, PIL, pytest, scipy, tifffile, xarray, xdist" RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
   if(NOT status EQUAL 0)
     set(${result} FALSE PARENT_SCOPE)
   endif()
@@ -39,5 +39,11 @@ find_program(HALOCLINE_PYTHON python3 HINTS /usr/bin VALIDATOR halocline_has_tes
 if(HALOCLINE_PYTHON)
   halocline_test(cli ${HALOCLINE_PYTHON} -B -m pytest -q -rs -n 3 -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/cli)
 else()
-  halocline_test(cli sh -c "echo 'skipped: no python3 has pytest, xdist, h5py, netCDF4, scipy and tifffile' && exit 77")
+  halocline_test(cli sh -c "echo 'skipped: no python3 has all the modules that docs/building.md lists' && exit 77")
 endif()
+
+add_subdirectory(fuzz)
+
+# The tests build it against the installed package. This is for the compiler's warnings, and the linter.
+add_library(thermostat OBJECT ../examples/coupling/thermostat.cpp)
+target_link_libraries(thermostat PRIVATE halocline_options MPI::MPI_CXX)

@@ -3,7 +3,7 @@
 #include "core/error.hpp"
 #include "core/process.hpp"
 #include "core/text.hpp"
-#include "device/device.hpp"
+#include "device/host_resources.hpp"
 #include "kernels/cache.hpp"
 
 namespace halocline {

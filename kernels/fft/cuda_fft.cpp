@@ -1,9 +1,8 @@
 // Transforms on a GPU. Only this file sees cuFFT.
 #include <cufft.h>
-#include <dlfcn.h>
 #include <fmt/core.h>
 
-#include "core/error.hpp"
+#include "core/late_library.hpp"
 #include "kernels/fft/overlap_save.hpp"
 
 namespace halocline {
@@ -12,27 +11,14 @@ namespace {
 constexpr int block_threads = 256;
 
 /// Loaded when first needed: the library is hundreds of megabytes, and most runs have no use for it.
-class Cufft {
-  std::string name_ = fmt::format("libcufft.so.{}", CUFFT_VER_MAJOR);
-  void* library_ = dlopen(name_.c_str(), RTLD_NOW);
-
-  template <class Function>
-  Function* find(const char* name) const {
-    void* symbol = library_ != nullptr ? dlsym(library_, name) : nullptr;
-    if (symbol == nullptr)
-      throw RunError(fmt::format("cannot load {}; add it to LD_LIBRARY_PATH, or use --method direct", name_));
-    return reinterpret_cast<Function*>(symbol);
-  }
-
- public:
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member
-#define HC_CUFFT_CALL(member, name) decltype(name)* member = find<decltype(name)>(#name)
-  HC_CUFFT_CALL(plan, cufftPlanMany);
-  HC_CUFFT_CALL(set_stream, cufftSetStream);
-  HC_CUFFT_CALL(run_f32, cufftExecC2C);
-  HC_CUFFT_CALL(run_f64, cufftExecZ2Z);
-  HC_CUFFT_CALL(destroy, cufftDestroy);
-#undef HC_CUFFT_CALL
+struct Cufft {
+  LateLibrary library{fmt::format("libcufft.so.{}", CUFFT_VER_MAJOR),
+                      "add it to LD_LIBRARY_PATH, or use --method direct"};
+  HC_LATE_FUNCTION(plan, cufftPlanMany);
+  HC_LATE_FUNCTION(set_stream, cufftSetStream);
+  HC_LATE_FUNCTION(run_f32, cufftExecC2C);
+  HC_LATE_FUNCTION(run_f64, cufftExecZ2Z);
+  HC_LATE_FUNCTION(destroy, cufftDestroy);
 };
 
 void check(cufftResult status, std::string_view action) {

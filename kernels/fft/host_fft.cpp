@@ -1,5 +1,5 @@
-// Transforms on the host. Only this file sees KISS FFT.
-#include <kissfft.hh>
+// Transforms on the host. Only this file sees Eigen's FFT.
+#include <unsupported/Eigen/FFT>
 
 #include "kernels/fft/overlap_save.hpp"
 #include "kernels/fft/tile.hpp"
@@ -11,10 +11,8 @@ namespace {
 template <class Real>
 class HostFft final : public FftEngine {
  public:
-  HostFft(Offset size, int threads) : size_(size), threads_(threads) {
-    for (const Index length : size)
-      plans_.push_back(
-          {{{static_cast<std::size_t>(length), false}, {static_cast<std::size_t>(length), true}}});
+  HostFft(Offset size, int threads) : size_(size), threads_(threads), planners_(threads) {
+    for (Eigen::FFT<Real>& planner : planners_) planner.SetFlag(Eigen::FFT<Real>::Unscaled);
   }
 
   void transform(std::byte* cells, bool inverse) override {
@@ -23,11 +21,15 @@ class HostFft final : public FftEngine {
     for (int axis = 0; axis < max_axes; stride *= size_[axis++]) {
       const Index length = size_[axis];
       if (length == 1) continue;
-      in_batches(Box{{}, size_}.cells() / length, [&](Index first, Index end) {
+      in_batches(Box{{}, size_}.cells() / length, [&](Index first, Index end, int thread) {
+        Eigen::FFT<Real>& planner = planners_[thread];
+        std::vector<std::complex<Real>> given(length);
         std::vector<std::complex<Real>> result(length);
         for (Index line = first; line < end; ++line) {
           std::complex<Real>* start = values + line / stride * stride * length + line % stride;
-          plans_[axis][inverse ? 1 : 0].transform(start, result.data(), 0, 1, stride);
+          for (Index k = 0; k < length; ++k) given[k] = start[k * stride];
+          inverse ? planner.inv(result.data(), given.data(), length)
+                  : planner.fwd(result.data(), given.data(), length);
           for (Index k = 0; k < length; ++k) start[k * stride] = result[k];
         }
       });
@@ -36,7 +38,7 @@ class HostFft final : public FftEngine {
 
   void apply(Step step, void* tile) override {
     const auto& job = *static_cast<const fft::Tile<Real>*>(tile);
-    in_batches(size_[1] * size_[2], [&](Index first, Index end) {
+    in_batches(size_[1] * size_[2], [&](Index first, Index end, int /*thread*/) {
       for (Index row = first; row < end; ++row) {
         const auto y = static_cast<int>(row % size_[1]);
         const auto z = static_cast<int>(row / size_[1]);
@@ -50,17 +52,17 @@ class HostFft final : public FftEngine {
   }
 
  private:
-  void in_batches(Index lines, const std::function<void(Index, Index)>& body) const {
+  void in_batches(Index lines, const std::function<void(Index, Index, int)>& body) const {
     constexpr Index batch = 16;
-    parallel_for(ceil_div(lines, batch), threads_, [&](Index part, int /*thread*/) {
-      body(part * batch, std::min(lines, (part + 1) * batch));
+    parallel_for(ceil_div(lines, batch), threads_, [&](Index part, int thread) {
+      body(part * batch, std::min(lines, (part + 1) * batch), thread);
     });
   }
 
   Offset size_;
   int threads_;
-  /// Forward and inverse, for each axis.
-  std::vector<std::array<kissfft<Real>, 2>> plans_;
+  /// One for each thread, since it makes its plans as it goes.
+  std::vector<Eigen::FFT<Real>> planners_;
 };
 
 }  // namespace

@@ -6,14 +6,14 @@
 
 namespace halocline::cli {
 
-/// The answer to `--help` or `--version`.
+/// The answer to `--help`, `--version` or `completion`.
 struct PrintCommand {
   std::string text;
 };
 
-using Command =
-    std::variant<PrintCommand, RunCommand, SubmitCommand, ScaleCommand, ScaleReportCommand, PredictCommand,
-                 CheckCommand, ConvolveCommand, InfoCommand, DiffCommand, BenchCommand>;
+using Command = std::variant<PrintCommand, RunCommand, SubmitCommand, ScaleCommand, ScaleReportCommand,
+                             PredictCommand, CheckCommand, ConvolveCommand, InitCommand, PlotCommand,
+                             InfoCommand, DiffCommand, BenchCommand>;
 
 /// `arguments` are those after the program's name. Throws `InputError`.
 Command parse_arguments(const Names& arguments);

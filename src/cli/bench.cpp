@@ -19,8 +19,7 @@ const Names& standard_filters() {
 }
 
 Names standard_names() {
-  Names names;
-  for (const auto& [file, text] : embedded_cases()) names.push_back(fs::path(file).stem().string());
+  Names names = embedded_names("bench");
   names.insert(names.end(), standard_filters().begin(), standard_filters().end());
   return names;
 }

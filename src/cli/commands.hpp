@@ -3,6 +3,7 @@
 #include "cli/console.hpp"
 #include "core/array_name.hpp"
 #include "filter/job.hpp"
+#include "plot/request.hpp"
 #include "scaling/study.hpp"
 #include "slurm/job_script.hpp"
 #include "solver/options.hpp"
@@ -15,6 +16,8 @@ namespace halocline::cli {
 struct CaseFlags {
   Names overrides;
   SolverOptions solver;
+
+  [[nodiscard]] Options options() const;
 };
 
 /// How to read a file of no known format.
@@ -30,11 +33,7 @@ struct RawFlags {
 struct RunCommand {
   std::string path;
   CaseFlags flags;
-  std::string directory;
-  bool overwrite = false;
-  bool resume = false;
-  std::optional<double> walltime;
-  bool takes_checksum = false;
+  RunOptions options;
   bool quiet = false;
 };
 
@@ -120,9 +119,25 @@ struct ConvolveCommand {
   bool quiet = false;
 };
 
+struct InitCommand {
+  /// Empty to list them.
+  std::string example;
+  std::string output;
+  bool overwrite = false;
+};
+
+struct PlotCommand {
+  std::string input;
+  RawFlags raw;
+  /// All but the input.
+  plot::Request request;
+  bool quiet = false;
+};
+
 struct InfoCommand {
   std::string path;
   RawFlags raw;
+  CaseFlags flags;
 };
 
 struct DiffCommand {
@@ -148,11 +163,15 @@ ExitStatus execute(const ScaleReportCommand& command, const Console& console);
 ExitStatus execute(const PredictCommand& command, const Console& console);
 ExitStatus execute(const CheckCommand& command, const Console& console);
 ExitStatus execute(const ConvolveCommand& command, const Console& console);
+ExitStatus execute(const InitCommand& command, const Console& console);
+ExitStatus execute(const PlotCommand& command, const Console& console);
 ExitStatus execute(const InfoCommand& command, const Console& console);
 ExitStatus execute(const DiffCommand& command, const Console& console);
 ExitStatus execute(const BenchCommand& command, const Console& console);
 
-/// The cases of bench/, by file name. CMake embeds them.
+/// The cases of bench/ and examples/, by path. CMake embeds them.
 const std::map<std::string_view, std::string_view>& embedded_cases();
+/// The names of those in one of the two folders.
+Names embedded_names(std::string_view folder);
 
 }  // namespace halocline::cli

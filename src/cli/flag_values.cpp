@@ -126,6 +126,31 @@ double parse_seconds(const std::string& flag, const std::string& text) {
   return seconds;
 }
 
+std::vector<plot::Slice> parse_slices(const std::string& flag, const std::string& text) {
+  std::vector<plot::Slice> slices;
+  for (const std::string& item : split(text, ',')) {
+    const Names sides = split(item, '=');
+    const bool is_index = item.starts_with('i');
+    const auto axis = static_cast<int>(std::ranges::find(axis_names, sides[0].substr(is_index ? 1 : 0)) -
+                                       axis_names.begin());
+    if (sides.size() != 2 || axis == max_axes || (is_index && !parse_integer(sides[1])))
+      throw InputError(fmt::format("{} takes a coordinate such as z=0.5, or an index such as iz=10, not '{}'",
+                                   flag, item));
+    if (std::ranges::count(slices, axis, &plot::Slice::axis) > 0)
+      throw InputError(fmt::format("{} cuts {} twice", flag, axis_names[axis]));
+    slices.push_back({axis, parse_real(flag, sides[1]), is_index});
+  }
+  return slices;
+}
+
+plot::Range parse_range(const std::string& flag, const std::string& text) {
+  const Names ends = split(text, ',');
+  const plot::Range range{parse_real(flag, ends.front()), parse_real(flag, ends.back())};
+  if (ends.size() != 2 || !std::isfinite(range.lo) || !std::isfinite(range.hi) || range.lo >= range.hi)
+    throw InputError(fmt::format("{} takes a number and a higher one, such as -1,1, not '{}'", flag, text));
+  return range;
+}
+
 ElementType parse_type(const std::string& flag, const std::string& text) {
   const auto type = parse_element_type(text);
   if (!type) refuse(flag, text, element_types);

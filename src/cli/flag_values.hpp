@@ -2,6 +2,7 @@
 
 #include "core/element.hpp"
 #include "core/text.hpp"
+#include "plot/request.hpp"
 
 namespace halocline::cli {
 
@@ -24,6 +25,10 @@ double parse_positive(const std::string& flag, const std::string& text);
 double parse_seconds(const std::string& flag, const std::string& text);
 /// "25GB/s" or "200Gb/s", in bytes a second. Prefixes count in 1000s.
 double parse_bandwidth(const std::string& flag, const std::string& text);
+/// "z=0.5,iy=3".
+std::vector<plot::Slice> parse_slices(const std::string& flag, const std::string& text);
+/// "-1,1".
+plot::Range parse_range(const std::string& flag, const std::string& text);
 ElementType parse_type(const std::string& flag, const std::string& text);
 
 }  // namespace halocline::cli

@@ -4,6 +4,7 @@
 #include "cli/scaled_case.hpp"
 #include "core/process.hpp"
 #include "core/text_table.hpp"
+#include "device/host_resources.hpp"
 #include "io/result_directory.hpp"
 #include "scaling/report_files.hpp"
 #include "scaling/study_runs.hpp"

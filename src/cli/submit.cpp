@@ -19,7 +19,7 @@ JobCommand job_command(const SubmitCommand& command, const Case& problem) {
   JobCommand job{problem.name,
                  fs::current_path(),
                  {own_program(), "run", fs::absolute(run.path).string()},
-                 run.overwrite};
+                 run.options.overwrite};
   job.words.insert(job.words.end(), command.run_flags.begin(), command.run_flags.end());
   // A job that has paid for GPUs should fail, and not crawl, if it cannot use them.
   if (command.job.gpus_per_node > 0 && run.flags.solver.backend == BackendKind::Auto)
@@ -43,8 +43,9 @@ ExitStatus execute(const SubmitCommand& command, const Console& console) {
   const RunCommand& run = command.run;
   const Case problem = open_case(communicator, run.path, run.flags.overrides);
   for (const std::string& warning : problem.warnings) console.warn(warning);
-  const fs::path directory = run.directory.empty() ? problem.output.directory : fs::path(run.directory);
-  if (run.resume && find_earlier_run(problem, communicator, directory).finished_at && !command.dry_run) {
+  const fs::path directory = run.options.directory.empty() ? problem.output.directory : run.options.directory;
+  if (run.options.resume && find_earlier_run(problem, communicator, directory).finished_at &&
+      !command.dry_run) {
     console.line(
         fmt::format("the run in {} has already finished, so nothing was queued", directory.string()));
     return ExitStatus::Done;
@@ -52,7 +53,7 @@ ExitStatus execute(const SubmitCommand& command, const Console& console) {
   communicator.on_root([&] {
     check_request(command.job, problem, run.flags.solver);
     check_writable(directory);
-    if (!run.resume) check_replaceable(directory, run.overwrite, problem.files);
+    if (!run.options.resume) check_replaceable(directory, run.options.overwrite, problem.files);
     const std::string script =
         job_script(command.job, read_site_profile(command.profile), job_command(command, problem));
     if (command.dry_run) {

@@ -1,22 +1,10 @@
 #pragma once
 
-#include <cstdint>
-#include <stdexcept>
-#include <string>
+#include <string_view>
+
+#include "halocline/error.hpp"
 
 namespace halocline {
-
-enum class ExitStatus : std::uint8_t { Done = 0, Failed = 1, BadInput = 2, NonFinite = 3, Interrupted = 75 };
-
-/// A fault that the user can act on. Halocline's own mistakes are `std::logic_error`.
-class Error : public std::runtime_error {
- public:
-  Error(ExitStatus status, const std::string& message) : std::runtime_error(message), status_(status) {}
-  [[nodiscard]] ExitStatus status() const { return status_; }
-
- private:
-  ExitStatus status_;
-};
 
 /// The case, a file or a flag is wrong.
 struct InputError : Error {

@@ -76,25 +76,4 @@ inline Memory upload(Device& device, std::span<const std::byte> bytes) {
 
 std::unique_ptr<Device> open_host(int threads);
 
-/// Memory that this host can give without swapping, within the limits of the process's control groups.
-double free_host_memory();
-
-/// What this process holds now.
-double resident_memory();
-
-/// What `ulimit -v` leaves this process; infinite without a limit.
-double free_address_space();
-
-/// The cores that this process may run on.
-std::vector<int> allowed_cores();
-
-/// The same, with hardware threads of one core counted once.
-int physical_cores();
-
-/// The cores' worth of time that the process's control group allows; infinite without a limit.
-double core_quota();
-
-/// The value of the first line of /proc/cpuinfo with this key.
-std::string processor_property(std::string_view key);
-
 }  // namespace halocline

@@ -1,6 +1,5 @@
 #include <cuda.h>
 #include <cuda_runtime_api.h>
-#include <dlfcn.h>
 #include <fmt/core.h>
 
 #if __has_include(<nvtx3/nvToolsExt.h>)
@@ -9,7 +8,7 @@
 
 #include <utility>
 
-#include "core/error.hpp"
+#include "core/late_library.hpp"
 #include "core/text.hpp"
 #include "device/gpu.hpp"
 
@@ -24,27 +23,15 @@ void check(cudaError_t status, std::string_view action) {
 
 /// The few driver calls that load and launch a cubin. They are looked up when first needed, because
 /// linking libcuda would keep the program from starting on a host with no driver.
-class Driver {
-  void* library_ = dlopen("libcuda.so.1", RTLD_NOW);
-
-  template <class Function>
-  Function* find(const char* name) const {
-    void* symbol = library_ != nullptr ? dlsym(library_, name) : nullptr;
-    if (symbol == nullptr) throw RunError(fmt::format("the NVIDIA driver has no {}", name));
-    return reinterpret_cast<Function*>(symbol);
-  }
-
- public:
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member
-#define HC_DRIVER_CALL(member, name) decltype(name)* member = find<decltype(name)>(#name)
-  HC_DRIVER_CALL(error_text, cuGetErrorString);
-  HC_DRIVER_CALL(load_module, cuModuleLoadData);
-  HC_DRIVER_CALL(unload_module, cuModuleUnload);
-  HC_DRIVER_CALL(get_function, cuModuleGetFunction);
-  HC_DRIVER_CALL(set_attribute, cuFuncSetAttribute);
-  HC_DRIVER_CALL(occupancy, cuOccupancyMaxActiveBlocksPerMultiprocessor);
-  HC_DRIVER_CALL(launch, cuLaunchKernel);
-#undef HC_DRIVER_CALL
+struct Driver {
+  LateLibrary library{"libcuda.so.1", "install a newer NVIDIA driver"};
+  HC_LATE_FUNCTION(error_text, cuGetErrorString);
+  HC_LATE_FUNCTION(load_module, cuModuleLoadData);
+  HC_LATE_FUNCTION(unload_module, cuModuleUnload);
+  HC_LATE_FUNCTION(get_function, cuModuleGetFunction);
+  HC_LATE_FUNCTION(set_attribute, cuFuncSetAttribute);
+  HC_LATE_FUNCTION(occupancy, cuOccupancyMaxActiveBlocksPerMultiprocessor);
+  HC_LATE_FUNCTION(launch, cuLaunchKernel);
 };
 
 const Driver& driver() {

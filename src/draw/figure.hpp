@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <string>
 #include <variant>
@@ -13,6 +14,8 @@ struct Colour {
   std::uint8_t red = 0;
   std::uint8_t green = 0;
   std::uint8_t blue = 0;
+
+  friend auto operator<=>(const Colour&, const Colour&) = default;
 };
 
 inline constexpr Colour ink{34, 34, 34};
@@ -66,7 +69,20 @@ struct Label {
   bool is_upright = false;
 };
 
-using Shape = std::variant<Stroke, Patch, Disc, Label>;
+struct Bitmap {
+  int width = 0;
+  int height = 0;
+  /// Row by row, from the top.
+  std::vector<Colour> pixels;
+};
+
+/// Stretched over its place, with sharp edges between the pixels.
+struct Image {
+  Rectangle place;
+  Bitmap bitmap;
+};
+
+using Shape = std::variant<Stroke, Patch, Disc, Label, Image>;
 
 struct Figure {
   double width = 0;
@@ -77,7 +93,7 @@ struct Figure {
   std::vector<Shape> shapes;
 };
 
-/// One element, which serves as a file and inside HTML.
-std::string to_svg(const Figure& figure);
+/// In rows, on a page that is about as high as it is wide.
+Figure side_by_side(std::vector<Figure> panels);
 
 }  // namespace halocline::draw

@@ -8,7 +8,12 @@
 namespace halocline::draw {
 
 double Scale::share(double value) const {
-  return is_logarithmic ? std::log(value / lo) / std::log(hi / lo) : (value / 2 - lo / 2) / (hi / 2 - lo / 2);
+  if (is_logarithmic) return (std::log(value) - std::log(lo)) / (std::log(hi) - std::log(lo));
+  return (value / 2 - lo / 2) / (hi / 2 - lo / 2);
+}
+
+double Scale::value(double share) const {
+  return is_logarithmic ? std::exp(std::lerp(std::log(lo), std::log(hi), share)) : std::lerp(lo, hi, share);
 }
 
 Scale linear_scale(std::string title, double lo, double hi, bool widens, const std::string& unit) {
@@ -50,6 +55,22 @@ Scale logarithmic_scale(std::string title, double lo, double hi, std::span<const
         (scale.ticks.empty() || share - scale.share(scale.ticks.back().value) >= least_gap))
       scale.ticks.push_back({value, label});
   }
+  return scale;
+}
+
+Scale thinned(Scale scale, double length, bool is_horizontal) {
+  if (scale.ticks.size() < 2) return scale;
+  const double room = is_horizontal ? scale_width(scale) - 32 : 22;
+  const double apart =
+      length * std::abs(scale.share(scale.ticks[1].value) - scale.share(scale.ticks[0].value));
+  const auto every = static_cast<std::ptrdiff_t>(std::ceil(room / std::max(apart, 1.0)));
+  // Zero stays, if it is there.
+  const auto zero = std::ranges::find(scale.ticks, 0.0, &Tick::value);
+  std::vector<Tick> kept;
+  for (auto k = zero == scale.ticks.end() ? 0 : (zero - scale.ticks.begin()) % every;
+       k < std::ssize(scale.ticks); k += every)
+    kept.push_back(scale.ticks[k]);
+  scale.ticks = std::move(kept);
   return scale;
 }
 

@@ -21,12 +21,17 @@ struct Scale {
 
   /// 0 at `lo`, and 1 at `hi`.
   [[nodiscard]] double share(double value) const;
+  /// The other way round.
+  [[nodiscard]] double value(double share) const;
 };
 
 /// With ticks at round numbers. If `widens`, its ends move out to such numbers.
 Scale linear_scale(std::string title, double lo, double hi, bool widens, const std::string& unit = "");
 /// With ticks at those of the rising `values` that are far enough apart.
 Scale logarithmic_scale(std::string title, double lo, double hi, std::span<const double> values);
+
+/// With as many of its ticks, evenly spaced, as have room on an axis of this length.
+Scale thinned(Scale scale, double length, bool is_horizontal);
 
 /// The area of a plot, and what its edges mean.
 struct Frame {

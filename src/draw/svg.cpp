@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "core/text.hpp"
-#include "draw/figure.hpp"
+#include "draw/pictures.hpp"
 
 namespace halocline::draw {
 namespace {
@@ -38,16 +38,37 @@ std::string element(const Label& label) {
       anchors[static_cast<int>(label.anchor)], markup_text(label.text));
 }
 
+std::string base64(std::string_view bytes) {
+  constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string text;
+  for (std::size_t at = 0; at < bytes.size(); at += 3) {
+    const std::string_view group = bytes.substr(at, 3);
+    unsigned bits = 0;
+    for (std::size_t k = 0; k < 3; ++k)
+      bits = bits << 8U | (k < group.size() ? static_cast<unsigned char>(group[k]) : 0U);
+    for (std::size_t k = 0; k < 4; ++k) text += k <= group.size() ? digits[bits >> (18 - 6 * k) & 63U] : '=';
+  }
+  return text;
+}
+
+std::string element(const Image& image) {
+  const Rectangle& place = image.place;
+  return fmt::format(
+      R"(<image x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}" preserveAspectRatio="none" style="image-rendering:pixelated" href="data:image/png;base64,{}"/>)",
+      place.left, place.top, place.width(), place.height(), base64(to_png(image.bitmap)));
+}
+
 }  // namespace
 
 std::string to_svg(const Figure& figure) {
   std::string text = fmt::format(
       R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" role="img" font-family="Helvetica, Arial, sans-serif" fill="{2}">
+<!-- {5} -->
 <title>{3}</title>
 {4}
 )",
       figure.width, figure.height, hex(ink), markup_text(figure.description),
-      element(Patch{{0, 0, figure.width, figure.height}, paper}));
+      element(Patch{{0, 0, figure.width, figure.height}, paper}), signature);
   for (const Shape& shape : figure.shapes)
     text += std::visit([](const auto& one) { return element(one); }, shape) + "\n";
   return text + "</svg>\n";

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "draw/pictures.hpp"
+
 namespace halocline::scaling {
 namespace {
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "decomposition/partition.hpp"
+#include "device/host_resources.hpp"
 #include "io/volume_writer.hpp"
 
 namespace halocline {

@@ -4,6 +4,8 @@
 
 #include <thread>
 
+#include "device/host_resources.hpp"
+
 namespace halocline {
 namespace {
 
@@ -113,7 +115,8 @@ int default_threads(const Communicator& communicator) {
   const auto fair = static_cast<Index>(own_cores(communicator));
   const Index asked =
       parse_integer(split(environment("OMP_NUM_THREADS").value_or(""), ',')[0]).value_or(fair);
-  return static_cast<int>(communicator.minimum(static_cast<double>(std::clamp<Index>(asked, 1, 1024))));
+  return static_cast<int>(
+      communicator.minimum(static_cast<double>(std::clamp<Index>(asked, 1, most_threads))));
 }
 
 Machine open_machine(const Communicator& communicator, const SolverOptions& options) {

@@ -1,11 +1,16 @@
 #pragma once
 
+#include "halocline/options.hpp"
 #include "kernels/cuda/cuda_backend.hpp"
 
 namespace halocline {
 
-enum class BackendKind : std::uint8_t { Auto, Cuda, Cpu, Reference };
-enum class TransportKind : std::uint8_t { Auto, Nccl, Mpi };
+inline constexpr int most_threads = 1024;
+
+/// Throws `InputError`.
+inline TileRequest tile_from_environment() {
+  return parse_tile_request(environment("HALOCLINE_TILE").value_or(""));
+}
 
 /// How to run a case. None of it changes a result. Zeros are chosen automatically.
 struct SolverOptions {
@@ -17,7 +22,7 @@ struct SolverOptions {
   int threads = 0;
   TileRequest tile;
   /// The seconds that a rank waits for the others before it ends the job.
-  double stall_timeout = 300;
+  double stall_timeout = RunOptions{}.stall_timeout;
 };
 
 }  // namespace halocline

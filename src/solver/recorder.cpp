@@ -1,35 +1,20 @@
 #include "solver/recorder.hpp"
 
+#include "device/host_resources.hpp"
+
 namespace halocline {
 namespace {
 
 ResultsFormat results_format(const Case& problem, const Simulation& simulation) {
   const Program& program = problem.program;
-  ResultsFormat format{.snapshots = {.dims = program.grid.dims,
-                                     .size = program.grid.domain.size,
-                                     .computed = program.precision,
-                                     .precision = problem.output.precision,
-                                     .compression = problem.output.compression,
-                                     .coordinate =
-                                         [&program](int axis, Index index, bool staggered) {
-                                           return program.grid.coordinate(axis, index, staggered);
-                                         },
-                                     .case_text = problem.text},
+  ResultsFormat format{.snapshots = snapshot_format(problem),
                        .state = state_format(program, simulation),
                        .dt = problem.dt,
                        .inputs = simulation.input_checksums()};
-  for (const Quantity& quantity : program.quantities)
-    format.snapshots.arrays.push_back({quantity.name, quantity.stagger});
   for (const Diagnostic& diagnostic : program.diagnostics) format.diagnostics.push_back(diagnostic.name);
   for (const Probe& probe : program.probes)
     format.probes.push_back({probe.name, probe.every, probe.positions});
   return format;
-}
-
-std::vector<Box> agreed_pieces(const Communicator& communicator, const Box& block, Precision precision) {
-  std::vector<Box> pieces = io_pieces(block, precision);
-  pieces.resize(static_cast<std::size_t>(communicator.maximum(static_cast<double>(pieces.size()))));
-  return pieces;
 }
 
 /// The arrays that one step may record while the run goes on.
@@ -55,6 +40,28 @@ Staging staging_for(const Case& problem, Machine& machine, const Simulation& sim
 }
 
 }  // namespace
+
+std::vector<Box> agreed_pieces(const Communicator& communicator, const Box& block, Precision precision) {
+  std::vector<Box> pieces = io_pieces(block, precision);
+  pieces.resize(static_cast<std::size_t>(communicator.maximum(static_cast<double>(pieces.size()))));
+  return pieces;
+}
+
+SnapshotFormat snapshot_format(const Case& problem) {
+  const Program& program = problem.program;
+  SnapshotFormat format{
+      .dims = program.grid.dims,
+      .size = program.grid.domain.size,
+      .computed = program.precision,
+      .precision = problem.output.precision,
+      .compression = problem.output.compression,
+      .coordinate = [&program](int axis, Index index,
+                               bool staggered) { return program.grid.coordinate(axis, index, staggered); },
+      .case_text = problem.text};
+  for (const Quantity& quantity : program.quantities)
+    format.arrays.push_back({quantity.name, quantity.stagger});
+  return format;
+}
 
 StateFormat state_format(const Program& program, const Simulation& simulation) {
   StateFormat format{program.grid.dims, program.grid.domain.size, program.precision};

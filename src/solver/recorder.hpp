@@ -6,6 +6,10 @@
 
 namespace halocline {
 
+/// Collective: a rank's block in pieces for a file, with empty ones so that all ranks have as many.
+std::vector<Box> agreed_pieces(const Communicator& communicator, const Box& block, Precision precision);
+
+SnapshotFormat snapshot_format(const Case& problem);
 StateFormat state_format(const Program& program, const Simulation& simulation);
 
 /// Takes a simulation's fields to its results by way of host memory, so that it can go on while they are
@@ -30,7 +34,6 @@ class Recorder {
   const Case& problem_;
   Machine& machine_;
   Simulation& simulation_;
-  /// Of this rank's block, with empty ones so that all ranks have as many.
   std::vector<Box> pieces_;
   double bytes_recorded_ = 0;
   Staging staging_;

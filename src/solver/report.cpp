@@ -27,8 +27,10 @@ double RunReport::gcells_per_second() const {
 }
 
 std::vector<std::pair<std::string, std::string>> versions() {
-  std::vector<std::pair<std::string, std::string>> all{
-      {"halocline", HALOCLINE_VERSION}, {"mpi", mpi_version()}, {"hdf5", hdf5_version()}};
+  std::vector<std::pair<std::string, std::string>> all{{"halocline", HALOCLINE_VERSION},
+                                                       {"mpi", mpi_version()},
+                                                       {"hdf5", hdf5_version()},
+                                                       {"libtiff", tiff_version()}};
   if (const auto cuda = cuda_version()) all.emplace_back("cuda", *cuda);
   if (const auto nccl = nccl_version()) all.emplace_back("nccl", *nccl);
   return all;

@@ -56,6 +56,18 @@ Case open_case(const Communicator& communicator, const CaseSource& source) {
   return problem;
 }
 
+SharedError non_finite_error(const Names& fields, Index since, Index step) {
+  const std::string subject =
+      fmt::format("the field{} '{}'", fields.size() > 1 ? "s" : "", joined(fields, "', '"));
+  return SharedError(Error(
+      ExitStatus::NonFinite,
+      step == 0 ? fmt::format("the initial values of {} are non-finite (NaN or infinite) at step 0", subject)
+                : fmt::format(
+                      "{} became non-finite (NaN or infinite) between steps {} and {}; the usual causes are "
+                      "too large a time step, a division by 0, and a root or logarithm of a negative value",
+                      subject, since, step)));
+}
+
 Simulation::Simulation(const Case& problem, Machine& machine, const SolverOptions& options)
     : Simulation(problem, machine, options, agreed_partition(problem, machine.communicator, options.split)) {}
 

@@ -10,6 +10,9 @@ namespace halocline {
 Case open_case(const Communicator& communicator, const fs::path& path, const Names& overrides);
 Case open_case(const Communicator& communicator, const CaseSource& source);
 
+/// For fields that were finite at the step `since`, and are not at `step`.
+SharedError non_finite_error(const Names& fields, Index since, Index step);
+
 struct Measurement {
   std::vector<double> diagnostics;
   bool stop_holds = false;

@@ -1,7 +1,5 @@
 #include "solver/time_loop.hpp"
 
-#include <fmt/core.h>
-
 #include <cmath>
 
 #include "core/process.hpp"
@@ -160,15 +158,7 @@ void TimeLoop::guard() {
   }
   report_.stopped_by = "non-finite";
   close();
-  const std::string subject =
-      fmt::format("the field{} '{}'", fields.size() > 1 ? "s" : "", joined(fields, "', '"));
-  throw SharedError(Error(
-      ExitStatus::NonFinite,
-      step == 0 ? fmt::format("the initial values of {} are non-finite (NaN or infinite) at step 0", subject)
-                : fmt::format(
-                      "{} became non-finite (NaN or infinite) between steps {} and {}; the usual causes are "
-                      "too large a time step, a division by 0, and a root or logarithm of a negative value",
-                      subject, last_finite_, step)));
+  throw non_finite_error(fields, last_finite_, step);
 }
 
 }  // namespace halocline

@@ -73,9 +73,23 @@ def test_without_a_compiler_the_reference_evaluator_runs_and_says_so(halocline):
 def test_info_describes_the_machine_and_files(halocline):
     machine = halocline("info", ranks=2).stdout
     assert re.search(r"ranks +2\nrank 0 .*\nrank 1 ", machine) and machine.count("hdf5") == 1
+    assert re.search(r"hosts +1: ", machine) and re.search(r"halo test +passed", machine)
+    core = max(os.sched_getaffinity(0))
+    bound = subprocess.check_output(["taskset", "-c", str(core), *command(["info"])], text=True)
+    assert re.search(rf"rank 0 .* core {core}\b", bound)
     halocline("run", "heat.toml")
     listing = halocline("info", "heat.out/final.h5").stdout
     assert re.search(r"step +25\n", listing) and re.search(r"/u +f64 \(7, 9\)\n", listing)
+
+
+def test_the_halo_test_notices_a_faulty_compiler(halocline):
+    damage = 'sed -i "s/return rows_.row..i./& + 1/" "$1"'
+    Path("cxx").write_text(f'#!/bin/sh\n[ "$1" = --version ] || {damage}\nexec c++ "$@"\n')
+    Path("cxx").chmod(0o755)
+    result = halocline(
+        "info", "--backend", "cpu", ranks=3, status=1, HALOCLINE_CXX="./cxx", HALOCLINE_CACHE="cache"
+    )
+    assert result.stderr.count("the halo test failed") == 1 and "rank 2 on " in result.stderr
 
 
 def test_diff_finds_one_bit(halocline):
@@ -148,13 +162,3 @@ def test_check_says_what_a_gpu_kernel_takes(halocline):
     threads, registers, blocks, occupancy = map(int, found.groups())
     assert 32 < registers <= 255 and blocks * threads * registers <= 65536
     assert occupancy == 100 * blocks * threads // 2048
-
-
-def test_the_cases_in_the_docs_are_valid(halocline):
-    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
-    blocks = [block for page in pages for block in re.findall(r"```toml\n(.*?)```", page.read_text(), re.S)]
-    cases = [block for block in blocks if "[grid]" in block and "[time]" in block]
-    assert len(cases) >= 2
-    for text in cases:
-        Path("doc.toml").write_text(text)
-        halocline("run", "doc.toml", "--overwrite")

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace halocline {
+
+enum class BackendKind : std::uint8_t { Auto, Cuda, Cpu, Reference };
+enum class TransportKind : std::uint8_t { Auto, Nccl, Mpi };
+
+/// As the flags of `halocline run`. Zeros are chosen automatically. Only `overrides` can change a result.
+struct Options {
+  /// Each is `dotted.key=VALUE`.
+  std::vector<std::string> overrides;
+  BackendKind backend = BackendKind::Auto;
+  TransportKind transport = TransportKind::Auto;
+  /// The parts along x, y and z.
+  std::array<int, 3> split{};
+  int depth = 0;
+  int threads = 0;
+  /// Called on the first rank. Without it, warnings go to standard error.
+  std::function<void(const std::string&)> on_warning;
+};
+
+struct Progress {
+  /// Where this run began, where it is, and where it will end.
+  std::int64_t first_step = 0;
+  std::int64_t step = 0;
+  std::int64_t last_step = 0;
+  /// Since it began to step.
+  double seconds = 0;
+  double gcells_per_second = 0;
+};
+
+/// The flags that only a whole run has.
+struct RunOptions {
+  /// By default the case's.
+  std::filesystem::path directory;
+  bool overwrite = false;
+  bool resume = false;
+  bool checksum = false;
+  /// In seconds from the program's start; by default until Slurm ends the job.
+  std::optional<double> walltime;
+  /// A rank that has waited this many seconds for the others aborts the job.
+  double stall_timeout = 300;
+  /// These two are called on the first rank: with a text for people at the start and at the end, and a few
+  /// times a second.
+  std::function<void(const std::string&)> on_message;
+  std::function<void(const Progress&)> on_progress;
+};
+
+}  // namespace halocline

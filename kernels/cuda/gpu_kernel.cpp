@@ -1,0 +1,117 @@
+#include "kernels/cuda/gpu_kernel.hpp"
+
+#include "kernels/wavefront.hpp"
+
+namespace halocline {
+namespace {
+
+constexpr Index most_blocks = (Index{1} << 31U) - 1;
+
+cuda::Triple triple(Offset offset) { return {offset[0], offset[1], offset[2]}; }
+
+/// The numbers of the tiles and chunks whose cells are all in `interior`.
+Box tiles_within(const KernelDesign& one, const cuda::Geometry& geometry, const Box& interior) {
+  const auto offset = [](const cuda::Triple& at) { return Offset{at.x, at.y, at.z}; };
+  Box inner{offset(geometry.tiles), {}};
+  for (int axis = 0; axis < max_axes; ++axis) {
+    const auto edge = [&](Index number) {
+      if (axis == 2) return geometry.first_plane(number);
+      return std::clamp(offset(geometry.first)[axis] + number * one.tile[axis], offset(geometry.lo)[axis],
+                        offset(geometry.hi)[axis]);
+    };
+    for (Index number = 0; number < offset(geometry.tiles)[axis]; ++number) {
+      if (edge(number) < interior.lo[axis] || edge(number + 1) > interior.hi[axis]) continue;
+      inner.lo[axis] = std::min(inner.lo[axis], number);
+      inner.hi[axis] = number + 1;
+    }
+  }
+  return inner;
+}
+
+/// Boxes of their own cost the rim short chunks and half-empty launches, unless they are only slabs along z.
+/// So where enough of the block's own tiles and chunks lie in the interior, a share is some of those.
+bool choose_inner_tiles(const KernelDesign& one, const Box& interior, cuda::Geometry& geometry) {
+  constexpr double least_share = 0.25;
+  const Box inner = tiles_within(one, geometry, interior);
+  const Offset tiles{geometry.tiles.x, geometry.tiles.y, geometry.tiles.z};
+  const bool has_sides = inner.size()[0] < tiles[0] || inner.size()[1] < tiles[1];
+  if (inner.empty() || !has_sides || volume(inner.size()) < least_share * volume(tiles)) return false;
+  geometry.inner_lo = triple(inner.lo);
+  geometry.inner_hi = triple(inner.hi);
+  return true;
+}
+
+}  // namespace
+
+GpuKernel::GpuKernel(KernelDesign design, GpuFunction function, const CudaSetting& setting, int dims)
+    : design_(std::move(design)),
+      function_(std::move(function)),
+      resident_(Index{setting.limits.multiprocessors} * std::max(function_.resident_blocks, 1)),
+      requested_chunk_(setting.request.chunk),
+      dims_(design_.is_flat ? 3 : dims) {}
+
+Index GpuKernel::cover(const Launch& launch, cuda::Geometry& geometry) const {
+  const Box box = upright(launch.box, dims_);
+  Offset first;
+  Offset count;
+  for (int axis = 0; axis < max_axes; ++axis) {
+    first[axis] = round_down(box.lo[axis], design_.alignment[axis]);
+    count[axis] = ceil_div(box.hi[axis] - first[axis], design_.tile[axis]);
+  }
+
+  Index chunk = requested_chunk_;
+  if (chunk == 0) {
+    // The first and the last chunk belong to a rim along z, and should leave the interior half of them.
+    const Box interior = upright(launch.share.interior, dims_);
+    const bool has_rim =
+        design_.estimate.takes_shares && !interior.empty() && interior.size()[2] < box.size()[2];
+    chunk = std::min(best_chunk(count, resident_, design_.extra_turns, design_.chunking),
+                     ceil_div(count[2], has_rim ? 4 : 1));
+  }
+  chunk = ceil_div(count[2], ceil_div(count[2], chunk));
+  count[2] = ceil_div(count[2], chunk);
+
+  geometry.lo = triple(box.lo);
+  geometry.hi = triple(box.hi);
+  geometry.first = triple(first);
+  geometry.tiles = triple(count);
+  geometry.chunk = chunk;
+  if (design_.chunking == Chunking::Tapered && count[2] > 1 &&
+      Box{{}, count}.cells() >= few_waves * resident_)
+    geometry.taper = chunk * 2 / 3 / (count[2] - 1);
+  // Each block of a reduction ends with atomic additions, so there are few and they take many tiles.
+  return std::min(Box{{}, count}.cells(), launch.tallies != nullptr ? resident_ : most_blocks);
+}
+
+void GpuKernel::operator()(const Launch& launch) const {
+  const Layout layout = upright(launch.layout, dims_);
+  const ListedCells& listed = launch.listed;
+  cuda::Geometry geometry{.stored_lo = triple(layout.stored.lo),
+                          .stored_hi = triple(layout.stored.hi),
+                          .row_pitch = layout.row_pitch(),
+                          .plane_pitch = layout.plane_pitch(),
+                          .step = static_cast<double>(launch.step),
+                          .scalars = launch.scalars,
+                          .tallies = reinterpret_cast<Index*>(launch.tallies),
+                          .listed = {listed.count, reinterpret_cast<const cuda::Triple*>(listed.cells),
+                                     listed.weights, listed.samples}};
+  const Index blocks = listed.count > 0 ? ceil_div(listed.count, design_.threads) : cover(launch, geometry);
+  if (const Share& share = launch.share; design_.estimate.takes_shares && !share.interior.empty()) {
+    geometry.only_inner = !share.is_rim;
+    if (!choose_inner_tiles(design_, upright(share.interior, dims_), geometry)) {
+      Launch part = launch;
+      part.share = {};
+      for (const Box& box : share.boxes(launch.box)) {
+        part.box = box;
+        (*this)(part);
+      }
+      return;
+    }
+  }
+  std::vector<std::byte*> arrays(launch.arrays.begin(), launch.arrays.end());
+  arrays.push_back(nullptr);  // `Arrays` is never empty
+  std::array<void*, 2> arguments{&geometry, static_cast<void*>(arrays.data())};
+  function_.launch({blocks, design_.threads}, arguments, launch.lane);
+}
+
+}  // namespace halocline

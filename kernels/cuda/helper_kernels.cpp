@@ -1,0 +1,84 @@
+#include "kernels/cuda/helper_kernels.hpp"
+
+#include <bit>
+#include <numeric>
+#include <utility>
+
+#include "kernels/cuda/arguments.hpp"
+#include "kernels/cuda/kernel_design.hpp"
+
+namespace halocline {
+namespace {
+
+/// A part of a copy, in the widest words that every row of it allows.
+cuda::CopyJob copy_job(const BoxCopy& copy, const Box& part) {
+  const Layout& from = copy.from.layout;
+  const Layout& to = copy.to.layout;
+  const std::byte* source = copy.from.at(part.lo + copy.shift);
+  std::byte* target = copy.to.at(part.lo);
+  Index word = sizeof(Bits) * 2;
+  for (const Index bytes :
+       {std::bit_cast<Index>(source), std::bit_cast<Index>(target), part.size()[0] * to.cell_bytes,
+        from.row_pitch() * to.cell_bytes, to.row_pitch() * to.cell_bytes})
+    word = std::gcd(word, bytes);
+  const Index cells = word / to.cell_bytes;
+  return {.from = source,
+          .to = target,
+          .from_row_pitch = from.row_pitch() / cells,
+          .from_plane_pitch = from.plane_pitch() / cells,
+          .to_row_pitch = to.row_pitch() / cells,
+          .to_plane_pitch = to.plane_pitch() / cells,
+          .size = {part.size()[0] / cells, part.size()[1], part.size()[2]},
+          .word_bytes = static_cast<int>(word)};
+}
+
+}  // namespace
+
+std::string HelperKernels::source() {
+  return kernel_file({"kernels/cuda/copy.cuh", "kernels/cuda/reduce.cuh"}, R"(
+extern "C" __global__ void conclude(const __grid_constant__ cuda::Conclusion job) { cuda::conclude(job); }
+extern "C" __global__ void __launch_bounds__(cuda::CopyBatch::threads, 10)
+    copy_batch(const __grid_constant__ cuda::CopyBatch batch) {
+  cuda::copy_boxes(batch);
+}
+)");
+}
+
+HelperKernels::HelperKernels(Gpu& gpu, const std::string& binary)
+    : functions_(gpu.load(
+          binary, {{"copy_batch", cuda::CopyBatch::threads}, {"conclude", cuda::warp_size, sizeof(Tally)}})) {
+}
+
+void HelperKernels::copy(std::span<const BoxCopy> copies, Lane lane) const {
+  using Batch = cuda::CopyBatch;
+  Batch batch{};
+  Index blocks = 0;
+  const auto flush = [&] {
+    void* argument = &batch;
+    functions_[0].launch({std::exchange(blocks, 0), Batch::threads}, {&argument, 1}, lane);
+    batch.count = 0;
+  };
+  for (const BoxCopy& one : copies) {
+    for (const Box& part : slabs(one.box, Index{1} << 30U)) {
+      cuda::CopyJob& job = batch.jobs[batch.count++] = copy_job(one, part);
+      job.first_block = static_cast<unsigned>(blocks);
+      blocks +=
+          ceil_div(job.size.x * job.size.y * job.size.z, Index{Batch::threads} * Batch::words_per_thread);
+      if (batch.count == Batch::capacity) flush();
+    }
+  }
+  if (batch.count > 0) flush();
+}
+
+void HelperKernels::conclude(const Stage& stage, Tally* tallies, double* scalars) const {
+  static_assert(cuda::Conclusion::capacity == most_reductions_per_stage);
+  cuda::Conclusion job{.tallies = reinterpret_cast<Index*>(tallies)};
+  for (std::size_t k = 0; k < stage.results.size(); ++k) {
+    job.scalars[k] = scalars + stage.results[k].target;
+    job.is_sum[k] = stage.results[k].reduction == Reduction::Sum;
+  }
+  void* argument = &job;
+  functions_[1].launch({std::ssize(stage.results), cuda::warp_size}, {&argument, 1}, Lane::Main);
+}
+
+}  // namespace halocline

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "device/gpu.hpp"
+#include "kernels/backend.hpp"
+
+namespace halocline {
+
+/// The GPU kernels that are the same for every program. The calls are as those of `Backend`.
+class HelperKernels {
+ public:
+  static std::string source();
+  HelperKernels(Gpu& gpu, const std::string& binary);
+
+  void copy(std::span<const BoxCopy> copies, Lane lane) const;
+  void conclude(const Stage& stage, Tally* tallies, double* scalars) const;
+
+ private:
+  std::vector<GpuFunction> functions_;
+};
+
+}  // namespace halocline

@@ -1,0 +1,1 @@
+halocline completion fish | source

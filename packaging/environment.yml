@@ -1,0 +1,25 @@
+# All that Halocline needs to build and to run on CPUs, without root. docs/building.md has the commands.
+name: halocline
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - c-compiler
+  - cxx-compiler
+  - cmake >=3.25
+  - ninja
+  - openmpi
+  - hdf5 * mpi_openmpi_*
+  - cli11
+  - eigen
+  - fmt
+  - freetype
+  - giflib
+  - libpng
+  - libtiff
+  - nlohmann_json
+  - tomlplusplus
+  - xxhash
+  - zlib
+  # For the tests.
+  - catch2

@@ -1,0 +1,3 @@
+repo:
+  namespace: halocline
+  api: v2.0

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "halocline/halocline.hpp"
+#include "solver/machine.hpp"
+
+namespace halocline {
+
+/// What a caller of the library has given, in the solver's terms.
+struct Caller {
+  /// Collective. Throws `InputError` if MPI is not ready, and `SharedError` for bad options.
+  Caller(MPI_Comm given, const Options& options);
+
+  void warn(const std::string& message) const;
+  void warn(const Names& messages) const;
+
+  Communicator communicator;
+  SolverOptions solver;
+  std::function<void(const std::string&)> on_warning;
+};
+
+}  // namespace halocline

@@ -1,0 +1,72 @@
+#include "solver/run.hpp"
+
+#include <fmt/core.h>
+
+#include "api/caller.hpp"
+#include "core/process.hpp"
+
+namespace halocline {
+namespace {
+
+std::string opening_line(const RunReport& report) {
+  const Index ranks = std::ssize(report.devices);
+  const std::string spread =
+      ranks == 1 ? ""
+                 : fmt::format(" ({}; {})", format_axes(report.split, report.grid.dims), report.transport);
+  return fmt::format("{}: {} in {}, {}{}\n{}{}, {} back end, depth {}, on {}", report.name,
+                     format_axes(report.grid.domain.size, report.grid.dims), name_of(report.precision),
+                     counted(report.planned_steps, "step"),
+                     report.first_step > 0 ? fmt::format(", resumed at step {}", report.first_step) : "",
+                     counted(ranks, "rank"), spread, report.backend, report.depth, report.devices[0]);
+}
+
+std::string closing_line(const RunReport& report, const std::string& directory) {
+  if (report.stopped_by.empty())
+    return fmt::format("the run in {} has already finished, after {}", directory,
+                       counted(report.steps, "step"));
+  if (!report.is_finished()) {
+    return fmt::format("stopped by {} at step {} of {}, with a checkpoint in {}; --resume goes on from there",
+                       report.signal != 0 ? signal_name(report.signal) : "the time limit", report.steps,
+                       report.planned_steps, directory);
+  }
+  return fmt::format("{} {} in {}, at {:.4g} Gcell/s; results are in {}",
+                     report.stopped_by == "stop" ? "'stop' held after" : "finished",
+                     counted(report.steps, "step"), format_duration(report.seconds.total()),
+                     report.gcells_per_second(), directory);
+}
+
+Progress progress_of(const RunReport& report) {
+  return {.first_step = report.first_step,
+          .step = report.steps,
+          .last_step = report.planned_steps,
+          .seconds = report.seconds.total() - report.seconds.startup - report.seconds.compiling,
+          .gcells_per_second = report.gcells_per_second()};
+}
+
+}  // namespace
+
+bool run(MPI_Comm communicator, const fs::path& path, const Options& options, const RunOptions& run_options) {
+  Caller caller(communicator, options);
+  caller.solver.stall_timeout = run_options.stall_timeout;
+  const Case problem = open_case(caller.communicator, path, options.overrides);
+  caller.warn(problem.warnings);
+  const RunRequest request{
+      .solver = caller.solver,
+      .directory = run_options.directory.empty() ? problem.output.directory : run_options.directory,
+      .overwrite = run_options.overwrite,
+      .resume = run_options.resume,
+      .takes_checksum = run_options.checksum,
+      .walltime = run_options.walltime};
+  const auto tell = [&](const auto& listener, const auto& news) {
+    if (listener && caller.communicator.is_root()) listener(news);
+  };
+  const RunObserver observer{
+      .warning = [&](const std::string& message) { caller.warn(message); },
+      .started = [&](const RunReport& report) { tell(run_options.on_message, opening_line(report)); },
+      .progressed = [&](const RunReport& report) { tell(run_options.on_progress, progress_of(report)); }};
+  const RunReport report = run_case(problem, caller.communicator, request, observer);
+  tell(run_options.on_message, closing_line(report, request.directory.string()));
+  return report.stopped_by.empty() || report.is_finished();
+}
+
+}  // namespace halocline

@@ -1,0 +1,290 @@
+// What each command takes, and what its --help says.
+#include <fmt/core.h>
+
+#include "cli/flags.hpp"
+
+namespace halocline::cli {
+namespace {
+
+void add_path(CLI::App& app, const std::string& flag, fs::path& path, const std::string& type,
+              const std::string& help) {
+  add_parsed(
+      app, flag, path, [](const std::string& /*flag*/, const std::string& text) { return text; }, type, help);
+}
+
+void add_run_flags(CLI::App& app, RunCommand& run) {
+  app.add_option("case", run.path, "The case file")->required();
+  add_path(app, "-o,--output", run.options.directory, "DIR",
+           "The directory for results; by default the case's name plus .out");
+  add_case_flags(app, run.flags);
+  CLI::Option* resume = app.add_flag("--resume", run.options.resume,
+                                     "Go on from the newest sound checkpoint there, if there is one");
+  app.add_flag("--overwrite", run.options.overwrite, "Replace earlier results in the directory")
+      ->excludes(resume);
+  app.add_flag("--checksum", run.options.checksum, "Put a checksum of the final fields in run.json");
+  add_parsed(app, "--walltime", run.options.walltime, parse_seconds, "TIME",
+             "Checkpoint and exit with 75 within this time, such as 1h; by default Slurm's");
+  add_stall_flag(app, run.options.stall_timeout);
+  app.add_flag("--quiet", run.quiet, "Print only warnings and errors");
+}
+
+void add_convolve_flags(CLI::App& app, ConvolveCommand& command) {
+  app.add_option("in", command.input,
+                 "FILE[:DATASET] in HDF5, netCDF-4, MATLAB v7.3, .npy, TIFF or raw binary")
+      ->required();
+  app.add_option("out", command.output, "FILE[:DATASET] in HDF5; the dataset is /data unless named")
+      ->required();
+  app.add_option("--kernel", command.kernel, "Convolve with this array, in any of those formats or as text")
+      ->type_name("FILE[:DATASET]");
+  add_parsed(app, "--gaussian", command.gaussian, parse_lengths, "S[,S..]",
+             "Smooth with this sigma, in cells; lists are in array order");
+  add_parsed(app, "--box", command.box, integers_from(1), "N[,N..]", "Take the mean over this many cells");
+  app.add_flag("--laplace", command.laplace, "Sum the second differences");
+  add_parsed(app, "--log", command.log, parse_lengths, "S[,S..]",
+             "The Laplacian of a Gaussian of this sigma");
+  app.add_option("--sobel", command.sobel,
+                 "Sobel's derivative along x, y or z, or along an array axis such as 0 or -1")
+      ->type_name("AXIS");
+  app.add_flag("--correlate", command.correlates, "Do not reverse the kernel");
+  add_choice(app, "--mode", {"wrap", "reflect", "mirror", "nearest", "constant"},
+             "The values beyond the faces; by default reflect", [&command](int place) {
+               command.mode = std::array{RuleKind::Periodic, RuleKind::Reflect, RuleKind::Mirror,
+                                         RuleKind::Nearest, RuleKind::Constant}[place];
+             });
+  add_parsed(app, "--cval", command.cval, parse_real, "V", "The value for --mode constant (default 0)");
+  add_parsed(app, "--origin", command.origin, integers_from(-(Index{1} << 40U)), "O[,O..]",
+             "Shift the kernel or the box, as in SciPy");
+  add_parsed(app, "--truncate", command.truncate, parse_real, "T",
+             "Cut a Gaussian at this many sigmas (default 4)");
+  add_parsed(app, "--dtype", command.type, parse_type, "TYPE",
+             "The output's type; by default f32, or f64 where f32 cannot hold the input");
+  add_choice(app, "--nan", {"propagate", "ignore"}, "Pass NaNs on, or leave them out and renormalise",
+             [&command](int place) { command.ignores_nan = place == 1; });
+  add_method_flag(app, command.method);
+  add_parsed(app, "--memory", command.memory, parse_bytes, "SIZE",
+             "The most memory for the ranks of a host, such as 2G; by default half of what is free");
+  add_raw_flags(app, command.raw);
+  add_device_flags(app, command.solver);
+  app.add_flag("--overwrite", command.overwrite, "Replace the output file if it exists");
+  app.add_flag("--quiet", command.quiet, "Print only warnings and errors");
+}
+
+void add_submit_flags(CLI::App& app, SubmitCommand& submit) {
+  add_run_flags(app, submit.run);
+  keep_typed(app, submit.run_flags, {"--resume", "--overwrite"});
+  JobRequest& job = submit.job;
+  const auto slurm_time = [](const std::string& flag, const std::string& text) {
+    // As in Slurm, a number alone is minutes, and D-H is days and hours.
+    if (parse_integer(text).value_or(0) > 0) return parse_seconds(flag, text + "m");
+    return parse_seconds(flag, text.find('-') != std::string::npos && text.find(':') == std::string::npos
+                                   ? text + ":00"
+                                   : text);
+  };
+  add_count(app, "--nodes", job.nodes, most_ranks, "The hosts to ask for");
+  add_count(app, "--gpus-per-node", job.gpus_per_node, 64, "GPUs on each; every GPU gets a rank");
+  add_count(app, "--ntasks", job.tasks, most_ranks,
+            "Ranks in all; by default one for each GPU, or for each node");
+  add_count(app, "--cpus-per-task", job.cpus_per_task, 1024, "Cores for each rank");
+  add_parsed(app, "--time", job.seconds, slurm_time, "TIME", "The job's time limit, such as 4h or 04:00:00");
+  app.add_option("--partition", job.partition, "Slurm's partition")->type_name("NAME");
+  app.add_option("--account", job.account, "The account to charge")->type_name("NAME");
+  app.add_flag("--requeue", job.requeues, "Queue the job again each time that it runs out of time");
+  app.add_option("--profile", submit.profile,
+                 "The site's modules and launcher; by default ~/.config/halocline/site.toml")
+      ->type_name("FILE");
+  app.add_flag("--dry-run", submit.dry_run, "Print the script, and queue nothing");
+}
+
+void add_scaling_flags(CLI::App& app, ScalingFlags& flags, const std::string& what) {
+  CLI::Option* strong = app.add_flag_callback(
+      "--strong", [&flags] { flags.kind = scaling::Kind::Strong; }, "The problem is fixed");
+  app.add_flag_callback(
+         "--weak", [&flags] { flags.kind = scaling::Kind::Weak; }, "The work for each rank is fixed")
+      ->excludes(strong);
+  app.add_option("-o,--output", flags.directory,
+                 "The directory for " + what + "; by default NAME.strong or NAME.weak")
+      ->type_name("DIR");
+}
+
+void add_scale_flags(CLI::App& app, ScaleCommand& scale) {
+  add_case_flags(app, scale.flags);
+  keep_typed(app, scale.run_flags, {"--threads"});
+  app.add_option("case", scale.scaling.path, "The case file");
+  add_scaling_flags(app, scale.scaling, "the study");
+  add_parsed(app, "--ranks", scale.scaling.ranks, parse_rank_counts, "N,N..",
+             "The rank counts, such as 1,2,4, 1-8, or 1..64 for doubling ones");
+  add_count(app, "--repeats", scale.repeats, 1000, "Timed runs for each count (default 5)");
+  add_choice(app, "--launcher", {"mpirun", "srun"}, "By default srun in a Slurm job, and otherwise mpirun",
+             [&scale](int place) { scale.launcher = place == 0 ? "mpirun" : "srun"; });
+  app.add_option_function<std::string>(
+         "--launcher-flags", [&scale](const std::string& flags) { scale.launcher_flags = flags; },
+         "In place of those for binding, or for PMIx")
+      ->type_name("TEXT");
+  app.add_flag("--with-output", scale.with_output, "Write and time the case's snapshots and checkpoints too");
+  CLI::Option* resume =
+      app.add_flag("--resume")->description("Go on with the study in the directory, which is the default");
+  app.add_flag("--overwrite", scale.overwrite, "Replace the study in the directory")->excludes(resume);
+  app.add_flag("--quiet", scale.quiet, "Print only warnings and errors");
+}
+
+void add_report_flags(CLI::App& app, ScaleReportCommand& report) {
+  app.add_option("timings", report.scaling.path,
+                 "A study's directory, or a CSV file with the columns ranks and seconds")
+      ->required();
+  add_scaling_flags(app, report.scaling, "the report");
+  app.add_flag("--overwrite", report.overwrite, "Replace the report of other timings there");
+}
+
+void add_predict_flags(CLI::App& app, PredictCommand& predict) {
+  app.add_option("case", predict.scaling.path, "The case file")->required();
+  add_scaling_flags(app, predict.scaling, "the projection");
+  predict.scaling.ranks = parse_rank_counts("", "1..4096");
+  add_parsed(app, "--ranks", predict.scaling.ranks, parse_rank_counts, "N,N..",
+             "The rank counts; by default 1..4096, doubling");
+  add_parsed(app, "--rate", predict.rate, parse_positive, "R",
+             "A rank's Gcell/s; by default the kernels are timed");
+  add_parsed(app, "--latency", predict.latency, parse_seconds, "TIME",
+             "The link's, such as 5us; by default measured, under mpirun");
+  add_parsed(app, "--bandwidth", predict.bandwidth, parse_bandwidth, "RATE",
+             "The link's, such as 25GB/s; by default measured, under mpirun");
+  app.add_option("--measured", predict.measured, "A study to compare with")->type_name("DIR");
+  add_case_flags(app, predict.flags);
+}
+
+void add_check_flags(CLI::App& app, CheckCommand& check) {
+  const Names forms{"ir", "cuda", "cpp"};
+  app.add_option("case", check.path, "The case file")->required();
+  add_count(app, "--ranks", check.ranks, most_ranks, "Plan for this many ranks");
+  add_choice(app, "--emit", forms, "Print the program or its generated code instead",
+             [&check, forms](int place) { check.emit = forms[place]; });
+  app.add_flag("--compile", check.compile, "Compile the kernels into the cache");
+  add_case_flags(app, check.flags);
+}
+
+void add_init_flags(CLI::App& app, InitCommand& init) {
+  app.add_option("example", init.example, "Without one, they are listed")
+      ->type_name(joined(embedded_names("examples"), "|"));
+  app.add_option("-o,--output", init.output, "By default EXAMPLE.toml")->type_name("FILE");
+  app.add_flag("--overwrite", init.overwrite, "Replace the file if it exists");
+}
+
+void add_plot_flags(CLI::App& app, PlotCommand& command) {
+  plot::Request& request = command.request;
+  const auto one_step = [](const std::string& flag, const std::string& text) {
+    return parse_integers(flag, text, 0).at(0);
+  };
+  app.add_option("input", command.input, "A run's directory, FILE[:DATASET], probes.h5 or diagnostics.csv")
+      ->required();
+  add_path(app, "-o,--output", request.output, "FILE",
+           "A .png or .svg, or a .gif of all snapshots; by default the input's name with .png");
+  app.add_option("--field", request.fields, "The arrays, probes or columns to draw; by default all")
+      ->type_name("NAME[,NAME..]")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->take_all();
+  add_parsed(app, "--slice", request.slices, parse_slices, "z=AT[,iy=N]",
+             "Cut at a coordinate, or at an index; by default halfway along z");
+  add_parsed(app, "--step", request.step, one_step, "N", "The snapshot to draw; by default the last");
+  add_parsed(app, "--points", request.points, integers_from(0), "N[,N..]",
+             "A probe's points, from 0; by default up to seven");
+  add_parsed(app, "--range", request.range, parse_range, "LO,HI", "The ends of the values' scale");
+  app.add_flag("--log", request.is_logarithmic, "Make that scale logarithmic");
+  add_parsed(app, "--fps", request.frames_per_second, parse_positive, "N",
+             "An animation's frames a second (default 10)");
+  add_raw_flags(app, command.raw);
+  app.add_flag("--overwrite", request.overwrite, "Replace a file that Halocline did not draw");
+  app.add_flag("--quiet", command.quiet, "Print only warnings and errors");
+}
+
+void add_info_flags(CLI::App& app, InfoCommand& info) {
+  app.add_option("file", info.path, "FILE[:DATASET]");
+  add_raw_flags(app, info.raw);
+  add_device_flags(app, info.flags.solver);
+  add_transport_flag(app, info.flags.solver);
+  add_stall_flag(app, info.flags.solver.stall_timeout = 60);
+}
+
+void add_diff_flags(CLI::App& app, DiffCommand& diff) {
+  app.add_option("a", diff.first, "FILE[:DATASET], or a finished run's directory")->required();
+  app.add_option("b", diff.second, "Another")->required();
+  app.add_option("--tolerance", diff.tolerance,
+                 "Allow this absolute difference; by default bits are compared")
+      ->check(CLI::NonNegativeNumber);
+  add_raw_flags(app, diff.raw);
+}
+
+void add_bench_flags(CLI::App& app, BenchCommand& bench) {
+  app.add_option("cases", bench.cases, "Standard cases by name, or case files; by default all standard cases")
+      ->take_all();
+  app.add_option("--seconds", bench.seconds,
+                 "Shorten each of the three repeats to about this long (default 2)")
+      ->check(CLI::PositiveNumber);
+  app.add_flag("--tune", bench.tunes, "Search for the fastest depth and tile, and keep them for later runs");
+  add_method_flag(app, bench.method);
+  add_case_flags(app, bench.flags);
+}
+
+void add_completion_flags(CLI::App& app, PrintCommand& print) {
+  const Names shells{"bash", "zsh", "fish"};
+  add_choice(app, "shell", shells, "The shell", [&app, &print, shells](int place) {
+    print.text = completion_script(*app.get_parent(), shells[place]);
+  });
+  app.get_option("shell")->required();
+}
+
+/// Adds a subcommand whose flags fill a `Kind`, which becomes `chosen` if it is the one given.
+template <class Kind>
+CLI::App& add_command(CLI::App& app, Command& chosen, const std::string& name, const std::string& help,
+                      void (*add_flags)(CLI::App&, Kind&), const Names& examples) {
+  CLI::App& sub = *app.add_subcommand(name, help);
+  sub.footer("Examples:\n  " + joined(examples, "\n  "));
+  const auto command = std::make_shared<Kind>();
+  add_flags(sub, *command);
+  sub.final_callback([&chosen, &sub, command] {
+    if (sub.get_subcommands().empty()) chosen = *command;
+  });
+  return sub;
+}
+
+}  // namespace
+
+void add_commands(CLI::App& app, Command& chosen) {
+  add_command(app, chosen, "init", "List the examples, or write one to start from", add_init_flags,
+              {"halocline init", "halocline init wave"});
+  add_command(app, chosen, "check", "Validate a case and show how it would run", add_check_flags,
+              {"halocline check heat.toml --ranks 8", "halocline check heat.toml --emit cuda"});
+  add_command(app, chosen, "run", "Run a case and write its results", add_run_flags,
+              {"mpirun -np 2 halocline run heat.toml",
+               "halocline run heat.toml -o slow.out --set parameters.alpha=0.005",
+               "halocline run heat.toml --resume --walltime 1h"});
+  add_command(app, chosen, "plot", "Draw a snapshot, a run, its diagnostics or its probes", add_plot_flags,
+              {"halocline plot heat.out -o heat.png", "halocline plot heat.out -o heat.gif",
+               "halocline plot heat.out --step 500 --slice y=0.25 -o line.svg",
+               "halocline plot heat.out/diagnostics.csv --field error --log"});
+  add_command(app, chosen, "convolve", "Filter an array of any size, as scipy.ndimage would",
+              add_convolve_flags,
+              {"mpirun -np 2 halocline convolve scan.tif smooth.h5 --gaussian 1,2,2",
+               "halocline convolve heat.out/final.h5:u edges.h5 --sobel x --mode wrap"});
+  add_command(app, chosen, "submit", "Check a case, and queue it as a Slurm job", add_submit_flags,
+              {"halocline submit heat.toml --nodes 2 --gpus-per-node 4 --time 4h --requeue",
+               "halocline submit heat.toml --ntasks 16 --dry-run"});
+  CLI::App& scale =
+      add_command(app, chosen, "scale", "Measure strong or weak scaling, and fit Amdahl's law",
+                  add_scale_flags, {"halocline scale heat.toml --strong --ranks 1,2 --repeats 3"});
+  scale.require_subcommand(0, 1);
+  add_command(scale, chosen, "report", "Fit and plot timings that exist", add_report_flags,
+              {"halocline scale report timings.csv --strong"});
+  add_command(scale, chosen, "predict", "Project to more ranks than there are", add_predict_flags,
+              {"halocline scale predict heat.toml --weak --ranks 1..64 --bandwidth 25GB/s"});
+  add_command(app, chosen, "info", "Describe and test this machine, or describe a file of arrays",
+              add_info_flags, {"mpirun -np 2 halocline info", "halocline info heat.out/final.h5"});
+  add_command(app, chosen, "diff", "Compare two snapshots; the status is 1 if they differ", add_diff_flags,
+              {"halocline diff heat.out slow.out --tolerance 1e-9"});
+  add_command(
+      app, chosen, "bench", "Time cases beside the memory roofline", add_bench_flags,
+      {"halocline bench small2d --seconds 0.2", "halocline bench --tune heat.toml --seconds 0.2 --depth 2"});
+  add_command(app, chosen, "completion", "Print the script that completes commands in a shell",
+              add_completion_flags, {"source <(halocline completion bash)"});
+}
+
+}  // namespace halocline::cli

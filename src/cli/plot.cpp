@@ -1,0 +1,24 @@
+#include "plot/plot.hpp"
+
+#include <fmt/core.h>
+
+#include "cli/commands.hpp"
+
+namespace halocline::cli {
+
+ExitStatus execute(const PlotCommand& command, const Console& console) {
+  console.communicator.on_root([&] {
+    plot::Request request = command.request;
+    request.input = command.raw.array(command.input);
+    if (request.output.empty())
+      request.output = (fs::absolute(request.input.file) / "").lexically_normal().parent_path().stem() +=
+          ".png";
+    const Index frames = plot::write_picture(request);
+    if (!command.quiet)
+      console.line(fmt::format("wrote {}{}", request.output.string(),
+                               frames > 1 ? ", with " + counted(frames, "frame") : ""));
+  });
+  return ExitStatus::Done;
+}
+
+}  // namespace halocline::cli

@@ -1,0 +1,66 @@
+#include "draw/heat_map.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "draw/colour_map.hpp"
+
+namespace halocline::draw {
+namespace {
+
+Colour colour_on(const Scale& scale, double value) {
+  if (scale.lo >= 0 || scale.hi <= 0) return colour_at(ColourMap::Rising, scale.share(value));
+  const double within = std::isnan(value) ? value : std::clamp(value, scale.lo, scale.hi);
+  return colour_at(ColourMap::Diverging, 0.5 + within / std::max(-scale.lo, scale.hi) / 2);
+}
+
+Bitmap coloured(const HeatMap& map) {
+  Bitmap bitmap{map.columns, static_cast<int>(map.values.size() / map.columns)};
+  bitmap.pixels.reserve(map.values.size());
+  for (std::size_t row = bitmap.height; row-- > 0;) {
+    for (const double value : std::span(map.values).subspan(row * map.columns, map.columns))
+      bitmap.pixels.push_back(colour_on(map.value, value));
+  }
+  return bitmap;
+}
+
+void add_colour_bar(Figure& figure, const Scale& scale, const Rectangle& place) {
+  Bitmap ramp{1, 256};
+  for (int row = 0; row < ramp.height; ++row)
+    ramp.pixels.push_back(colour_on(scale, scale.value(1 - row / (ramp.height - 1.0))));
+  const auto [left, top, right, bottom] = place;
+  figure.shapes.emplace_back(Image{place, std::move(ramp)});
+  figure.shapes.emplace_back(
+      Stroke{{{left, top}, {left, bottom}, {right, bottom}, {right, top}, {left, top}}});
+  for (const auto& [value, label] : scale.ticks) {
+    const double y = bottom - place.height() * scale.share(value);
+    figure.shapes.emplace_back(Stroke{{{right, y}, {right + 4, y}}});
+    figure.shapes.emplace_back(Label{{right + 8, y}, label});
+  }
+  figure.shapes.emplace_back(
+      Label{{right + scale_width(scale) - 18, (top + bottom) / 2}, scale.title, Anchor::Middle, 13, true});
+}
+
+}  // namespace
+
+Figure to_figure(const HeatMap& map) {
+  constexpr double longest = 512;
+  constexpr double most_stretched = 5;
+  const double shape =
+      std::clamp(std::abs((map.x.hi - map.x.lo) / (map.y.hi - map.y.lo)), 1 / most_stretched, most_stretched);
+  const double width = std::round(longest * std::min(shape, 1.0));
+  const double height = std::round(longest / std::max(shape, 1.0));
+  const double left = std::ceil(scale_width(map.y));
+  const Frame frame{
+      {left, 44, left + width, 44 + height}, thinned(map.x, width, true), thinned(map.y, height, false)};
+  const Rectangle bar{frame.place.right + 20, frame.place.top, frame.place.right + 36, frame.place.bottom};
+  Figure figure{std::max(400.0, std::ceil(bar.right + scale_width(map.value))), frame.place.bottom + 56,
+                map.title};
+  add_title(figure, map.title, left);
+  figure.shapes.emplace_back(Image{frame.place, coloured(map)});
+  add_scales(figure, frame);
+  add_colour_bar(figure, thinned(map.value, height, false), bar);
+  return figure;
+}
+
+}  // namespace halocline::draw

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "core/array_name.hpp"
+
+namespace halocline::plot {
+
+/// A cut through an array, across one axis.
+struct Slice {
+  int axis = 0;
+  double at = 0;
+  /// Otherwise `at` is a coordinate.
+  bool is_index = false;
+};
+
+/// Empty if `lo` is above `hi`.
+struct Range {
+  double lo = infinity();
+  double hi = -infinity();
+
+  [[nodiscard]] bool empty() const { return lo > hi; }
+  void include(const Range& other) { *this = {std::min(lo, other.lo), std::max(hi, other.hi)}; }
+};
+
+struct Request {
+  /// A file, or a run's directory.
+  ArrayName input;
+  /// Its extension gives the format.
+  fs::path output;
+  /// Arrays or columns; by default all.
+  Names fields;
+  std::vector<Slice> slices;
+  /// Which of a run's snapshots; by default the last.
+  std::optional<Index> step;
+  /// Which of a probe's points.
+  std::vector<Index> points;
+  /// Of the values; by default that of those drawn.
+  Range range;
+  bool is_logarithmic = false;
+  double frames_per_second = 10;
+  bool overwrite = false;
+};
+
+}  // namespace halocline::plot

@@ -1,0 +1,43 @@
+#include <fmt/core.h>
+
+#include "core/error.hpp"
+#include "plot/panel.hpp"
+
+namespace halocline::plot {
+
+std::vector<Panel> table_panels(const ArrayName& name, const Request& request) {
+  constexpr Index most_values = Index{1} << 26U;
+  const std::string path = name.file.string();
+  if (!request.slices.empty() || !request.points.empty())
+    throw InputError(fmt::format("{} is a table, which takes neither --slice nor --points", path));
+  const NumberTable table = read_number_table({name.file}, most_values);
+  Names headers = table.headers;
+  while (std::ssize(headers) < table.columns())
+    headers.push_back(fmt::format("column {}", headers.size() + 1));
+  const auto column = [&](const std::string& header) {
+    const Index number = std::ranges::find(headers, header) - headers.begin();
+    if (number == table.columns())
+      throw InputError(fmt::format("{} has no column '{}'{}", path, header, suggestion(header, headers)));
+    std::vector<double> values(table.rows());
+    for (Index row = 0; row < table.rows(); ++row) values[row] = table.at(row, number);
+    return values;
+  };
+
+  const std::string across = contains(headers, "time") ? "time" : headers[0];
+  Names chosen = request.fields;
+  if (chosen.empty()) {
+    chosen = headers;
+    std::erase_if(chosen, [&](const std::string& header) { return header == across || header == "step"; });
+  }
+  if (chosen.empty()) throw InputError(fmt::format("{} has nothing to draw against '{}'", path, across));
+  if (chosen.size() > most_panels)
+    throw InputError(fmt::format("{} has {} columns to draw; choose up to {} with --field", path,
+                                 chosen.size(), most_panels));
+  std::vector<Panel> panels;
+  panels.reserve(chosen.size());
+  for (const std::string& header : chosen)
+    add_curve(panels.emplace_back(Panel{header, header, {across}}), "", column(across), column(header));
+  return panels;
+}
+
+}  // namespace halocline::plot

@@ -1,0 +1,116 @@
+#include "halocline/halocline.hpp"
+#include "tests/support/cases.hpp"
+#include "tests/support/catch.hpp"
+
+namespace halocline::test {
+namespace {
+
+constexpr auto drifting = R"toml(
+[grid]
+x = { cells = 7, range = [0, 14] }
+y = 5
+z = 3
+boundary = "periodic"
+[fields]
+u = { initial = 1, stagger = ["x"] }
+k = { initial = 1, stagger = ["x"] }
+idle = { initial = 2 }
+[derived]
+twice = "2 * u"
+[model]
+update = "u = k[y+1] * u[x-1, y+1, z-1] + u[t-1]"
+[time]
+dt = 0.5
+steps = 2
+[diagnostics]
+total = "sum(u)"
+[output]
+fields = ["u", "twice"]
+)toml";
+
+template <class Value>
+std::vector<double> cells_of_block(const Block& block, const Value& value) {
+  const Offset first{block.first[0], block.first[1], block.first[2]};
+  std::vector<double> cells;
+  for_each_cell({first, first + Offset{block.size[0], block.size[1], block.size[2]}},
+                [&](Offset at) { cells.push_back(static_cast<double>(value(at))); });
+  return cells;
+}
+
+Index numbered(Offset at) { return (at[0] + 7) % 7 + 10 * (at[1] % 5) + 100 * ((at[2] + 3) % 3); }
+
+std::string shared_refusal(const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const SharedError& error) {
+    return error.what();
+  }
+  return "no error";
+}
+
+void check_stepping(MPI_Comm communicator, const Options& options) {
+  Solver solver = Solver::from_text(communicator, drifting, options);
+  const auto cells = [&](const auto& value) { return cells_of_block(solver.block(), value); };
+  CHECK(solver.grid().size == std::array<std::int64_t, 3>{7, 5, 3});
+  CHECK(solver.coordinate("u", 0, 2) == 6);
+  // The coefficient's halo has been sent by the time that it is replaced.
+  solver.advance(5);
+  CHECK(solver.read("u") == cells([](Offset) { return 13; }));
+  solver.write("u", cells(numbered));
+  solver.write("k", cells([](Offset at) { return at[1]; }));
+  solver.write("u[t-1]", cells([](Offset) { return 0.5; }));
+  CHECK(solver.diagnostics().at("total") == 105 * (3 + 20 + 100));
+  solver.advance(1);
+  const auto expected = [](Offset at) {
+    return static_cast<double>((at[1] + 1) % 5 * numbered(at + Offset{-1, 1, -1})) + 0.5;
+  };
+  CHECK(solver.read("twice") == cells([&](Offset at) { return 2 * expected(at); }));
+  CHECK(solver.read("u") == cells(expected));
+  CHECK(solver.read("u[t-1]") == cells(numbered));
+  CHECK((solver.step() == 6 && solver.time() == 3));
+}
+
+}  // namespace
+
+TEST_CASE("the library steps what a caller writes, on the caller's own groups of ranks", "[.][ranks]") {
+  const int rank = Communicator::world().rank();
+  MPI_Comm group = MPI_COMM_NULL;
+  MPI_Comm_split(MPI_COMM_WORLD, rank % 3 == 0 ? 1 : 0, -rank, &group);
+  check_stepping(group, {.backend = BackendKind::Reference});
+  check_stepping(group, {.overrides = {"precision=f32"}, .backend = BackendKind::Cpu});
+  MPI_Comm_free(&group);
+  const int ranks = Communicator::world().size();
+  check_stepping(MPI_COMM_WORLD, {.backend = BackendKind::Reference, .split = {1, 1, ranks}});
+}
+
+TEST_CASE("the library steps what a caller writes on a GPU", "[.][gpu-ranks]") {
+  check_stepping(MPI_COMM_WORLD, {.backend = BackendKind::Cuda, .transport = TransportKind::Mpi});
+}
+
+TEST_CASE("the library refuses bad input on all ranks, and can go on", "[.][ranks]") {
+  const Options options{.backend = BackendKind::Reference};
+  const auto refuses = [](const std::string& cause, const std::function<void()>& action) {
+    const std::string message = shared_refusal(action);
+    INFO(message);
+    CHECK(message.find(cause) != std::string::npos);
+  };
+  refuses("absent.toml", [&] { Solver::from_file(MPI_COMM_WORLD, "absent.toml", options); });
+  refuses("did you mean 'grid'", [&] { Solver::from_text(MPI_COMM_WORLD, "[gird]", options); });
+  refuses("negative", [&] { Solver::from_text(MPI_COMM_WORLD, drifting, {.depth = -1}); });
+  CHECK_THROWS_AS(Solver::from_text(MPI_COMM_NULL, drifting), Error);
+
+  Solver solver = Solver::from_text(MPI_COMM_WORLD, drifting, options);
+  const std::vector<double> ones = solver.read("u");
+  const bool is_last = Communicator::world().rank() + 1 == Communicator::world().size();
+  refuses("did you mean 'twice'", [&] { solver.read("twise"); });
+  refuses("never read it", [&] { solver.read("k[t-1]"); });
+  refuses("derived", [&] { solver.write("twice", ones); });
+  refuses("but its block has",
+          [&] { solver.write("u", std::vector<double>(ones.size() + (is_last ? 1 : 0))); });
+  refuses("cannot advance", [&] { solver.advance(-1); });
+  refuses("absent/u.h5", [&] { solver.write_snapshot("absent/u.h5"); });
+  CHECK(solver.read("u") == ones);
+  refuses("'u' became non-finite", [&] { solver.advance(2000); });
+}
+
+}  // namespace halocline::test

@@ -1,0 +1,183 @@
+"""The docs, --help, init and completion do what they say."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+import tifffile
+from conftest import PROGRAM, ROOT
+
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+# What a part of a case may take for granted.
+SURROUNDINGS = """\
+[grid]
+x = { cells = 20, range = [0, 1000] }
+y = { cells = 20, range = [0, 1000] }
+boundary = "reflect"
+[fields]
+u.initial = 0
+c.initial = 0.1
+v.initial = 1
+vx.initial = 1
+vy.initial = 1
+[time]
+dt = 1
+steps = 3
+[model]
+"""
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.S | re.M)
+
+
+@pytest.fixture
+def shell(halocline, monkeypatch):
+    """Runs lines as they are typed, in a folder with the files that the docs speak of."""
+    Path("build").symlink_to(Path(PROGRAM).parent)
+    monkeypatch.setenv("PATH", f"{Path(PROGRAM).parent}:{os.environ['PATH']}")
+    for name in (
+        "OMPI_MCA_rmaps_base_oversubscribe",
+        "OMPI_ALLOW_RUN_AS_ROOT",
+        "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM",
+    ):
+        monkeypatch.setenv(name, "1")
+    monkeypatch.setenv("PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe")
+    Path("heat.toml").unlink()
+    scan = np.random.default_rng(1).random((6, 20, 30), dtype="f4")
+    tifffile.imwrite("scan.tif", scan)
+    tifffile.imwrite("psf.tif", scan[0, :3, :3])
+    with h5py.File("scan.h5", "w") as file:
+        file["scan"] = scan
+    Path("gauge.csv").write_text("1\n2\n")
+    Path("timings.csv").write_text("ranks,seconds\n1,10\n2,6\n4,4\n")
+
+    def run(lines, program="bash"):
+        # The Slurm tests queue jobs, but have no GPUs to ask for.
+        lines = re.sub(r"(halocline submit)(?!.*--dry-run)", r"\1 --dry-run", lines)
+        result = subprocess.run(
+            [program, *["-e"] * (program == "bash"), "-c", lines],
+            capture_output=True,
+            text=True,
+            timeout=1200,
+        )
+        assert result.returncode == 0, lines + result.stdout + result.stderr
+        return result.stdout
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if page.stem not in ("building", "CONTRIBUTING", "tutorial")],
+    ids=lambda page: page.stem,
+)
+def test_the_cases_and_commands_of_a_page_run(halocline, shell, page):
+    shell("halocline init heat; halocline init wave")
+    for text in blocks(page, "toml"):
+        if "[grid]" not in text:
+            is_model = re.match("update|equations", text)
+            text = SURROUNDINGS + ("" if is_model else "update = 'u = u + 1'\n") + text
+        Path("spread.toml").write_text(text)
+        halocline("run", "spread.toml", "-o", "case.out", "--overwrite")
+    for lines in blocks(page, "sh"):
+        if not lines.startswith("scripts/"):  # those are running now
+            shell(lines)
+    for program in blocks(page, "python"):
+        shell("halocline run heat.toml --overwrite")
+        shell(program, sys.executable)
+
+
+def test_the_commands_of_the_tutorial_print_its_answer(shell):
+    page = ROOT / "docs/tutorial.md"
+    case = "".join(blocks(page, "toml"))
+    Path("plate.toml").write_text(case.replace("dt = 0.01", "dt = 0.0025"))
+    for lines in blocks(page, "sh"):
+        shell(lines)
+    assert float(shell(blocks(page, "python")[0], sys.executable)) == pytest.approx(34.1, abs=0.05)
+
+
+def test_links_and_paths_in_the_docs_lead_somewhere():
+    for page in PAGES:
+        for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+            path = page.parent / target if target else page
+            assert path.exists(), f"{page.name}: {target}"
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.M) if anchor else []
+            assert not anchor or anchor in [
+                re.sub(r"[^\w -]", "", line).lower().replace(" ", "-") for line in headings
+            ]
+        for name in re.findall(
+            r"`((?:src|io|kernels|tests|scripts|packaging|include|bench|jobs)/[\w./-]*)`", page.read_text()
+        ):
+            assert (ROOT / name).exists(), f"{page.name}: {name}"
+
+
+def test_every_command_has_examples_that_run(halocline, shell):
+    overview = halocline("--help").stdout
+    commands = re.findall(r"^  (\w+)  +\w", overview, re.M)
+    assert {"init", "run", "plot", "scale", "completion"} <= set(commands)
+    shell("halocline init heat")
+    for command in [*commands, "scale report", "scale predict"]:
+        examples = halocline(*command.split(), "--help").stdout.split("Examples:\n")[1]
+        assert all(f"halocline {command}" in line for line in examples.splitlines())
+        shell(examples.replace("--tolerance 1e-9", "--tolerance 1e-9 || test $? = 1"))
+    shell("mkdir new; cd new\n" + overview.split("Examples:\n")[1])
+
+
+def test_init_lists_and_writes_the_examples(halocline):
+    examples = sorted((ROOT / "examples").glob("*.toml"))
+    listing = halocline("init").stdout.split("\n\n")[0].splitlines()
+    assert [line.split()[0] for line in listing] == [path.stem for path in examples]
+    mine = Path("heat.toml").read_text()
+    assert "--overwrite" in halocline("init", "heat", status=2).stderr
+    assert "did you mean 'heat'" in halocline("init", "haet", status=2).stderr
+    assert Path("heat.toml").read_text() == mine
+    for path in examples:
+        halocline("init", path.stem, "--overwrite")
+        assert Path(path.name).read_bytes() == path.read_bytes()
+        halocline("check", path.name, "--backend", "reference")
+
+
+def test_version_names_the_libraries(halocline):
+    lines = halocline("--version", ranks=2).stdout.splitlines()
+    assert re.fullmatch(r"halocline \d+\.\d+\.\d+", lines[0]) and lines.count(lines[0]) == 1
+    assert {"mpi", "hdf5", "libtiff", "libpng"} <= {
+        line.split()[0] for line in lines if re.search(r"\d\.\d", line)
+    }
+
+
+COMPLETIONS = {
+    "pl": ["plot"],
+    "run a.toml --res": ["--resume"],
+    "run a.toml --backend c": ["cpu", "cuda"],
+    "scale predict --ban": ["--bandwidth"],
+    "scale rep": ["report"],
+    "init gr": ["gray_scott"],
+}
+
+
+def test_bash_completes(shell):
+    for line, words in (COMPLETIONS | {"run he": [], "plot a -o ": []}).items():
+        typed = " ".join(f"'{word}'" for word in line.split(" "))
+        found = shell(
+            f"source '{ROOT}/packaging/completion/halocline.bash'; COMP_WORDS=(halocline {typed})\n"
+            f'COMP_CWORD={line.count(" ") + 1}; _halocline || true; echo "${{COMPREPLY[@]}}"'
+        )
+        assert sorted(found.split()) == words
+    shell("halocline completion bash | shellcheck -" if shutil.which("shellcheck") else "true")
+
+
+@pytest.mark.skipif(not shutil.which("fish"), reason="there is no fish")
+def test_fish_completes(shell):
+    for line, words in COMPLETIONS.items():
+        found = shell(
+            f"source '{ROOT}/packaging/completion/halocline.fish'; complete -C 'halocline {line}'", "fish"
+        )
+        assert set(words) <= {line.split("\t")[0] for line in found.splitlines()}

@@ -1,0 +1,290 @@
+"""Pictures, as Pillow reads them."""
+
+import base64
+import io
+import re
+from pathlib import Path
+from xml.etree import ElementTree
+
+import h5py
+import netCDF4
+import numpy as np
+import pytest
+import tifffile
+from conftest import sets
+from PIL import Image, ImageSequence
+from scipy import ndimage
+
+SVG = "{http://www.w3.org/2000/svg}"
+
+
+def write_case(
+    initial, update="u = u", axes="x = { cells = 40, range = [1, 3] }\ny = { cells = 20, range = [0, 1] }"
+):
+    Path("case.toml").write_text(
+        f"[grid]\n{axes}\n[fields.u]\ninitial = '{initial}'\n"
+        f"[model]\nupdate = '{update}'\n[time]\nsteps = 2\n"
+    )
+
+
+class Drawing:
+    """What an SVG shows, read off its own scales."""
+
+    def __init__(self, halocline, *arguments):
+        halocline("plot", *arguments, "-o", "plot.svg")
+        self.root = ElementTree.parse("plot.svg").getroot()
+        self.labels = [
+            (
+                text.text,
+                text.get("text-anchor"),
+                *map(float, re.findall(r"[\d.]+", text.get("transform"))[:2]),
+            )
+            for text in self.root.iter(SVG + "text")
+        ]
+        self.texts = [label[0] for label in self.labels]
+
+    def scale(self, anchor):
+        """From pixels to values, by the ticks of x (middle), y (end) or the colour bar (start)."""
+        ticks = [
+            (x if anchor == "middle" else y, float(text))
+            for text, where, x, y in self.labels
+            if where == anchor and re.fullmatch(r"[-+.\de]+", text or "")
+        ]
+        return np.poly1d(np.polyfit(*zip(*ticks, strict=True), 1))
+
+    def image(self, number=0):
+        """The colours, and the pixel at the middle of each column and row."""
+        element = list(self.root.iter(SVG + "image"))[number]
+        colours = np.array(
+            Image.open(io.BytesIO(base64.b64decode(element.get("href").split(",")[1])))
+        ).astype(int)
+        x, y, width, height = (float(element.get(key)) for key in ("x", "y", "width", "height"))
+        rows, columns = colours.shape[:2]
+        return (
+            colours,
+            x + (np.arange(columns) + 0.5) * width / columns,
+            y + (np.arange(rows) + 0.5) * height / rows,
+        )
+
+    def field(self):
+        (colours, x, y), (bar, _, heights) = self.image(0), self.image(1)
+        distinct, which = np.unique(colours.reshape(-1, 3), axis=0, return_inverse=True)
+        nearest = (
+            np.abs(distinct[:, None] - bar[:, 0]).sum(axis=2).argmin(axis=1)[which].reshape(colours.shape[:2])
+        )
+        return (
+            self.scale("start")(heights[nearest]),
+            self.scale("middle")(x)[None],
+            self.scale("end")(y)[:, None],
+        )
+
+    def curves(self):
+        lines = [line for line in self.root.iter(SVG + "polyline") if line.get("stroke-width") == "1.75"]
+        points = [np.array(re.findall(r"[\d.]+", line.get("points")), float).reshape(-1, 2) for line in lines]
+        return [
+            (self.scale("middle")(line[:, 0]), self.scale("end")(line[:, 1]))
+            for line in points
+            if len(line) > 2
+        ]
+
+
+def lightness(colours):
+    """CIE L*, which is not the space that the maps are made in."""
+    share = colours / 255
+    light = np.where(share <= 0.04045, share / 12.92, ((share + 0.055) / 1.055) ** 2.4)
+    return 116 * np.cbrt(light @ [0.2126, 0.7152, 0.0722]) - 16
+
+
+def coloured_areas(picture):
+    """The field and the colour bar, as the two largest patches that are not grey."""
+    pixels = np.array(picture.convert("RGB")).astype(int)
+    boxes = ndimage.find_objects(ndimage.label(np.ptp(pixels, axis=2) > 8)[0])
+    return sorted((pixels[box] for box in boxes), key=lambda area: -area.size)[:2]
+
+
+def test_every_value_is_drawn_at_its_coordinate(halocline):
+    write_case("x + 3 * y")
+    halocline("run", "case.toml")
+    drawing = Drawing(halocline, "case.out")
+    values, x, y = drawing.field()
+    np.testing.assert_allclose(x[0], 1.025 + 0.05 * np.arange(40), atol=1e-3)
+    np.testing.assert_allclose(y[:, 0], 0.975 - 0.05 * np.arange(20), atol=1e-3)
+    np.testing.assert_allclose(values, x + 3 * y, atol=0.04)
+    assert {"u at step 2, t = 2", "x", "y", "u"} <= set(drawing.texts)
+
+    bar = lightness(drawing.image(1)[0][::-1, 0])
+    assert np.abs(bar - np.linspace(bar[0], bar[-1], len(bar))).max() < 3 and bar[-1] - bar[0] > 70
+
+    halocline("plot", "case.out/", ranks=2)
+    picture = Image.open("case.png")
+    assert picture.size == tuple(2 * int(drawing.root.get(key)) for key in ("width", "height"))
+    field, _ = coloured_areas(picture)
+    assert field.shape[1] / field.shape[0] == pytest.approx(2, rel=0.01)
+    sampled = field[field.shape[0] // 40 :][(np.arange(20) * field.shape[0]) // 20][
+        :, ((np.arange(40) + 0.5) * field.shape[1] / 40).astype(int)
+    ]
+    np.testing.assert_array_equal(sampled, drawing.image(0)[0])
+    # Each label has left ink where the SVG has it.
+    ink = np.array(picture.convert("L")) < 100
+    for _, anchor, x, y in drawing.labels:
+        middle = int(2 * x) + {"start": 8, "middle": 0, "end": -8}[anchor]
+        assert ink[int(2 * y) - 12 : int(2 * y) + 12, middle - 8 : middle + 8].any()
+
+
+def test_signed_values_diverge_about_zero(halocline):
+    np.save("signed.npy", [[-1, 0, 1, 4], [np.nan, 0, 0, np.inf]])
+    colours = Drawing(halocline, "signed.npy").image()[0]
+    blue, white, red, darker = colours[0]
+    assert blue[2] > blue[0] + 20 and red[0] > red[2] + 20 and white.min() > 240
+    assert lightness(blue) == pytest.approx(lightness(red), abs=3) and lightness(darker) < lightness(red) - 30
+    assert tuple(colours[1, 0]) == (130, 130, 130) and tuple(colours[1, 3]) == tuple(darker)
+    np.save("rounded.npy", [[-1e-17, 0], [1, 2]])
+    assert lightness(Drawing(halocline, "rounded.npy").image()[0][0, 1]) < 30
+
+
+def test_slices_of_a_volume(halocline):
+    write_case(
+        "x + 2 * y + 4 * z",
+        axes="x = { points = 9, range = [0, 2] }\ny = 7\nz = { cells = 5, range = [1, 2] }",
+    )
+    halocline("run", "case.toml")
+    for flags, label, truth in [
+        ([], "z = 1.5", lambda x, y: x + 2 * y + 6),
+        (["--slice", "y=2.4"], "y = 2.5", lambda x, z: x + 5 + 4 * z),
+        (["--slice", "ix=8"], "x = 2", lambda y, z: 2 + 2 * y + 4 * z),
+    ]:
+        drawing = Drawing(halocline, "case.out/final.h5:u", *flags)
+        values, across, up = drawing.field()
+        np.testing.assert_allclose(values, truth(across, up), atol=0.12)
+        assert drawing.texts[0].endswith(label)
+    ((y, values),) = Drawing(halocline, "case.out", "--slice", "iz=0,x=1").curves()
+    np.testing.assert_allclose([y, values], [np.arange(7) + 0.5, 5.4 + 2 * y], atol=0.02)
+
+
+@pytest.mark.parametrize("kind", ["h5", "gzip", "npy", "fortran", "tiff"])
+def test_large_arrays_are_sampled_alike_in_every_format(halocline, kind):
+    values = (np.arange(3)[:, None, None] * 900 + np.arange(2100)[:, None] + 2 * np.arange(1100)).astype("u2")
+    with open("big", "w+b") as file:
+        if kind in ("h5", "gzip"):
+            with h5py.File(file, "w") as root:
+                root.create_dataset("v", data=values, compression="gzip" if kind == "gzip" else None)
+        elif kind == "tiff":
+            tifffile.imwrite(file, values, photometric="minisblack", compression="zlib")
+        else:
+            np.save(file, np.asfortranarray(values) if kind == "fortran" else values)
+    drawn, x, y = Drawing(halocline, "big").field()
+    assert drawn.shape == (700, 550) and y[0] < y[-1]
+    np.testing.assert_allclose(drawn, 900 + y + 2 * x, atol=35)
+    drawn, y, z = Drawing(halocline, "big", "--slice", "ix=7").field()
+    np.testing.assert_allclose(drawn, 900 * z + y + 14, atol=35)
+
+
+def test_only_what_is_drawn_is_read(halocline):
+    # Neither would fit in memory, and neither takes room on the disk.
+    with h5py.File("huge.h5", "w") as file:
+        file.create_dataset("volume", (8000, 8000, 8000), "f8", chunks=(1, 500, 500), fillvalue=2)[
+            4000, :500, :500
+        ] = 1
+        line = file.create_dataset("line", (1 << 36,), "f4", chunks=(1 << 24,))
+        line.dims[0].attach_scale(file.create_dataset("x", (1 << 36,), "f8", chunks=(1 << 24,)))
+    drawn, x, y = Drawing(halocline, "huge.h5:volume").field()
+    assert np.abs(drawn - np.where((x < 499) & (y < 499), 1, 2)).mean() < 0.01
+    assert "one cell in 262144" in Drawing(halocline, "huge.h5:line").texts[0]
+
+
+def test_an_animation_keeps_one_scale(halocline):
+    write_case("1", "u = u + 1")
+    halocline("run", "case.toml", *sets("output.snapshot_every=1"))
+    assert "3 frames" in halocline("plot", "case.out", "-o", "run.gif", "--fps", 4).stdout
+    movie = Image.open("run.gif")
+    assert (movie.n_frames, movie.info["duration"], movie.info["loop"]) == (3, 250, 0)
+    areas = [coloured_areas(frame) for frame in ImageSequence.Iterator(movie)]
+    for (field, bar), share in zip(areas, (1, 0.5, 0), strict=True):
+        np.testing.assert_array_equal(bar, areas[0][1])
+        assert np.abs(field[50, 50] - bar[round(share * (len(bar) - 1)), 5]).max() < 12
+    assert len(np.unique(areas[0][1][:, 5], axis=0)) > 100
+    assert "u at step 1, t = 1" in Drawing(halocline, "case.out", "--step", 1).texts
+
+
+def test_diagnostics_and_probes_are_lines(halocline):
+    halocline("run", "ripples.toml")
+    table = np.genfromtxt("ripples.out/diagnostics.csv", delimiter=",", names=True)
+    ((time, total),) = Drawing(halocline, "ripples.out/diagnostics.csv", "--field", "total").curves()
+    np.testing.assert_allclose(time, table["time"], atol=0.2)
+    np.testing.assert_allclose(total, table["total"], atol=np.ptp(total) / 300)
+    assert {"total", "change"} <= set(Drawing(halocline, "ripples.out/diagnostics.csv").texts)
+
+    with h5py.File("ripples.out/probes.h5") as file:
+        samples = file["line"][...]
+    drawing = Drawing(halocline, "ripples.out/probes.h5:line", "--points", "0,6")
+    assert {"x = 1, y = 40", "x = 90, y = 40"} <= set(drawing.texts)
+    np.testing.assert_allclose(
+        [y for _, y in drawing.curves()], samples.T[[0, 6]], atol=np.ptp(samples) / 200
+    )
+    halocline("plot", "ripples.out/probes.h5")
+    assert len(Image.open("probes.png").getcolors(1 << 20)) > 50
+
+
+def test_a_long_curve_keeps_its_spike_and_a_logarithm_straightens_a_decay(halocline):
+    np.save("spike.npy", np.arange(200_000) == 123_457)
+    ((x, y),) = Drawing(halocline, "spike.npy").curves()
+    assert y.max() == pytest.approx(1, abs=0.01) and x[y.argmax()] == pytest.approx(123_457, abs=200)
+    Path("decay.csv").write_text("n;r\n" + "".join(f"{n};1e-{n}\n" for n in range(12)) + "12;0\n13;nan\n")
+    drawing = Drawing(halocline, "decay.csv", "--log")
+    ((x, y),) = drawing.curves()
+    assert len(x) == 12 and np.corrcoef(x, y)[0, 1] < -0.9999 and "1e-10" in drawing.texts
+
+
+def test_names_and_units_stay_text_and_north_is_up(halocline):
+    with netCDF4.Dataset("map.nc", "w") as file:
+        for name, values in {"lat": [60, 50, 40], "lon": [0, 10]}.items():
+            file.createDimension(name, len(values))
+            file.createVariable(name, "f4", (name,))[:] = values
+        variable = file.createVariable("θ<b>&", "f4", ("lat", "lon"))
+        variable[:], variable.units = [[6, 6], [5, 5], [4, 4]], "°C</text>"
+    drawing = Drawing(halocline, "map.nc")
+    values, _, latitude = drawing.field()
+    np.testing.assert_allclose(values[:, :1], latitude / 10, atol=0.02)
+    assert latitude[0] > latitude[-1] and {"θ<b>& (°C</text>)", "lat", "lon"} <= set(drawing.texts)
+    halocline("plot", "map.nc")
+
+
+@pytest.mark.parametrize(
+    "values",
+    [[[7.0]], [[0.0] * 2] * 2, [[np.nan] * 2] * 2, [[1e308, -1.7e308]] * 2, [5e-324, 0], [np.inf, np.nan]],
+)
+def test_odd_values_still_give_a_picture(halocline, values):
+    np.save("odd.npy", values)
+    for flags in ([], ["--log"]):
+        texts = Drawing(halocline, "odd.npy", *flags).texts
+        assert "nan" not in Path("plot.svg").read_text().split("base64")[0] and len(texts) > 5
+        halocline("plot", "odd.npy", *flags)
+
+
+def test_mistakes_are_explained_and_no_file_is_lost(halocline):
+    halocline("run", "heat.toml")
+    Path("photo.png").write_text("mine")
+    Path("empty").mkdir()
+    for arguments, cause in [
+        ("heat.out -o photo.png", "--overwrite"),
+        ("heat.out -o heat.out/final.h5", ".png"),
+        ("heat.out -o absent/a.png", "No such file"),
+        ("absent.h5", "No such file"),
+        ("empty", "no snapshots"),
+        ("heat.toml", "heat.toml"),
+        ("heat.out --field v", "did you mean '/u'"),
+        ("heat.out --step 24", "the nearest is 25"),
+        ("heat.out --slice z=0", "no axis z"),
+        ("heat.out --slice x=7", "runs from 1.05556 to 1.94444"),
+        ("heat.out --slice w=1", "such as z=0.5"),
+        ("heat.out --slice ix=1,iy=1", "only one cell"),
+        ("heat.out --points 1", "no probe"),
+        ("heat.out --range 2,1", "a higher one"),
+        ("heat.out --range 0,1 --log", "above 0"),
+        ("heat.out/diagnostics.csv:totl", "did you mean 'total'"),
+    ]:
+        assert cause in halocline("plot", *arguments.split(), status=2).stderr
+    assert Path("photo.png").read_text() == "mine" and not Path("heat.png").exists()
+    halocline("plot", "heat.out", "-o", "photo.png", "--overwrite")
+    halocline("plot", "heat.out", "-o", "photo.png", "--range", "-1,1")
+    assert Image.open("photo.png").format == "PNG"

@@ -1,0 +1,15 @@
+# Without libFuzzer, each target only replays its corpus, which keeps every input that ever found a fault.
+function(halocline_fuzzer name)
+  add_executable(fuzz_${name} ${name}.cpp)
+  target_link_libraries(fuzz_${name} PRIVATE ${ARGN} fmt::fmt)
+  if(HALOCLINE_FUZZ)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_sources(fuzz_${name} PRIVATE replay.cpp)
+    halocline_test(corpus-${name} fuzz_${name} ${CMAKE_CURRENT_SOURCE_DIR}/corpus/${name})
+  endif()
+endfunction()
+
+halocline_fuzzer(expressions halocline_case)
+halocline_fuzzer(tables halocline_scaling)
+halocline_fuzzer(npy halocline_io)
