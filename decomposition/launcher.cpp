@@ -1,6 +1,6 @@
 #include "decomposition/launcher.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ctime>
 

@@ -1,6 +1,6 @@
 #include "decomposition/partition.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <optional>
 

@@ -1,6 +1,6 @@
 #include "io/array_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/error.hpp"
 #include "io/formats.hpp"

@@ -1,6 +1,6 @@
 #include "io/diagnostics_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace halocline {
 namespace {

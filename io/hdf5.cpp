@@ -1,6 +1,6 @@
 #include "io/hdf5.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <span>

@@ -1,5 +1,5 @@
 // Reads HDF5, with the conventions that netCDF-4 and MATLAB lay over it.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <hdf5_hl.h>
 
 #include "core/error.hpp"

@@ -1,7 +1,7 @@
 #include "io/parallel_file.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace halocline::h5 {
 
@@ -62,7 +62,8 @@ void ParallelFile::add_group(const std::string& name) {
 
 void ParallelFile::add_text(const std::string& name, const std::string& text) {
   const Handle type(H5Tcopy(H5T_C_S1));
-  H5Tset_size(type, std::max<std::size_t>(text.size(), 1));
+  // Without a zero at its end, netCDF reads on past it.
+  H5Tset_size(type, text.size() + 1);
   H5Tset_strpad(type, H5T_STR_NULLPAD);
   H5Tset_cset(type, H5T_CSET_UTF8);
   const hid_t dataset = create(name, type, Handle(H5Screate(H5S_SCALAR)), unfilled_dataset());

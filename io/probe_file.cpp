@@ -1,6 +1,6 @@
 #include "io/probe_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <hdf5_hl.h>
 
 #include "core/error.hpp"

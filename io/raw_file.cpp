@@ -1,6 +1,6 @@
 // Reads files that are one block of numbers: raw binary, and NumPy's .npy after its header.
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/error.hpp"
 #include "io/formats.hpp"

@@ -1,6 +1,6 @@
 #include "io/result_directory.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <functional>

@@ -1,6 +1,6 @@
 #include "io/results.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/diagnostics_file.hpp"
 #include "io/result_directory.hpp"

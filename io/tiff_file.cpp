@@ -1,5 +1,5 @@
 // Reads TIFF and BigTIFF. Only this file sees libtiff.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <tiffio.h>
 
 #include <bit>

@@ -1,7 +1,7 @@
 #include "io/volume_writer.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <hdf5_hl.h>
 #include <unistd.h>
 

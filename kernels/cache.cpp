@@ -1,6 +1,6 @@
 #include "kernels/cache.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <xxhash.h>
 
 #include "core/error.hpp"

@@ -1,6 +1,6 @@
 #include "kernels/cell_code.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <map>

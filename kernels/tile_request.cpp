@@ -1,6 +1,6 @@
 #include "kernels/tile_request.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/error.hpp"
 #include "core/text.hpp"

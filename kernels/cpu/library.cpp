@@ -1,7 +1,7 @@
 #include "kernels/cpu/library.hpp"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 
 #include "core/error.hpp"

@@ -1,6 +1,6 @@
 #include "kernels/cpu/sweeps.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -1,6 +1,6 @@
 #include "kernels/cpu/tile_plan.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 

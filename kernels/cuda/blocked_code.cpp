@@ -1,5 +1,5 @@
 // Writes the `Plan` that kernels/cuda/blocked.cuh runs.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.hpp"
 #include "kernels/cuda/blocked_plan.hpp"

@@ -1,5 +1,5 @@
 // Chooses the scheme and the tile of the time-blocked skeleton.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 

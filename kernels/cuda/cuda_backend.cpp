@@ -1,6 +1,6 @@
 #include "kernels/cuda/cuda_backend.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.hpp"
 #include "kernels/cuda/gpu_kernel.hpp"

@@ -1,6 +1,6 @@
 #include "kernels/cuda/kernel_design.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "kernels/cuda/kernel_design.hpp"
 #include "kernels/wavefront.hpp"

@@ -1,5 +1,5 @@
 // Fits weighted sums to sums.cuh: one sum, or one within a plane followed by one along z.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/text.hpp"
 #include "kernels/cuda/arguments.hpp"

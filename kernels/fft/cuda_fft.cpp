@@ -1,6 +1,6 @@
 // Transforms on a GPU. Only this file sees cuFFT.
 #include <cufft.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/late_library.hpp"
 #include "kernels/fft/overlap_save.hpp"

@@ -1,6 +1,6 @@
 #include "kernels/fft/overlap_save.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 

@@ -1,6 +1,6 @@
 #include "solver/run.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "api/caller.hpp"
 #include "core/process.hpp"

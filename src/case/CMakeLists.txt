@@ -3,3 +3,7 @@ halocline_layer(case
           kernels.cpp model.cpp points.cpp rules.cpp stability.cpp
   USES core lang
   ALONE tomlplusplus::tomlplusplus)
+# An Entry shares its value with its parent, so a reference into a temporary one stays good.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  target_compile_options(halocline_case PUBLIC -Wno-dangling-reference)
+endif()

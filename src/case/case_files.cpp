@@ -1,6 +1,6 @@
 #include "case/case_files.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "case/changes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "case/document.hpp"
 

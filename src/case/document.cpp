@@ -1,7 +1,7 @@
 // TOML text and overrides to a tree of entries. Only this file sees toml++.
 #include "case/document.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <toml++/toml.h>
 
 #include <sstream>

@@ -1,6 +1,6 @@
 #include "case/rules.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

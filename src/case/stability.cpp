@@ -1,6 +1,6 @@
 #include "case/stability.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

@@ -1,6 +1,6 @@
 #include "cli/arguments.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/flags.hpp"
 #include "draw/pictures.hpp"

@@ -1,5 +1,5 @@
 // What each command takes, and what its --help says.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/flags.hpp"
 
@@ -266,8 +266,8 @@ void add_commands(CLI::App& app, Command& chosen) {
               {"mpirun -np 2 halocline convolve scan.tif smooth.h5 --gaussian 1,2,2",
                "halocline convolve heat.out/final.h5:u edges.h5 --sobel x --mode wrap"});
   add_command(app, chosen, "submit", "Check a case, and queue it as a Slurm job", add_submit_flags,
-              {"halocline submit heat.toml --nodes 2 --gpus-per-node 4 --time 4h --requeue",
-               "halocline submit heat.toml --ntasks 16 --dry-run"});
+              {"halocline submit heat.toml -o long.out --nodes 2 --gpus-per-node 4 --time 4h --requeue",
+               "halocline submit heat.toml --overwrite --ntasks 16 --dry-run"});
   CLI::App& scale =
       add_command(app, chosen, "scale", "Measure strong or weak scaling, and fit Amdahl's law",
                   add_scale_flags, {"halocline scale heat.toml --strong --ranks 1,2 --repeats 3"});

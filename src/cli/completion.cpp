@@ -1,5 +1,5 @@
 // Shell completion, made from the commands' own definitions.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/flags.hpp"
 

@@ -1,6 +1,6 @@
 #include "cli/flag_values.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "plot/plot.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/commands.hpp"
 

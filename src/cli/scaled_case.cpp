@@ -1,6 +1,6 @@
 #include "cli/scaled_case.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace halocline::cli {
 namespace {

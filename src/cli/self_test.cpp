@@ -1,6 +1,6 @@
 #include "cli/self_test.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

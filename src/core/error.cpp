@@ -1,6 +1,6 @@
 #include "core/error.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 #include <new>

@@ -1,6 +1,6 @@
 #include "core/number_table.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 #include <span>

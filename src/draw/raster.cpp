@@ -1,5 +1,5 @@
 // Turns figures into pixels. Only this file sees FreeType, which fills lines and discs as it does letters.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <ft2build.h>
 #include FT_FREETYPE_H
 #include FT_OUTLINE_H

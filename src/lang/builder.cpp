@@ -1,6 +1,6 @@
 #include "lang/builder.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "lang/optimise.hpp"
 

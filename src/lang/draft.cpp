@@ -1,6 +1,6 @@
 #include "lang/draft.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace halocline {
 

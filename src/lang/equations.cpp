@@ -1,6 +1,6 @@
 #include "lang/equations.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -1,5 +1,5 @@
 // The functions that an expression can call.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <numbers>

@@ -1,6 +1,6 @@
 #include "lang/stage_writer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numbers>
 

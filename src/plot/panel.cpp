@@ -19,7 +19,7 @@ draw::Scale decades_scale(const std::string& title, Range range) {
   range = {std::clamp(range.lo, 1e-290, 1e290), std::clamp(range.hi, 1e-290, 1e290)};
   const double decades = std::log10(range.hi) - std::log10(range.lo);
   std::vector<double> ticks;
-  for (const draw::Tick& tick : draw::linear_scale("", range.lo, range.hi, false).ticks) {
+  for (const draw::Tick& tick : draw::linear_scale("", range.lo / 1.05, range.hi * 1.05, false).ticks) {
     if (decades < 1) ticks.push_back(tick.value);
   }
   const int every = 1 + static_cast<int>(decades / 8);

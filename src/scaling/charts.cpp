@@ -1,6 +1,6 @@
 #include "scaling/charts.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

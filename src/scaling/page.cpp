@@ -1,6 +1,6 @@
 #include "scaling/page.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "draw/pictures.hpp"
 

@@ -1,6 +1,6 @@
 #include "scaling/report_files.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "scaling/charts.hpp"
 #include "scaling/json.hpp"

@@ -1,6 +1,6 @@
 #include "scaling/study_runs.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

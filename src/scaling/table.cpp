@@ -1,6 +1,6 @@
 #include "scaling/table.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace halocline::scaling {
 namespace {

@@ -1,6 +1,6 @@
 #include "slurm/site_profile.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "case/document.hpp"
 #include "core/error.hpp"

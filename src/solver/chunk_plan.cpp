@@ -1,6 +1,6 @@
 #include "solver/chunk_plan.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "decomposition/partition.hpp"
 #include "device/host_resources.hpp"

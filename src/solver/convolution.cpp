@@ -1,6 +1,6 @@
 #include "solver/convolution.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "solver/filter_stream.hpp"

@@ -1,6 +1,6 @@
 #include "solver/machine.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <thread>
 

@@ -1,6 +1,6 @@
 #include "solver/resume.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ranges>
 

@@ -1,6 +1,6 @@
 #include "solver/tuning.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "lang/limits.hpp"
 

@@ -1,5 +1,5 @@
 // The largest stable steps are the textbook ones.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -233,6 +233,10 @@ def test_a_long_curve_keeps_its_spike_and_a_logarithm_straightens_a_decay(halocl
     drawing = Drawing(halocline, "decay.csv", "--log")
     ((x, y),) = drawing.curves()
     assert len(x) == 12 and np.corrcoef(x, y)[0, 1] < -0.9999 and "1e-10" in drawing.texts
+    np.save("flat.npy", [0.31, 0.311, 0.312])
+    assert Drawing(halocline, "flat.npy", "--log").curves()[0][1] == pytest.approx(
+        [0.31, 0.311, 0.312], abs=1e-3
+    )
 
 
 def test_names_and_units_stay_text_and_north_is_up(halocline):

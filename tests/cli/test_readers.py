@@ -56,6 +56,10 @@ def test_xarray_has_named_coordinates(moved, engine):
     folder, fields = moved
     with xarray.open_dataset(folder / "final.h5", engine=engine) as data:
         assert (data.attrs["step"], data.attrs["time"]) == (4, 2)
+        with h5py.File(folder / "final.h5") as file:
+            text = file["case"][()]
+            assert file["case"].dtype.itemsize > len(text)
+        assert data["case"].item() in (text, text.decode())
         for name, axes in fields.items():
             field = data[name]
             assert [dimension.removesuffix("_staggered") for dimension in field.dims] == list(axes)

@@ -1,5 +1,5 @@
 // The input is the text of a model, so it goes through the parser, the lowering and the optimiser.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "case/case.hpp"
 #include "core/error.hpp"

@@ -1,5 +1,5 @@
 // What `equations`, staggering and the further operators mean, through the reference evaluator.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,5 +1,5 @@
 // What expressions and statements mean, through the reference evaluator.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <numbers>

@@ -1,5 +1,5 @@
 // Sources and probes, through the reference evaluator.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

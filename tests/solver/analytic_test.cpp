@@ -1,5 +1,5 @@
 // Results against closed forms.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <numbers>

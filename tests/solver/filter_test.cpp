@@ -1,5 +1,5 @@
 // Filters give the reference evaluator's bits on every back end, however the grid is cut into chunks.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "kernels/fft/overlap_save.hpp"
 #include "solver/filter_stream.hpp"

@@ -1,5 +1,5 @@
 // The promise: every back end, rank count and depth gives the reference evaluator's bits.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <numeric>

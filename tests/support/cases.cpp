@@ -1,6 +1,6 @@
 #include "tests/support/cases.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 #include <numeric>

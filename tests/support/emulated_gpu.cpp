@@ -1,6 +1,6 @@
 #include "tests/support/emulated_gpu.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <ucontext.h>
 
 #include <cstring>
