@@ -79,13 +79,15 @@ class ArrayReader {
       throw InputError(fmt::format("--slice: {} has no axis {}", array_.name, axis));
     const Index length = size_[slice.axis];
     const auto scale = slice.is_index ? std::nullopt : file_.scale_of(array_, slice.axis);
-    const std::vector<double> all = coordinates(scale, {{}, size_}, slice.axis);
+    const std::vector<double> all =
+        scale ? file_.read_all(*scale) : std::vector{0.0, static_cast<double>(length - 1)};
     const auto [least, most] = std::ranges::minmax(all);
     const double half_a_cell = length > 1 ? 0.51 * (most - least) / static_cast<double>(length - 1) : 0.5;
     if (!(slice.at >= least - half_a_cell && slice.at <= most + half_a_cell)) {
       throw InputError(fmt::format("--slice: {:g} is outside {}, whose {} runs from {:g} to {:g}", slice.at,
                                    array_.name, axis_name(scale, slice.axis), least, most));
     }
+    if (!scale) return std::clamp<Index>(std::llround(slice.at), 0, length - 1);
     return std::ranges::min_element(all, {}, [&](double at) { return std::abs(at - slice.at); }) -
            all.begin();
   }
