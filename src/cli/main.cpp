@@ -37,6 +37,14 @@ bool stops_in_order(Names arguments) {
   return arguments[0] == "run" || (arguments[0] == "scale" && !contains({"report", "predict"}, arguments[1]));
 }
 
+/// Until `catch_stop_signals`.
+void hold_back(int signal) {
+  sigset_t held;
+  sigemptyset(&held);
+  sigaddset(&held, signal);
+  pthread_sigmask(SIG_BLOCK, &held, nullptr);
+}
+
 /// Whether this process should go on.
 bool is_properly_launched(const Command& command, const Console& console) {
   const auto copy = detect_lone_copy(console.communicator.size());
@@ -68,9 +76,16 @@ ExitStatus run_command(const Names& arguments) {
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): see abort_job
   // Before MPI starts, which takes a while.
-  if (halocline::cli::stops_in_order({argv + 1, argv + argc})) halocline::catch_stop_signals();
+  const bool heeds_signals = halocline::cli::stops_in_order({argv + 1, argv + argc});
+  if (heeds_signals) {
+    halocline::catch_stop_signals();
+    halocline::cli::hold_back(SIGUSR1);
+  }
   halocline::start_hdf5();
   const halocline::MpiSession session;
+  // And again, since MPI's look at the hardware can load an OpenCL driver, whose LLVM takes SIGUSR1 for
+  // itself.
+  if (heeds_signals) halocline::catch_stop_signals();
   std::set_terminate(halocline::cli::abort_job);
   std::signal(SIGXFSZ, SIG_IGN);  // a write past `ulimit -f` then fails with a message
   return static_cast<int>(halocline::cli::run_command({argv + 1, argv + argc}));

@@ -17,6 +17,8 @@ struct Budget {
   double device = 0;
   /// By how much that exceeds what was asked for.
   double excess = 0;
+  /// Rather than refuse even the smallest piece, a GPU's context is left out of the count.
+  double device_at_most = device;
 };
 
 /// What a rank's share of the memory leaves for the pieces, and by how much they then overrun it.
@@ -40,7 +42,8 @@ Budget budget_for(const ArrayInfo& input, const Machine& machine, double memory)
   const auto [device, device_excess] =
       after_fixed(memory / machine.sharers, machine.device->context_bytes() + stacks_and_kernels);
   return {communicator.minimum(host), communicator.minimum(std::min(device, free_on_device)),
-          communicator.maximum(std::max(host_excess * on_host, device_excess * machine.sharers))};
+          communicator.maximum(std::max(host_excess * on_host, device_excess * machine.sharers)),
+          communicator.minimum(std::min(memory / machine.sharers, free_on_device))};
 }
 
 /// The work of reading, for each cell of a chunk. Starting a row or a plane costs as much as many cells.
@@ -105,11 +108,14 @@ ChunkPlan plan_chunks(const FilterJob& job, const ArrayInfo& input, ChunkFilter&
     const auto smaller = shrunk(job, input, filter.unit(), chunk);
     if (fits && (!smaller || bytes <= small_enough || overhead(job, input, *smaller) > acceptable_overhead))
       return {block, chunk, bytes, budget.excess};
+    if (!smaller && !on_host && on_device <= budget.device_at_most && arrays <= budget.host)
+      return {block, chunk, bytes, budget.excess + (on_device - budget.device) * machine.sharers};
     if (!smaller) {
       throw SharedError(InputError(fmt::format(
           "with this kernel, the smallest piece of the volume needs {} of memory on each rank, but {} is "
           "left for it; {}",
-          format_bytes(on_device), format_bytes(on_host ? budget.host : std::min(budget.host, budget.device)),
+          format_bytes(on_device),
+          format_bytes(on_host ? budget.host : std::min(budget.host, budget.device_at_most)),
           memory > 0 ? "raise --memory" : "use fewer ranks on each host")));
     }
     chunk = *smaller;

@@ -285,6 +285,33 @@ def test_a_signal_stops_all_ranks_at_one_checkpoint(halocline, name, ranks, targ
     assert_goes_on_from_where_it_stopped(halocline)
 
 
+THIEF = """
+#include <dlfcn.h>
+#include <signal.h>
+#include <unistd.h>
+static void swallow(int) {}
+extern "C" int MPI_Init_thread(int* count, char*** words, int wanted, int* given) {
+  signal(SIGUSR1, swallow);
+  if (EARLY) kill(getpid(), SIGUSR1);
+  return ((decltype(&MPI_Init_thread))dlsym(RTLD_NEXT, "MPI_Init_thread"))(count, words, wanted, given);
+}
+"""
+
+
+@pytest.mark.parametrize("early", [0, 1])
+def test_a_library_that_mpi_loads_cannot_take_the_signal(halocline, early):
+    compiler = ["c++", "-shared", "-fPIC", f"-DEARLY={early}", "-o", "thief.so", "-xc++", "-"]
+    subprocess.run(compiler, input=THIEF, text=True, check=True)
+    with start(*ENDLESS, "--threads", 1, LD_PRELOAD=os.path.abspath("thief.so")) as run:
+        try:
+            if not early:
+                wait_for((OUT / "snapshot_00000000.h5").exists)
+                run.send_signal(signal.SIGUSR1)
+            assert "stopped by SIGUSR1" in run.communicate(timeout=60)[0]
+        finally:
+            run.kill()
+
+
 @pytest.mark.parametrize("source", ["flag", "slurm"])
 def test_a_run_stops_before_its_time_is_up(halocline, source):
     flags = ["--walltime", "1s"] if source == "flag" else []

@@ -180,7 +180,7 @@ class CaseWriter {
 
   std::string equations() {
     std::string text =
-        fmt::format("integrator = '{}'\n", dice_.pick<std::string>({"euler", "heun", "ssprk3", "rk4"}));
+        fmt::format("integrator = '{}'\n", dice_.pick<std::string_view>({"euler", "heun", "ssprk3", "rk4"}));
     text += "equations = \"\"\"\n";
     for (const std::string& name : assigned_) {
       const auto left = dice_.pick<std::string>({"d/dt ", "d/dt ", "d2/dt2 ", name == "u" ? "d/dt " : ""});
