@@ -83,7 +83,7 @@ class ArrayReader {
         scale ? file_.read_all(*scale) : std::vector{0.0, static_cast<double>(length - 1)};
     const auto [least, most] = std::ranges::minmax(all);
     const double half_a_cell = length > 1 ? 0.51 * (most - least) / static_cast<double>(length - 1) : 0.5;
-    if (!(slice.at >= least - half_a_cell && slice.at <= most + half_a_cell)) {
+    if (std::isnan(slice.at) || slice.at < least - half_a_cell || slice.at > most + half_a_cell) {
       throw InputError(fmt::format("--slice: {:g} is outside {}, whose {} runs from {:g} to {:g}", slice.at,
                                    array_.name, axis_name(scale, slice.axis), least, most));
     }

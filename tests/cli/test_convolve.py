@@ -176,6 +176,7 @@ def test_a_limit_that_the_program_itself_fills_gets_a_warning(halocline):
     assert warning not in halocline("convolve", "in.npy", "high.h5", "--box", 3, "--memory", "16G").stderr
 
 
+@pytest.mark.skipif("HALOCLINE_TEST_SANITIZED" in os.environ, reason="the sanitizers' own memory would count")
 def test_a_volume_four_times_the_memory_runs_within_it(halocline):
     shape, memory = (160, 640, 1024), 100 << 20
     plane = np.random.default_rng(5).random(shape[1:], dtype="f4")
