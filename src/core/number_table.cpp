@@ -25,6 +25,19 @@ char separator_of(const std::string& line) {
   return line.find(',') != std::string::npos ? ',' : ' ';
 }
 
+/// Also true of 1,250.5 and 5%, which are refused: a column of those must not be passed over as names.
+bool looks_numeric(std::string_view cell) {
+  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+  std::string plain;
+  for (std::size_t at = 0; at < cell.size();) {
+    const std::size_t first = std::min(cell.find_first_not_of(",. '\u202F\u2019", at), cell.size());
+    const auto digits = std::ranges::find_if_not(cell.substr(first), is_digit) - (cell.begin() + first);
+    if (first > at && digits == 3) at = first;  // a mark between thousands
+    plain += cell[at++];
+  }
+  return number_in(std::string(trimmed(plain, " %"))).has_value();
+}
+
 /// The columns that have a number in some row. Under a heading, any other holds names or remarks.
 std::vector<std::size_t> numeric_columns(std::span<const TextLine> rows, char separator,
                                          std::size_t columns) {
@@ -32,7 +45,7 @@ std::vector<std::size_t> numeric_columns(std::span<const TextLine> rows, char se
   for (const TextLine& row : rows) {
     const Names cells = cells_of(row.text, separator);
     for (std::size_t k = 0; k < std::min(columns, cells.size()); ++k)
-      has_number[k] = has_number[k] || number_in(cells[k]);
+      has_number[k] = has_number[k] || number_in(cells[k]) || looks_numeric(cells[k]);
     if (std::ranges::count(has_number, false) == 0) break;
   }
   std::vector<std::size_t> numeric;
@@ -73,9 +86,11 @@ NumberTable parse_number_table(std::string_view bytes, const std::string& file) 
     }
     for (const std::size_t column : columns) {
       const auto value = number_in(cells[column]);
-      if (!value)
-        throw InputError(
-            fmt::format("{}:{}: expected a number, but found '{:.40}'", file, number, cells[column]));
+      if (!value) {
+        throw InputError(fmt::format(
+            "{}:{}: expected a number, but found '{:.40}'{}", file, number, cells[column],
+            looks_numeric(cells[column]) ? "; save it without thousands separators or a percent sign" : ""));
+      }
       table.values.push_back(*value);
     }
   }

@@ -23,11 +23,13 @@ std::vector<Panel> table_panels(const ArrayName& name, const Request& request) {
     return values;
   };
 
-  const std::string across = contains(headers, "time") ? "time" : headers[0];
+  const auto time = std::ranges::find(headers, "time", lower_case);
+  const std::string across = time != headers.end() ? *time : headers[0];
   Names chosen = request.fields;
   if (chosen.empty()) {
     chosen = headers;
-    std::erase_if(chosen, [&](const std::string& header) { return header == across || header == "step"; });
+    std::erase_if(
+        chosen, [&](const std::string& header) { return header == across || lower_case(header) == "step"; });
   }
   if (chosen.empty()) throw InputError(fmt::format("{} has nothing to draw against '{}'", path, across));
   if (chosen.size() > most_panels)

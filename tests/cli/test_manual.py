@@ -181,3 +181,18 @@ def test_fish_completes(shell):
             f"source '{ROOT}/packaging/completion/halocline.fish'; complete -C 'halocline {line}'", "fish"
         )
         assert set(words) <= {line.split("\t")[0] for line in found.splitlines()}
+
+
+@pytest.mark.skipif(not shutil.which("zsh"), reason="there is no zsh")
+def test_zsh_completes(shell):
+    Path("case.toml").touch()
+    # Completion needs a terminal. There the command only prints its last word.
+    script = r"""zmodload zsh/zpty; zpty z 'ZDOTDIR=. zsh -f -i'
+        zpty -w z 'autoload compinit; compinit -u; source <(halocline completion zsh)'
+        zpty -w z 'halocline() { print "<$@[-1]>" $((6 * 7))done }'"""
+    single = {line: words for line, words in COMPLETIONS.items() if len(words) == 1} | {
+        "run ca": ["case.toml"]
+    }
+    for line in single:
+        script += f"\nzpty -w z 'halocline {line}\t'; zpty -r -m z seen '*42done*'; print -r -- $seen"
+    assert re.findall(r"<(\S*)> 42done", shell(script, "zsh")) == [words[0] for words in single.values()]

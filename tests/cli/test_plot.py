@@ -225,6 +225,12 @@ def test_diagnostics_and_probes_are_lines(halocline):
     assert len(Image.open("probes.png").getcolors(1 << 20)) > 50
 
 
+def test_time_is_found_in_any_letter_case(halocline):
+    Path("log.csv").write_text("STEP;Mass;Time\n0;4;0\n10;5;0,5\n20;7;1\n")
+    (curve,) = Drawing(halocline, "log.csv").curves()
+    np.testing.assert_allclose(curve, [[0, 0.5, 1], [4, 5, 7]], atol=0.02)
+
+
 def test_a_long_curve_keeps_its_spike_and_a_logarithm_straightens_a_decay(halocline):
     np.save("spike.npy", np.arange(200_000) == 123_457)
     ((x, y),) = Drawing(halocline, "spike.npy").curves()

@@ -40,11 +40,21 @@ TEST_CASE("a table reads alike however it was saved") {
 
 TEST_CASE("a table that cannot be read is refused with its line") {
   CHECK(refusal("1,2\n\n3\n4,5") == "t.csv:3: this line has 1 column, but line 1 has 2");
-  CHECK(refusal("1;2\n1.000,5;3") == "t.csv:2: expected a number, but found '1.000,5'");
   CHECK(refusal("1,,2\n3,4,5") == "t.csv:1: expected a number, but found ''");
   CHECK(refusal("1,2o\n3,4") == "t.csv:1: expected a number, but found '2o'");
   CHECK(refusal("1,2\n#DIV/0!,4\n5,6") == "t.csv:2: expected a number, but found '#DIV/0!'");
   CHECK(refusal("x,y\n# nothing\n") == "t.csv has no numbers");
+}
+
+TEST_CASE("a column of formatted numbers is refused, and not passed over as names") {
+  for (const std::string cell :
+       {"1,250.5", "-1.250,5", "1 250", "1\u202F250,5", "1'250'000", "5%", "2,5 %"}) {
+    CHECK(refusal("x;y;z\n1;" + cell + ";3") ==
+          "t.csv:2: expected a number, but found '" + cell +
+              "'; save it without thousands separators or a percent sign");
+  }
+  for (const std::string name : {"01.02.2024", "2024-02-01", "12:30", "Well 100", "100 A"})
+    CHECK(parse_number_table("x;name;z\n1;" + name + ";3", "t.csv").values == std::vector{1.0, 3.0});
 }
 
 }  // namespace halocline
