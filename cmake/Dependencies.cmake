@@ -3,7 +3,8 @@ find_package(MPI REQUIRED COMPONENTS C CXX)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 set(HDF5_PREFER_PARALLEL ON)
-find_package(HDF5 REQUIRED COMPONENTS C HL)
+# Unless it is QUIET, FindHDF5 gives up when h5pcc cannot compile a file whose path has a space.
+find_package(HDF5 QUIET REQUIRED COMPONENTS C HL)
 if(NOT HDF5_IS_PARALLEL)
   message(FATAL_ERROR "The HDF5 in ${HDF5_INCLUDE_DIRS} is serial. Install a parallel build "
                       "(libhdf5-openmpi-dev), or point HDF5_ROOT at one.")
@@ -49,4 +50,4 @@ if(HALOCLINE_NCCL AND NOT HALOCLINE_NCCL STREQUAL "AUTO" AND NOT HALOCLINE_HAS_N
   message(FATAL_ERROR "HALOCLINE_NCCL is on, but CUDA or NCCL was not found. Point NCCL_ROOT at NCCL.")
 endif()
 
-message(STATUS "Halocline: CUDA ${HALOCLINE_HAS_CUDA}, NCCL ${HALOCLINE_HAS_NCCL}")
+message(STATUS "Halocline: HDF5 ${HDF5_VERSION}, CUDA ${HALOCLINE_HAS_CUDA}, NCCL ${HALOCLINE_HAS_NCCL}")

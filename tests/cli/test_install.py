@@ -72,6 +72,12 @@ def test_a_moved_prefix_runs_and_builds_the_coupling_example(halocline):
     assert set(exported) == {"halocline::Solver", "halocline::run"}
 
 
+def test_a_build_folder_may_have_a_space_in_its_path(halocline):
+    compiler = f"-DCMAKE_CXX_COMPILER={setting('CMAKE_CXX_COMPILER')}"
+    found = call("cmake", "-G", setting("CMAKE_GENERATOR"), "-S", ROOT, "-B", "my build", compiler)
+    assert re.search(r"Halocline: HDF5 \d", found)
+
+
 def package(generator):
     call("cpack", "--config", BUILD / "CPackConfig.cmake", "-G", generator, "-B", Path("packages").absolute())
     (path,) = Path("packages").glob("halocline*")
