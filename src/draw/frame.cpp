@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 namespace halocline::draw {
 
@@ -18,11 +19,12 @@ double Scale::value(double share) const {
 
 Scale linear_scale(std::string title, double lo, double hi, bool widens, const std::string& unit) {
   constexpr double most_intervals = 7;
+  constexpr double largest = std::numeric_limits<double>::max();  // a common fill value
   const double size = std::max(std::abs(lo), std::abs(hi));
   if (!(hi - lo > std::max(1e-14 * size, 1e-300))) {
     const double margin = size > 1e-300 ? size / 100 : 1;
-    lo -= margin;
-    hi += margin;
+    lo = std::max(lo - margin, -largest);
+    hi = std::min(hi + margin, largest);
   }
   const double least = hi / most_intervals - lo / most_intervals;
   const double decade = std::floor(std::log10(least));
@@ -35,7 +37,8 @@ Scale linear_scale(std::string title, double lo, double hi, bool widens, const s
     scale.lo = std::floor(lo / step + 1e-9) * step;
     scale.hi = std::ceil(hi / step - 1e-9) * step;
   }
-  const int digits = std::clamp(static_cast<int>(std::floor(std::log10(size + step)) - decade) + 1, 5, 17);
+  const auto digits = static_cast<int>(
+      std::clamp(std::floor(std::log10(std::min(size + step, largest))) - decade + 1, 5.0, 17.0));
   const double first = std::ceil(scale.lo / step - 1e-9);
   for (int k = 0; k < 2 * most_intervals && first + k <= scale.hi / step + 1e-9; ++k) {
     const double value = (first + k) * step + 0.0;  // never -0
@@ -45,7 +48,7 @@ Scale linear_scale(std::string title, double lo, double hi, bool widens, const s
 }
 
 Scale logarithmic_scale(std::string title, double lo, double hi, std::span<const double> values) {
-  const double margin = std::max(std::pow(hi / lo, 0.04), 1.05);
+  const double margin = std::clamp(std::pow(hi / lo, 0.04), 1.05, 1e10);
   Scale scale{std::move(title), lo / margin, hi * margin, true};
   for (const double value : values) {
     const double share = scale.share(value);

@@ -46,8 +46,8 @@ void add_colour_bar(Figure& figure, const Scale& scale, const Rectangle& place) 
 Figure to_figure(const HeatMap& map) {
   constexpr double longest = 512;
   constexpr double most_stretched = 5;
-  const double shape =
-      std::clamp(std::abs((map.x.hi - map.x.lo) / (map.y.hi - map.y.lo)), 1 / most_stretched, most_stretched);
+  const double shape = std::clamp(std::abs((map.x.hi / 2 - map.x.lo / 2) / (map.y.hi / 2 - map.y.lo / 2)),
+                                  1 / most_stretched, most_stretched);
   const double width = std::round(longest * std::min(shape, 1.0));
   const double height = std::round(longest / std::max(shape, 1.0));
   const double left = std::ceil(scale_width(map.y));

@@ -16,6 +16,7 @@ from PIL import Image, ImageSequence
 from scipy import ndimage
 
 SVG = "{http://www.w3.org/2000/svg}"
+LARGEST = np.finfo(float).max
 
 
 def write_case(
@@ -261,13 +262,16 @@ def test_names_and_units_stay_text_and_north_is_up(halocline):
 
 @pytest.mark.parametrize(
     "values",
-    [[[7.0]], [[0.0] * 2] * 2, [[np.nan] * 2] * 2, [[1e308, -1.7e308]] * 2, [5e-324, 0], [np.inf, np.nan]],
+    [[7.0], [0.0] * 2, [np.nan] * 2, [LARGEST, -LARGEST], [LARGEST] * 2, [-LARGEST] * 2]
+    + [[5e-324, LARGEST], [5e-324, 0], [np.inf, np.nan]],
 )
-def test_odd_values_still_give_a_picture(halocline, values):
-    np.save("odd.npy", values)
+@pytest.mark.parametrize("axes", [1, 2])
+def test_odd_values_still_give_a_picture(halocline, values, axes):
+    np.save("odd.npy", values if axes == 1 else [values] * len(values))
     for flags in ([], ["--log"]):
         texts = Drawing(halocline, "odd.npy", *flags).texts
-        assert "nan" not in Path("plot.svg").read_text().split("base64")[0] and len(texts) > 5
+        assert not re.search(r"\b(nan|inf)\b", re.sub('base64[^"]*', "", Path("plot.svg").read_text()))
+        assert len(texts) > 5
         halocline("plot", "odd.npy", *flags)
 
 
