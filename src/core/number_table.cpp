@@ -27,7 +27,6 @@ char separator_of(const std::string& line) {
 
 /// Also true of 1,250.5 and 5%, which are refused: a column of those must not be passed over as names.
 bool looks_numeric(std::string_view cell) {
-  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
   std::string plain;
   for (std::size_t at = 0; at < cell.size();) {
     const std::size_t first = std::min(cell.find_first_not_of(",. '\u202F\u2019", at), cell.size());

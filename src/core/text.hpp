@@ -21,6 +21,8 @@ std::string joined(const Names& names, std::string_view separator = ", ");
 std::vector<std::string> split(std::string_view text, char separator);
 bool contains(const Names& names, std::string_view name);
 
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
 /// A letter or underscore, then letters, digits and underscores.
 bool is_identifier(std::string_view text);
 

@@ -46,6 +46,7 @@ void add_colour_bar(Figure& figure, const Scale& scale, const Rectangle& place) 
 Figure to_figure(const HeatMap& map) {
   constexpr double longest = 512;
   constexpr double most_stretched = 5;
+  // Halved, since a whole span can overflow.
   const double shape = std::clamp(std::abs((map.x.hi / 2 - map.x.lo / 2) / (map.y.hi / 2 - map.y.lo / 2)),
                                   1 / most_stretched, most_stretched);
   const double width = std::round(longest * std::min(shape, 1.0));

@@ -6,12 +6,13 @@
 #include <array>
 #include <charconv>
 
+#include "core/text.hpp"
+
 namespace halocline {
 namespace {
 
 using Kind = Token::Kind;
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_word(char c) { return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
 
 Token token_at(Kind kind, std::string_view text, std::size_t begin, std::size_t end) {

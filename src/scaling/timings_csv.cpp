@@ -28,7 +28,7 @@ int fit_for_ranks(const Names& words) {
 /// The seconds in the unit that a heading ends with, or 0.
 double unit_in(const Names& words) {
   return words.empty() || contains(words, "per") || words.back() == "m" || words.back() == "d" ||
-                 std::isdigit(static_cast<unsigned char>(words.back()[0])) != 0
+                 is_digit(words.back()[0])
              ? 0
              : parse_duration("1" + (words.back() == "secs" ? "s" : words.back())).value_or(0);
 }
@@ -116,9 +116,8 @@ class TimingsReader {
     const Names lines = split(text_, '\n');
     for (std::size_t number = 1; number <= lines.size(); ++number) {
       const bool is_remark = trimmed(lines[number - 1]).starts_with('#');
-      if (best > 0 && std::isdigit(static_cast<unsigned char>(
-                          (std::string(trimmed(lines[number - 1], " \t,;\"")) + " ")[0])) != 0)
-        break;
+      const std::string_view content = trimmed(lines[number - 1], " \t,;\"");
+      if (best > 0 && !content.empty() && is_digit(content[0])) break;
       for (const char separator : {';', '\t', ',', ' '}) {
         const Names cells = cells_of(
             std::string(is_remark ? trimmed(lines[number - 1], "# ") : lines[number - 1]), separator);

@@ -40,6 +40,9 @@ TEST_CASE("a table reads alike however it was saved") {
 
 TEST_CASE("a table that cannot be read is refused with its line") {
   CHECK(refusal("1,2\n\n3\n4,5") == "t.csv:3: this line has 1 column, but line 1 has 2");
+  CHECK(refusal("1;2\n1.000,5;3") ==
+        "t.csv:2: expected a number, but found '1.000,5'; save it without thousands separators or a percent "
+        "sign");
   CHECK(refusal("1,,2\n3,4,5") == "t.csv:1: expected a number, but found ''");
   CHECK(refusal("1,2o\n3,4") == "t.csv:1: expected a number, but found '2o'");
   CHECK(refusal("1,2\n#DIV/0!,4\n5,6") == "t.csv:2: expected a number, but found '#DIV/0!'");
