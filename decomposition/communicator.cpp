@@ -49,6 +49,8 @@ MpiSession::MpiSession() {
   environment_without_mpi();
   // Started without a launcher, Open MPI would fork a daemon that one rank has no use for.
   setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+  // All such processes would share one session directory, and one that ends removes it under one that starts.
+  if (!can_find_ranks()) setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
   // Shared file pointers are never used, and this kind overflows a buffer on a long path.
   setenv("OMPI_MCA_sharedfp", "^lockedfile", 0);
   // Open MPI would see Slurm and abort. As one rank it starts, and several such copies are then explained.

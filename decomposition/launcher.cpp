@@ -44,9 +44,9 @@ std::optional<LoneCopy> detect_lone_copy(int ranks) {
   return std::nullopt;
 }
 
-bool is_step_without_mpi() {
-  return environment("SLURM_STEP_NUM_TASKS") && !environment("PMIX_RANK") && !environment("PMI_RANK");
-}
+bool can_find_ranks() { return environment("PMIX_RANK") || environment("PMI_RANK"); }
+
+bool is_step_without_mpi() { return environment("SLURM_STEP_NUM_TASKS") && !can_find_ranks(); }
 
 std::optional<double> seconds_left_in_job() {
   const Index end = variable_number("SLURM_JOB_END_TIME").value_or(0);

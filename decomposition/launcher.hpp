@@ -15,7 +15,10 @@ struct LoneCopy {
 /// From the variables that launchers set. `ranks` is what MPI believes.
 std::optional<LoneCopy> detect_lone_copy(int ranks);
 
-/// Whether srun has started this process without the means to find other ranks.
+/// Whether a launcher has given this process the means to find other ranks.
+bool can_find_ranks();
+
+/// Whether srun has started this process without those means.
 bool is_step_without_mpi();
 
 /// The seconds until Slurm ends this job, if it has said when.

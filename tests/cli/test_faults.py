@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import signal
+import socket
 import subprocess
 import time
 from pathlib import Path
@@ -20,6 +21,13 @@ def refusal(halocline, *arguments, ranks=1, **environment):
     assert message.count("halocline: error: ") == 1
     assert not Path("heat.out").exists()
     return message
+
+
+def test_runs_without_a_launcher_share_no_session_directory(halocline):
+    # A file in its place fails every time, where a race for it fails now and then.
+    Path("tmp").mkdir()
+    Path(f"tmp/ompi.{socket.gethostname().split('.')[0]}.{os.getuid()}").touch()
+    assert "finished 25 steps" in halocline("run", "heat.toml", TMPDIR=str(Path("tmp").absolute())).stdout
 
 
 def test_a_mistake_is_reported_once(halocline):
