@@ -48,8 +48,13 @@ std::optional<Compiler> host_compiler() {
   for (const std::string& program : chosen ? Names{*chosen} : Names{"c++", "g++", "clang++"}) {
     const ProgramResult version = run_program({.words = {program, "--version"}, .is_sheltered = true});
     if (version.status != 0) continue;
-    const Names identity{version.output, joined(compiler_flags()), processor_property("model name"),
-                         processor_property("flags"), processor_property("Features")};
+    // A wrapper that adds flags reports the version of the compiler behind it, so the name counts too.
+    const Names identity{program,
+                         version.output,
+                         joined(compiler_flags()),
+                         processor_property("model name"),
+                         processor_property("flags"),
+                         processor_property("Features")};
     return Compiler{.name = split(version.output, '\n')[0],
                     .identity = joined(identity),
                     .compile = [program](const std::string& code) { return compile(program, code); }};

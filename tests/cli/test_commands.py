@@ -55,6 +55,13 @@ def test_check_fills_the_cache(halocline):
     assert not Path("calls").exists()
 
 
+def test_a_wrapper_does_not_get_the_kernels_of_the_compiler_behind_it(halocline):
+    environment = counting_compiler()
+    halocline("run", "heat.toml", "--backend", "cpu", **environment | {"HALOCLINE_CXX": "c++"})
+    halocline("run", "heat.toml", "--backend", "cpu", "-o", "wrapped", **environment)
+    assert Path("calls").read_text() == "compiled\n"
+
+
 def test_runs_that_start_cold_together_share_a_cache(halocline):
     environment = os.environ | {"HALOCLINE_CACHE": "cache"}
     runs = [
