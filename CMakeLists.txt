@@ -5,6 +5,7 @@ project(Halocline VERSION 0.1.0
 set(HALOCLINE_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")
 set(HALOCLINE_NCCL AUTO CACHE STRING "Build the NCCL transport: AUTO, ON or OFF")
 option(HALOCLINE_TESTS "Build the tests" ON)
+option(HALOCLINE_SANITIZED_TESTS "Add a short pass of the tests under the sanitizers" OFF)
 option(HALOCLINE_FUZZ "Link the fuzz targets with libFuzzer" OFF)
 # Most of the compiler's time goes to library headers, and the linter's too.
 option(CMAKE_UNITY_BUILD "Compile each layer as one file" ON)

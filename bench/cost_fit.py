@@ -30,6 +30,10 @@ UNITS = ("arithmetic", "fetched_bytes")
 # Doubling a price must explain about as much as one timing that is 15% off. That holds in place the prices
 # of terms that few kernels have.
 STIFFNESS = 0.2
+# With --staged, a case's choice counts as this many timings. A kernel that seems 3% slower than another is
+# taken a third as often.
+CHOICE_WEIGHT = 60
+SHARPNESS = 36
 
 
 @dataclass(frozen=True)
@@ -45,15 +49,16 @@ class Sample:
     def modelled(self, prices: Prices) -> float:
         cells = self.counted["cells"] / self.counted["processors"]
         passes = (
-            cells * nanoseconds(one["work"], self.counted["roles"], prices) + prices["launch_nanoseconds"]
+            cells * nanoseconds(one["work"], self.counted["roles"], prices)
+            + one["launches"] * prices["launch_nanoseconds"]
             for one in self.counted["passes"]
         )
         return float(sum(passes) / self.counted["depth"])
 
 
-def nanoseconds(work: Prices, roles: dict[str, str], prices: Prices) -> float:
-    """As `CostModel::nanoseconds`."""
-    total = {"instructions": 0.0, "traffic": 0.0}
+def nanoseconds(work: dict[str, Any], roles: dict[str, str], prices: Prices) -> Any:
+    """As `CostModel::nanoseconds`. The terms may be arrays."""
+    total: dict[str, Any] = {"instructions": 0.0, "traffic": 0.0}
     total |= {"instruction_factor": 1.0, "traffic_factor": 1.0, "overlap_factor": 1.0}
     for name, role in roles.items():
         if role.endswith("factor"):
@@ -63,7 +68,7 @@ def nanoseconds(work: Prices, roles: dict[str, str], prices: Prices) -> float:
     computing = total["instructions"] * total["instruction_factor"] / prices["instructions_per_nanosecond"]
     moving = total["traffic"] * total["traffic_factor"] / prices["bytes_per_nanosecond"]
     power = prices["overlap"] * total["overlap_factor"]
-    return float((computing**power + moving**power) ** (1 / power))
+    return (computing**power + moving**power) ** (1 / power)
 
 
 def read_timings(path: Path) -> list[Timing]:
@@ -90,17 +95,42 @@ def log_errors(samples: list[Sample], prices: Prices) -> list[float]:
     return [float(np.log(one.modelled(prices) / one.measured())) for one in samples]
 
 
-def fit(samples: list[Sample], start: Prices) -> Prices:
-    used = {name for one in samples for run in one.counted["passes"] for name, n in run["work"].items() if n}
-    free = [name for name in start if (name in used or name in RATES) and name not in UNITS]
+def terms_in(samples: list[Sample]) -> set[str]:
+    return {name for one in samples for run in one.counted["passes"] for name, n in run["work"].items() if n}
+
+
+def regret(times: Any, modelled: Any) -> float:
+    """The share of the best rate that is likely to be lost by choosing among these kernels by the model."""
+    odds = (modelled / modelled.min()) ** -SHARPNESS
+    return float(np.sum(odds * np.log(times / times.min())) / odds.sum())
+
+
+def fit(samples: list[Sample], start: Prices, only: set[str] | None = None) -> Prices:
+    used = (terms_in(samples) | set(RATES)) - set(UNITS)
+    free = [name for name in start if name in (used if only is None else only)]
 
     def scaled(logs: Any) -> Prices:
         return start | {name: start[name] * float(np.exp(log)) for name, log in zip(free, logs, strict=True)}
 
-    def residuals(logs: Any) -> list[float]:
-        return [*log_errors(samples, scaled(logs)), *(STIFFNESS * logs)]
+    passes = [(k, run["work"]) for k, one in enumerate(samples) for run in one.counted["passes"]]
+    work = {name: np.array([terms[name] for _, terms in passes]) for name in passes[0][1]}
+    launches = np.array([run["launches"] for one in samples for run in one.counted["passes"]])
+    owners = [k for k, _ in passes]
+    cells = np.array([one.counted["cells"] / one.counted["processors"] for one in samples])[owners]
+    depths = np.array([one.counted["depth"] for one in samples])
+    times = np.array([one.measured() for one in samples])
+    cases = np.array([one.timing.case for one in samples])
+    choices = [] if only is None else [cases == case for case in np.unique(cases)]
 
-    return scaled(least_squares(residuals, np.zeros(len(free)), loss="soft_l1", f_scale=0.1).x)
+    def residuals(logs: Any) -> Any:
+        prices = scaled(logs)
+        each = cells * nanoseconds(work, samples[0].counted["roles"], prices)
+        each += launches * prices["launch_nanoseconds"]
+        modelled = np.bincount(owners, each) / depths
+        regrets = [regret(times[own], modelled[own]) for own in choices]
+        return np.concatenate([np.log(modelled / times), regrets * CHOICE_WEIGHT, STIFFNESS * logs])
+
+    return scaled(least_squares(residuals, np.zeros(len(free)), loss="soft_l1", f_scale=0.1, max_nfev=200).x)
 
 
 def share_of_best(samples: list[Sample], prices: Prices) -> float:
@@ -132,11 +162,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("timings", type=Path)
     parser.add_argument("--backend", choices=["cuda", "cpu"], required=True)
+    parser.add_argument("--staged", action="store_true", help="fit only the staged kernel's own prices")
     options = parser.parse_args()
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         samples = list(pool.map(lambda one: count_work(one, options.backend), read_timings(options.timings)))
     built_in = samples[0].counted["prices"]
-    report(samples, built_in, fit(samples, built_in))
+    others = [one for one in samples if "staged_issue" not in terms_in([one])]
+    only = terms_in(samples) - terms_in(others) if options.staged else None
+    report(samples, built_in, fit(samples if options.staged else others, built_in, only))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@
     bench/cost_timings.py --backend cuda > bench/costs/h100.csv
     bench/cost_timings.py --backend cpu --shrink 3 --trials 12 > bench/costs/cpu.csv
 
-HALOCLINE names the program. --shrink divides each axis.
+HALOCLINE names the program. --shrink divides each axis. The cases may also be files under bench, by name.
 """
 
 import argparse
@@ -73,6 +73,9 @@ class Timing:
 
 
 def write_case(name: str, shrink: int, directory: str) -> Path:
+    """A name that is not among `CASES` is that of a file under bench, which cannot shrink."""
+    if name not in CASES:
+        return next(Path(__file__).parent.rglob(name + ".toml"))
     path = Path(directory, name + ".toml")
     path.write_text(CASES[name].text(shrink))
     return path
@@ -109,7 +112,7 @@ def main() -> None:
         sys.stdout.flush()
 
     # The tuner seldom tries depth 1.
-    cases = {name: CASES[name] for name in options.cases}
+    cases = {name: CASES[name] for name in options.cases if name in CASES}
     shallow = [*flags, "--depth", "1", "--seconds", "0.02"]
     for tile in ["", "general"] if options.backend == "cuda" else [""]:
         with redirect_stdout(sys.stderr):
@@ -117,7 +120,7 @@ def main() -> None:
         for name, (_, rate) in rates.items():
             record(name, 1, tile, rate)
     with tempfile.TemporaryDirectory() as directory:
-        for name in cases:
+        for name in options.cases:
             path = write_case(name, options.shrink, directory)
             for trial in tuner_trials(path, [*flags, "--seconds", "0.4"], options.trials):
                 record(name, *trial)

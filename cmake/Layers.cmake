@@ -31,13 +31,14 @@ function(halocline_uses result name)
 endfunction()
 
 # One row of the table in docs/architecture.md. USES are the layers that it may include, and ALONE the
-# libraries that it does not pass on.
+# libraries that it does not pass on. A COLD layer has no loop over a grid, and is optimised less to build sooner.
 function(halocline_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES;ALONE")
+  cmake_parse_arguments(PARSE_ARGV 1 layer "COLD" "" "SOURCES;USES;ALONE")
   halocline_uses(below ${name} ${layer_USES})
   if(layer_SOURCES)
     add_library(halocline_${name} STATIC ${layer_SOURCES})
     target_link_libraries(halocline_${name} PUBLIC halocline_options ${below} PRIVATE fmt::fmt ${layer_ALONE})
+    target_compile_options(halocline_${name} PRIVATE $<$<AND:$<BOOL:${layer_COLD}>,$<CONFIG:Release>>:-O1>)
   else()
     add_library(halocline_${name} INTERFACE)
   endif()

@@ -30,19 +30,23 @@ std::vector<Stretch> stretches(const Partition& partition, int axis, Index mine,
   return found;
 }
 
-std::vector<HaloPiece> pieces(const Partition& partition, int rank, const Extent& halo, bool sending) {
+std::vector<HaloPiece> pieces(const Partition& partition, int rank, const Halo& halo, bool sending) {
+  const Offset mine = partition.place(rank);
   std::array<std::vector<Stretch>, max_axes> on;
   for (int axis = 0; axis < max_axes; ++axis) {
-    on[axis] = stretches(partition, axis, partition.place(rank)[axis], halo, sending);
+    on[axis] = stretches(partition, axis, mine[axis], halo.extent, sending);
   }
   std::vector<HaloPiece> found;
   for (const Stretch& z : on[2]) {
     for (const Stretch& y : on[1]) {
       for (const Stretch& x : on[0]) {
-        const HaloPiece piece{partition.rank_at({x.part, y.part, z.part}),
-                              {{x.lo, y.lo, z.lo}, {x.hi, y.hi, z.hi}},
-                              {x.shift, y.shift, z.shift}};
-        if (piece.peer != rank || piece.shift != Offset{}) found.push_back(piece);
+        const Offset theirs{x.part, y.part, z.part};
+        const HaloPiece piece{
+            partition.rank_at(theirs), {{x.lo, y.lo, z.lo}, {x.hi, y.hi, z.hi}}, {x.shift, y.shift, z.shift}};
+        int outside = 0;
+        for (int axis = 0; axis < max_axes; ++axis)
+          outside += theirs[axis] != mine[axis] || piece.shift[axis] != 0 ? 1 : 0;
+        if (outside > 0 && outside <= halo.axes) found.push_back(piece);
       }
     }
   }
@@ -52,14 +56,14 @@ std::vector<HaloPiece> pieces(const Partition& partition, int rank, const Extent
 
 }  // namespace
 
-HaloPlan plan_halo(const Partition& partition, int rank, const Extent& halo) {
+HaloPlan plan_halo(const Partition& partition, int rank, const Halo& halo) {
   if (partition.subdomain(rank).empty()) return {};
   return {pieces(partition, rank, halo, false), pieces(partition, rank, halo, true)};
 }
 
 std::vector<int> peers_of(const Partition& partition, int rank, Offset halo) {
   std::vector<int> peers;
-  for (const HaloPiece& piece : plan_halo(partition, rank, both_ways(halo)).receives) {
+  for (const HaloPiece& piece : plan_halo(partition, rank, {both_ways(halo)}).receives) {
     if (piece.peer != rank && (peers.empty() || peers.back() != piece.peer)) peers.push_back(piece.peer);
   }
   return peers;

@@ -15,14 +15,14 @@ struct HaloPiece {
   friend auto operator<=>(const HaloPiece&, const HaloPiece&) = default;
 };
 
-/// Both lists are sorted, so two ranks list the pieces between them in the same order. Faces, edges and
-/// corners are not told apart, and a rank can be its own peer.
+/// Both lists are sorted, so two ranks list the pieces between them in the same order. A rank can be its own
+/// peer.
 struct HaloPlan {
   std::vector<HaloPiece> receives;
   std::vector<HaloPiece> sends;
 };
 
-HaloPlan plan_halo(const Partition& partition, int rank, const Extent& halo);
+HaloPlan plan_halo(const Partition& partition, int rank, const Halo& halo);
 
 /// The other ranks that one with this halo, or any less, exchanges messages with, in rising order.
 std::vector<int> peers_of(const Partition& partition, int rank, Offset halo);

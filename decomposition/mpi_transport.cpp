@@ -1,21 +1,73 @@
 #include <mpi.h>
 
+#include <map>
+
 #include "decomposition/transport.hpp"
 
 namespace halocline {
 namespace {
 
-/// Between buffers in host memory, with MPI's persistent requests.
+/// One message for each peer, as a type of MPI's that holds the cells' addresses. The types go with this.
+class MessageTypes {
+ public:
+  explicit MessageTypes(const std::vector<PeerCells>& all) {
+    std::map<int, std::vector<const PeerCells*>> by_peer;
+    for (const PeerCells& cells : all) by_peer[cells.peer].push_back(&cells);
+    for (const auto& [peer, pieces] : by_peer) types[peer] = joined_type(pieces);
+  }
+  MessageTypes(const MessageTypes&) = delete;
+  MessageTypes& operator=(const MessageTypes&) = delete;
+  ~MessageTypes() {
+    for (auto& [peer, type] : types) MPI_Type_free(&type);
+  }
+
+  std::map<int, MPI_Datatype> types;
+
+ private:
+  static MPI_Datatype joined_type(const std::vector<const PeerCells*>& pieces) {
+    // MPI counts in `int`.
+    constexpr Index most_cells = Index{1} << 27U;
+    std::vector<MPI_Datatype> parts;
+    std::vector<MPI_Aint> addresses;
+    for (const PeerCells* piece : pieces) {
+      const Layout& layout = piece->array.layout;
+      for (const Box& box : slabs(piece->box, most_cells)) {
+        MPI_Datatype plane = MPI_DATATYPE_NULL;
+        MPI_Type_create_hvector(static_cast<int>(box.size()[1]),
+                                static_cast<int>(box.size()[0] * layout.cell_bytes),
+                                layout.row_pitch() * layout.cell_bytes, MPI_BYTE, &plane);
+        MPI_Type_create_hvector(static_cast<int>(box.size()[2]), 1, layout.plane_pitch() * layout.cell_bytes,
+                                plane, &parts.emplace_back());
+        MPI_Type_free(&plane);
+        MPI_Get_address(piece->array.at(box.lo), &addresses.emplace_back());
+      }
+    }
+    MPI_Datatype type = MPI_DATATYPE_NULL;
+    MPI_Type_create_struct(static_cast<int>(parts.size()), std::vector(parts.size(), 1).data(),
+                           addresses.data(), parts.data(), &type);
+    MPI_Type_commit(&type);
+    for (MPI_Datatype& part : parts) MPI_Type_free(&part);
+    return type;
+  }
+};
+
+/// Between buffers or arrays in host memory, with MPI's persistent requests.
 class MpiChannel final : public Channel {
  public:
   MpiChannel(const Communicator& communicator, const MessageBuffer& outgoing, const MessageBuffer& incoming) {
     for (const Message& message : incoming.messages) add(communicator, incoming.data, message, MPI_Recv_init);
     for (const Message& message : outgoing.messages) {
-      // A rank that hears nothing back would run ahead without limit, and pile its messages up at the
-      // receiver.
       const bool is_answered = std::ranges::count(incoming.messages, message.peer, &Message::peer) > 0;
-      add(communicator, outgoing.data, message, is_answered ? MPI_Send_init : MPI_Ssend_init);
+      add(communicator, outgoing.data, message, sender(is_answered));
     }
+  }
+
+  MpiChannel(const Communicator& communicator, const MessageTypes& outgoing, const MessageTypes& incoming) {
+    MPI_Comm native = MPI_Comm_f2c(communicator.handle());
+    for (const auto& [peer, type] : incoming.types)
+      MPI_Recv_init(MPI_BOTTOM, 1, type, peer, 0, native, &requests_.emplace_back());
+    for (const auto& [peer, type] : outgoing.types)
+      sender(incoming.types.contains(peer))(MPI_BOTTOM, 1, type, peer, 0, native, &requests_.emplace_back());
   }
 
   ~MpiChannel() override {
@@ -34,6 +86,11 @@ class MpiChannel final : public Channel {
   }
 
  private:
+  /// A rank that hears nothing back would run ahead without limit, and pile its messages up at the receiver.
+  static decltype(&MPI_Send_init) sender(bool is_answered) {
+    return is_answered ? MPI_Send_init : MPI_Ssend_init;
+  }
+
   /// MPI counts in `int`, so a long message goes in parts, which arrive in order.
   template <class Call>
   void add(const Communicator& communicator, std::byte* data, const Message& message, const Call& call) {
@@ -85,9 +142,16 @@ class MpiTransport final : public Transport {
   [[nodiscard]] std::string_view name() const override { return "mpi"; }
   [[nodiscard]] bool carries_own_halos() const override { return false; }
 
+  [[nodiscard]] bool takes_arrays() const override { return device_.traits().shares_host_memory; }
+
+  Memory allocate(Index bytes) override { return device_.allocate(bytes); }
+
+  std::unique_ptr<Channel> open_arrays(const std::vector<PeerCells>& sends,
+                                       const std::vector<PeerCells>& receives) override {
+    return std::make_unique<MpiChannel>(communicator_, MessageTypes(sends), MessageTypes(receives));
+  }
+
   std::unique_ptr<Channel> open(const MessageBuffer& outgoing, const MessageBuffer& incoming) override {
-    if (device_.traits().shares_host_memory)
-      return std::make_unique<MpiChannel>(communicator_, outgoing, incoming);
     if (const Index bytes = outgoing.bytes() + incoming.bytes(); bytes > capacity_ || !staging_)
       staging_ = device_.allocate_staging(capacity_ = bytes);
     return std::make_unique<StagedChannel>(communicator_, device_, staging_, outgoing, incoming);

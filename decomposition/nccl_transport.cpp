@@ -70,6 +70,27 @@ class NcclTransport final : public Transport {
   [[nodiscard]] std::string_view name() const override { return "nccl"; }
   [[nodiscard]] bool carries_own_halos() const override { return carries_own_halos_; }
 
+  [[nodiscard]] bool can_be_recorded() const override { return true; }
+
+  /// NCCL sends from memory that is registered with it, and into such memory, without a buffer in between.
+  Memory allocate(Index bytes) override {
+#if NCCL_VERSION_CODE >= NCCL_VERSION(2, 19, 0)
+    void* pointer = nullptr;
+    check(ncclMemAlloc(&pointer, bytes), "allocate memory for messages");
+    const auto registration = std::make_shared<void*>();
+    Memory memory(static_cast<std::byte*>(pointer), [nccl = nccl_.get(), registration](void* block) {
+      // After an error, work that uses it may never end.
+      if (std::uncaught_exceptions() > 0) return;
+      if (*registration != nullptr) ncclCommDeregister(nccl, *registration);
+      ncclMemFree(block);
+    });
+    check(ncclCommRegister(nccl_.get(), pointer, bytes, registration.get()), "register memory for messages");
+    return memory;
+#else
+    return gpu_.allocate(bytes);
+#endif
+  }
+
   std::unique_ptr<Channel> open(const MessageBuffer& outgoing, const MessageBuffer& incoming) override {
     return std::make_unique<NcclChannel>(nccl_.get(), static_cast<cudaStream_t>(gpu_.handle_of(Stream::Halo)),
                                          outgoing, incoming);

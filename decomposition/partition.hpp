@@ -1,22 +1,22 @@
 #pragma once
 
-#include "core/box.hpp"
+#include "decomposition/network.hpp"
 
 namespace halocline {
 
-/// A grid cut into subdomains, one a rank; ranks count along x first. A rank beyond the cells has an empty
-/// subdomain.
+/// A grid cut into subdomains, one a rank. The ranks of a host have a block of them. Hosts count along x
+/// first, and so do the ranks of each. A rank beyond the cells has an empty subdomain.
 struct Partition {
   Domain domain;
   Offset parts{1, 1, 1};
+  /// Those of one host. They divide `parts`.
+  Offset host_parts = parts;
+  std::shared_ptr<const RankOrder> order;
 
   [[nodiscard]] int ranks() const { return static_cast<int>(parts[0] * parts[1] * parts[2]); }
-  [[nodiscard]] Offset place(int rank) const {
-    return {rank % parts[0], rank / parts[0] % parts[1], rank / (parts[0] * parts[1])};
-  }
-  [[nodiscard]] int rank_at(Offset place) const {
-    return static_cast<int>(place[0] + parts[0] * (place[1] + parts[1] * place[2]));
-  }
+  [[nodiscard]] Offset place(int rank) const;
+  [[nodiscard]] int rank_at(Offset place) const;
+  [[nodiscard]] bool share_a_host(int rank, int other) const;
 
   /// Where part number `part` begins on `axis`.
   [[nodiscard]] Index cut(int axis, Index part) const;
@@ -28,8 +28,18 @@ struct Partition {
   [[nodiscard]] int idle_ranks() const;
 };
 
-/// The split with the least halo traffic for a stencil of this reach; among equals, x is cut last.
-/// `wanted` fixes the parts on the axes where it is not 0. Throws `InputError` if it cannot be met.
-Partition choose_partition(const Domain& domain, int dims, int ranks, Offset reach, Offset wanted = {});
+/// `Network::across_x`, unless the subdomains stay in a cache.
+double price_across_x(const Partition& partition, const Network& network);
+
+/// The place that comes at this number when a box of that size is gone through along x first, and the
+/// reverse.
+Offset place_in(Offset size, Index number);
+int number_of(Offset size, Offset place);
+
+/// The split, and its blocks for the hosts, with the least time for the halos of a stencil of this reach;
+/// among equals, x is cut last. `wanted` fixes the parts on the axes where it is not 0. Throws `InputError`
+/// if it cannot be met.
+Partition choose_partition(const Domain& domain, int dims, int ranks, Offset reach, Offset wanted = {},
+                           const Network& network = {});
 
 }  // namespace halocline

@@ -32,7 +32,7 @@ Box Stretches::stretch_of(int rank, std::size_t turn) const {
     shares.parts[axis] = std::min(left, all.size()[axis]);
     left /= shares.parts[axis];
   }
-  const int member = rank % group_size_;
+  const int member = number_of(partition_.parts, partition_.place(rank)) % group_size_;
   return member < shares.ranks() ? shifted(shares.subdomain(member), all.lo) : Box{};
 }
 
@@ -53,8 +53,9 @@ std::byte* Stretches::regroup(const Communicator& communicator, std::size_t turn
   const Layout wanted{(this->*to)(rank_, turn), cell_bytes_};
   const auto shared_with = [&](const Box& own, Part theirs) {
     std::vector<PeerBox> boxes;
-    const int first = rank_ - rank_ % group_size_;
-    for (int peer = first; peer < first + group_size_; ++peer) {
+    const int first = number_of(partition_.parts, partition_.place(rank_)) / group_size_ * group_size_;
+    for (int member = 0; member < group_size_; ++member) {
+      const int peer = partition_.rank_at(place_in(partition_.parts, first + member));
       const Box box = intersection(own, (this->*theirs)(peer, turn));
       if (!box.empty()) boxes.push_back({peer, box});
     }

@@ -25,6 +25,13 @@ struct MessageBuffer {
   }
 };
 
+/// Cells of an array that go to one rank, or come from it.
+struct PeerCells {
+  int peer = 0;
+  ArrayView array;
+  Box box;
+};
+
 /// One exchange of messages between fixed buffers, set up once and run any number of times. It keeps the
 /// order of the halo stream.
 class Channel {
@@ -40,7 +47,7 @@ class Channel {
   virtual void finish() = 0;
 };
 
-/// Moves packed halos between ranks.
+/// Moves halos between ranks.
 class Transport {
  public:
   Transport() = default;
@@ -52,8 +59,21 @@ class Transport {
   /// Whether a rank's messages to itself come here too, and are not simply copied.
   [[nodiscard]] virtual bool carries_own_halos() const = 0;
 
+  /// Its exchanges can be part of a recording, if all ranks record them.
+  [[nodiscard]] virtual bool can_be_recorded() const { return false; }
+  /// It can read and write the arrays themselves, so that nothing need be packed.
+  [[nodiscard]] virtual bool takes_arrays() const { return false; }
+
+  /// For messages. It must not outlive the transport.
+  virtual Memory allocate(Index bytes) = 0;
+
   /// It must not outlive the transport, or the buffers' memory.
   virtual std::unique_ptr<Channel> open(const MessageBuffer& outgoing, const MessageBuffer& incoming) = 0;
+  /// The same, if it `takes_arrays`. Two ranks list what is between them in the same order.
+  virtual std::unique_ptr<Channel> open_arrays(const std::vector<PeerCells>& /*sends*/,
+                                               const std::vector<PeerCells>& /*receives*/) {
+    return nullptr;
+  }
 
   /// Collective: makes accumulators in device memory those of all ranks together, on the compute stream.
   virtual void merge(Accumulator* accumulators, std::span<const Reduction> kinds) = 0;

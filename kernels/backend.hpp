@@ -12,13 +12,31 @@
 
 namespace halocline {
 
+/// What a sampling pass writes, and an injecting one reads: rows of `cells` values, which are used in turn.
+struct Samples {
+  double* first = nullptr;
+  Index cells = 0;
+  /// A power of 2.
+  Index rows = 1;
+  /// The steps from one row to the next.
+  Index every = 1;
+
+  [[nodiscard]] double* of(Index step) const { return first + step / every % rows * cells; }
+};
+
 /// This rank's share of the cells around a source's or a probe's points.
 struct ListedCells {
-  Index count = 0;
   const Offset* cells = nullptr;
   const double* weights = nullptr;
-  /// What a sampling pass writes, and an injecting one reads.
-  double* samples = nullptr;
+  Samples samples;
+};
+
+/// A source or a probe for a stepping kernel. `cuda::ListMap` explains the members.
+struct MappedList {
+  Box box;
+  const int* map = nullptr;
+  const double* weights = nullptr;
+  Samples samples;
 };
 
 /// The part of a subdomain that is computed while halos travel, or the rest.
@@ -44,11 +62,15 @@ struct Launch {
   /// The part of the box to compute, for a kernel that `takes_portions`. The kernel may move cells from the
   /// interior's launch to the rim's.
   Portion portion;
+  /// For each of `Pass::lists`. Those that are missing have no cells.
+  std::vector<MappedList> lists;
+  /// For a pass that is a source, a probe or a scalar's update.
+  ListedCells listed;
 };
 
 /// Queues a launch whose tiles have been worked out, and may be called any number of times. `step` is the
-/// number of the round's first step. Only a source, a probe or a scalar's update has `listed` cells.
-using ReadyLaunch = std::function<void(Index step, const ListedCells& listed)>;
+/// number of the round's first step.
+using ReadyLaunch = std::function<void(Index step)>;
 
 /// A compiled pass. It must outlive the launches that it makes ready.
 using Kernel = std::function<ReadyLaunch(const Launch&)>;
@@ -77,15 +99,29 @@ class Backend : public Estimator {
   /// steps.
   virtual void touch(std::byte* /*memory*/, Index /*bytes*/) {}
 
-  // These two are available once something has been loaded.
+  // These are available once something has been loaded.
   virtual void copy(std::span<const BoxCopy> copies, Stream stream) = 0;
   /// Rounds a reducing stage's accumulators into its scalars, on the compute stream, and leaves them empty.
   virtual void conclude(const Stage& stage, Accumulator* accumulators, double* scalars) = 0;
+
+  /// Takes down what `queue` queues for the `steps` from `first` on, without running it. The result queues
+  /// the same for as many steps from any other. Only for a device that `can_record`.
+  virtual ReadyLaunch record(Index /*first*/, Index /*steps*/, const std::function<void()>& /*queue*/) {
+    return nullptr;
+  }
 };
 
 /// `subdomain` is the largest of any rank.
 std::unique_ptr<Backend> make_reference_backend(const Program& program, Offset subdomain, int threads);
-std::unique_ptr<Backend> make_cpu_backend(const Program& program, Offset subdomain, int threads,
-                                          const TileRequest& request, Builder build);
+/// It is the same on all ranks, so that they make the same plan.
+struct CpuSetting {
+  Offset subdomain;
+  int threads = 1;
+  /// A core's second-level cache; 0 if that is not known.
+  Index cache_bytes = 0;
+  TileRequest request;
+};
+
+std::unique_ptr<Backend> make_cpu_backend(const Program& program, const CpuSetting& setting, Builder build);
 
 }  // namespace halocline

@@ -51,22 +51,7 @@ class BodyWriter {
     for (const NodeId operand : node.operands) {
       if (operand != no_node) operands.push_back(name(operand));
     }
-    const auto axis = [&] { return kernel_axis(static_cast<int>(node.id), dims_); };
-    switch (node.op) {
-      case Op::Position: return fmt::format("double(site.{} + {})", axis_names[axis()], node.offset[node.id]);
-      case Op::Step: return fmt::format("site.step + {:a}", node.value);
-      case Op::Scalar: return fmt::format("site.scalar({})", node.id);
-      case Op::Entry: return fmt::format("math::entry(site.scalars + {}, {})", node.id, operands[0]);
-      case Op::Near:
-        return fmt::format("site.template within<{}, {}, {}>()", axis(), node.offset[0], node.offset[1]);
-      case Op::Image: return "image";
-      case Op::Distance: return "distance";
-      case Op::Random:
-        return fmt::format("math::random<{}>({:#x}ULL, {}, site.step + {})", type_name(node.type),
-                           static_cast<Bits>(node.id), joined(operands), node.value);
-      case Op::Convert: return fmt::format("{}({})", type_name(node.type), operands[0]);
-      default: return fmt::format("math::{}({})", function_of(node.op).name, joined(operands));
-    }
+    return node_expression(node, operands, dims_);
   }
 
   const Graph& graph_;
@@ -88,6 +73,31 @@ void append_header(std::string_view name, std::set<std::string, std::less<>>& in
 }
 
 }  // namespace
+
+std::string node_expression(const Node& node, const Names& operands, int dims) {
+  const auto axis = [&] { return kernel_axis(static_cast<int>(node.id), dims); };
+  switch (node.op) {
+    case Op::Position: return fmt::format("double(site.{} + {})", axis_names[axis()], node.offset[node.id]);
+    case Op::Step: return fmt::format("site.step + {:a}", node.value);
+    case Op::Scalar: return fmt::format("site.scalar({})", node.id);
+    case Op::Entry: return fmt::format("math::entry(site.scalars + {}, {})", node.id, operands[0]);
+    case Op::Profile:
+      return fmt::format("site.scalar({} + clamped(int({}), {}, {}))", node.id, operands[0], node.offset[0],
+                         node.offset[1]);
+    case Op::Near:
+      return fmt::format("site.template within<{}, {}, {}>()", axis(), node.offset[0], node.offset[1]);
+    case Op::Image: return "image";
+    case Op::Distance: return "distance";
+    case Op::Given: return "given";
+    case Op::Random:
+      return fmt::format("math::random<{}>({:#x}ULL, {}, site.step + {})", type_name(node.type),
+                         static_cast<Bits>(node.id), joined(operands), node.value);
+    case Op::Convert: return fmt::format("{}({})", type_name(node.type), operands[0]);
+    case Op::Div:
+    case Op::Sqrt: return fmt::format("site.{}({})", function_of(node.op).name, joined(operands));
+    default: return fmt::format("math::{}({})", function_of(node.op).name, joined(operands));
+  }
+}
 
 std::vector<Tap> taps_of(const Stage& stage, int dims) {
   std::vector<Tap> taps;
@@ -123,26 +133,27 @@ std::size_t ParameterTable::add(const std::vector<double>& values, Precision typ
 std::string_view type_name(Precision precision) { return precision == Precision::F32 ? "float" : "double"; }
 
 std::string cell_function(const Graph& graph, const Stage& stage, int dims, const std::string& name,
-                          ParameterTable& parameters) {
+                          ParameterTable& parameters, std::string_view linkage) {
   const std::vector<Tap> taps = taps_of(stage, dims);
   BodyWriter writer(graph, dims, parameters);
   std::string body = writer.write(stage.roots(), [&](const Node& load) {
     const Tap tap{stage.input_index(load.version()), upright(load.offset, dims)};
     return fmt::format("a{}", std::ranges::lower_bound(taps, tap) - taps.begin());
   });
-  Names arguments{"const Place& site"};
+  Names arguments{"const Place site"};
   for (std::size_t k = 0; k < taps.size(); ++k) arguments.push_back(fmt::format("Real a{}", k));
+  if (graph.uses(stage.roots(), Op::Given)) arguments.emplace_back("double given");
   for (std::size_t k = 0; k < stage.results.size(); ++k) {
     arguments.push_back(fmt::format("{}& r{}", stage.stores() ? "Real" : "double", k));
     body += fmt::format("  r{} = {};\n", k, writer.name(stage.results[k].node));
   }
-  return fmt::format("template <class Place>\nHC_INLINE void {}({}) {{\n{}}}\n\n", name, joined(arguments),
+  return fmt::format("template <class Place>\n{} void {}({}) {{\n{}}}\n\n", linkage, name, joined(arguments),
                      body);
 }
 
-std::string ghost_function(const Program& program, const Face& face, const std::string& name,
+std::string ghost_function(const Program& program, const Face& face, int dims, const std::string& name,
                            ParameterTable& parameters) {
-  BodyWriter writer(program.graph, program.grid.dims, parameters);
+  BodyWriter writer(program.graph, dims, parameters);
   const std::string body = writer.write({face.ghost}, nullptr);
   return fmt::format(
       "template <class Place>\nHC_INLINE Real {}(const Place& site, double distance, Real image) {{\n{}  "

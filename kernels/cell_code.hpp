@@ -5,6 +5,7 @@
 
 #include "ir/program.hpp"
 #include "kernels/site.hpp"
+#include "support/text.hpp"
 
 namespace halocline {
 
@@ -42,12 +43,15 @@ class ParameterTable {
 
 std::string_view type_name(Precision precision);
 
-/// `void name(site, each tap..., each result&...)`
+/// For a node that is no number and no load, where `site` is its cell.
+std::string node_expression(const Node& node, const Names& operands, int dims);
+
+/// `void name(site, each tap..., each result&...)`, with any `Op::Given` after the taps.
 std::string cell_function(const Graph& graph, const Stage& stage, int dims, const std::string& name,
-                          ParameterTable& parameters);
+                          ParameterTable& parameters, std::string_view linkage = "HC_INLINE");
 
 /// `Real name(site, distance, image)`
-std::string ghost_function(const Program& program, const Face& face, const std::string& name,
+std::string ghost_function(const Program& program, const Face& face, int dims, const std::string& name,
                            ParameterTable& parameters);
 
 /// A whole file: the skeleton headers with all that they include, then `body` in Halocline's namespace.

@@ -20,9 +20,8 @@ std::vector<Kernel> HostBackend::load(const Round& round) {
   kernels.reserve(round.passes.size());
   for (const Pass& pass : round.passes) {
     kernels.emplace_back([run = load_pass(pass)](const Launch& where) -> ReadyLaunch {
-      return [&run, launch = HostLaunch{where}](Index step, const ListedCells& listed) mutable {
+      return [&run, launch = HostLaunch{where}](Index step) mutable {
         launch.step = step;
-        launch.listed = listed;
         run(launch);
       };
     });
@@ -49,10 +48,10 @@ void HostBackend::sample(const Pass& pass, const HostLaunch& launch) const {
                  .scalars = {launch.scalars, program_.scalars.size()}};
   for (const ValueId value : pass.tasks[0].reads)
     data.reads.push_back(launch.arrays[pass.values[value].array]);
-  parallel_for(ceil_div(listed.count, batch), threads_, [&](Index part, int /*thread*/) {
+  parallel_for(ceil_div(listed.samples.cells, batch), threads_, [&](Index part, int /*thread*/) {
     const Index first = part * batch;
-    const std::span cells(listed.cells + first, std::min(batch, listed.count - first));
-    evaluate_samples(program_, pass.first_stage(), cells, data, listed.samples + first);
+    const std::span cells(listed.cells + first, std::min(batch, listed.samples.cells - first));
+    evaluate_samples(program_, pass.first_stage(), cells, data, listed.samples.of(launch.step) + first);
   });
 }
 
@@ -60,10 +59,10 @@ void HostBackend::inject(const HostLaunch& launch) const {
   const ListedCells& listed = launch.listed;
   const ArrayView& array = launch.arrays[0];
   with_type(program_.precision, [&]<class T>(T) {
-    for (Index k = 0; k < listed.count; ++k) {
+    for (Index k = 0; k < listed.samples.cells; ++k) {
       if (!array.layout.stored.has(listed.cells[k])) continue;
       *reinterpret_cast<T*>(array.at(listed.cells[k])) +=
-          static_cast<T>(listed.weights[k] * listed.samples[k]);
+          static_cast<T>(listed.weights[k] * listed.samples.of(launch.step)[k]);
     }
   });
 }

@@ -7,7 +7,6 @@ namespace halocline {
 /// A launch at one step.
 struct HostLaunch : Launch {
   Index step = 0;
-  ListedCells listed;
 };
 
 using HostKernel = std::function<void(const HostLaunch&)>;

@@ -6,6 +6,21 @@
 
 namespace halocline {
 
+template <class T>
+HC_INLINE constexpr T lesser(T a, T b) {
+  return a < b ? a : b;
+}
+
+template <class T>
+HC_INLINE constexpr T greater(T a, T b) {
+  return a > b ? a : b;
+}
+
+template <class T>
+HC_INLINE constexpr T clamped(T value, T lo, T hi) {
+  return lesser(greater(value, lo), hi);
+}
+
 /// A number that kernels are given when they are loaded, so that another value needs no compiling.
 union Parameter {
   double wide;
@@ -34,6 +49,16 @@ struct Site {
 #else
     return scalars[number];
 #endif
+  }
+
+  /// Another kind of site may do these in its own way.
+  template <class Real>
+  static HC_INLINE Real div(Real a, Real b) {
+    return math::div(a, b);
+  }
+  template <class Real>
+  static HC_INLINE Real sqrt(Real a) {
+    return math::sqrt(a);
   }
 
   /// Whether the index on an axis, which is inside the grid, lies in [Lo, Hi]; one of them is the grid's end.

@@ -8,7 +8,8 @@
 namespace halocline {
 namespace {
 
-constexpr std::array<std::string_view, 4> scheme_names{"any", "planes", "partials", "flat"};
+constexpr std::array<std::string_view, 6> scheme_names{"any",  "planes", "partials",
+                                                       "flat", "staged", "sheet"};
 
 struct TileKey {
   std::string_view name;
@@ -16,7 +17,7 @@ struct TileKey {
   Index most;
 };
 
-std::array<TileKey, 10> keys_of(TileRequest& request) {
+std::array<TileKey, 15> keys_of(TileRequest& request) {
   TileShape& shape = request.shape;
   return {{{"cells", &shape.cells, 16},
            {"rows", &shape.rows, 16},
@@ -25,6 +26,11 @@ std::array<TileKey, 10> keys_of(TileRequest& request) {
            {"prefetch", &shape.prefetch, 16},
            {"unroll", &shape.unroll, 16},
            {"blocks", &shape.blocks, 32},
+           {"columns", &shape.columns, 4096},
+           {"bands", &shape.bands, 256},
+           {"keep", &shape.keep, 4},
+           {"saving", &shape.saving, 1 << 20},
+           {"cluster", &shape.cluster, 8},
            {"chunk", &request.chunk, 1 << 30},
            {"cache", &request.cache, 1 << 20},
            {"width", &request.width, 1 << 20}}};

@@ -6,7 +6,7 @@
 
 namespace halocline {
 
-/// How the time-blocked GPU kernel goes through a pass.
+/// How a time-blocked GPU kernel goes through a pass.
 enum class Scheme : std::uint8_t {
   Any,
   /// It streams along the last axis, and holds each value's planes.
@@ -14,8 +14,14 @@ enum class Scheme : std::uint8_t {
   /// It streams, and holds partial results instead, which suits boxes.
   Partials,
   /// A tile of a 2-D grid is one plane, which suits small grids.
-  Flat
+  Flat,
+  /// The staged kernel, which streams with its planes in shared memory.
+  Staged,
+  /// The same for a 1-D or a 2-D grid as one plane.
+  Sheet
 };
+
+inline bool is_staged(Scheme scheme) { return scheme >= Scheme::Staged; }
 
 /// The shape of a time-blocked GPU kernel.
 struct TileShape {
@@ -32,6 +38,14 @@ struct TileShape {
   int unroll = 0;
   /// The blocks a multiprocessor should have registers for.
   int blocks = 0;
+  /// For the staged kernel: the tile's own patches along x and y, a `Keep`, and the instructions that a
+  /// shared value must save.
+  int columns = 0;
+  int bands = 0;
+  int keep = 0;
+  int saving = 0;
+  /// The blocks that share a tile of the blocked kernel, along y.
+  int cluster = 0;
 
   friend auto operator<=>(const TileShape&, const TileShape&) = default;
 };

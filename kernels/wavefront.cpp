@@ -1,6 +1,7 @@
 #include "kernels/wavefront.hpp"
 
 #include <limits>
+#include <ranges>
 
 namespace halocline {
 
@@ -29,16 +30,23 @@ Wavefront plan_wavefront(const Pass& pass, int dims, bool meets_faces) {
       lag = std::max(lag, front.windows[value].lag + last);
     });
     for (const ValueId value : task.writes) front.windows[value].lag = lag;
+    if (task.writes.empty()) front.other_lags[{task.stage, task.step}] = lag;
     front.longest_lag = std::max(front.longest_lag, lag);
   }
-  // An input is loaded as late as its readers allow.
-  for (const ValueId input : pass.inputs) front.windows[input].lag = std::numeric_limits<int>::max();
-  for (const Task& task : pass.tasks) {
+  // An input is loaded, and a local is computed, as late as its readers allow.
+  std::vector<int> latest(pass.values.size(), std::numeric_limits<int>::max());
+  for (const Task& task : std::views::reverse(pass.tasks)) {
+    if (task.around != Extent{}) {
+      const auto of_value = [&](ValueId value) { return latest[value.number]; };
+      const int lag = of_value(std::ranges::min(task.writes, {}, of_value));
+      for (const ValueId value : task.writes) front.windows[value].lag = lag;
+      front.longest_lag = std::max(front.longest_lag, lag);
+    }
     each_read(task, [&](ValueId value, int /*first*/, int last) {
-      int& lag = front.windows[value].lag;
-      if (pass.is_input(pass.values[value])) lag = std::min(lag, front.lag_of(task) - last);
+      latest[value.number] = std::min(latest[value.number], front.lag_of(task) - last);
     });
   }
+  for (const ValueId input : pass.inputs) front.windows[input].lag = latest[input.number];
   for (const Task& task : pass.tasks) {
     each_read(task, [&](ValueId value, int first, int /*last*/) {
       Window& window = front.windows[value];

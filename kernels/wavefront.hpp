@@ -37,9 +37,11 @@ struct Wavefront {
   /// For each value of the pass.
   IdVector<ValueId, Window> windows;
   int longest_lag = 0;
+  /// For the tasks that make no value, by their stages and steps.
+  std::map<std::pair<const Stage*, int>, int> other_lags;
 
   [[nodiscard]] int lag_of(const Task& task) const {
-    return task.writes.empty() ? longest_lag : windows[task.writes[0]].lag;
+    return task.writes.empty() ? other_lags.at({task.stage, task.step}) : windows[task.writes[0]].lag;
   }
 };
 

@@ -1,20 +1,22 @@
 find_package(Catch2 REQUIRED)
 
-add_executable(halocline_tests
-  support/cases.cpp support/emulated_gpu.cpp support/fibers.cpp support/main.cpp support/random_case.cpp
-  support/trials.cpp
+add_library(test_cases OBJECT
+  support/cases.cpp support/cluster_memory.cpp support/emulated_gpu.cpp support/fibers.cpp support/main.cpp
+  support/random_case.cpp support/random_scheme.cpp support/trials.cpp
   api/solver_test.cpp case/case_test.cpp case/stability_test.cpp case/traps_test.cpp convolve/filter_test.cpp
   core/accumulator_test.cpp decomposition/halo_test.cpp decomposition/stretches_test.cpp
   formats/number_table_test.cpp frontend/equations_test.cpp frontend/meaning_test.cpp frontend/points_test.cpp
   kernels/emulator_test.cpp kernels/kernels_test.cpp kernels/parameters_test.cpp math/math_test.cpp
-  runtime/program_shapes_test.cpp scaling/analysis_test.cpp schedule/plan_test.cpp solver/analytic_test.cpp
-  solver/deadline_test.cpp solver/same_bits_test.cpp)
-target_link_libraries(halocline_tests PRIVATE halocline_api halocline_tuning halocline_scaling Catch2::Catch2 fmt::fmt)
-target_compile_definitions(halocline_tests PRIVATE HALOCLINE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  runtime/program_shapes_test.cpp runtime/replay_test.cpp scaling/analysis_test.cpp schedule/plan_test.cpp
+  solver/analytic_test.cpp solver/coefficients_test.cpp solver/deadline_test.cpp solver/same_bits_test.cpp solver/schemes_test.cpp)
+target_link_libraries(test_cases PUBLIC halocline_api halocline_tuning halocline_scaling Catch2::Catch2 fmt::fmt)
+target_compile_definitions(test_cases PRIVATE HALOCLINE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Optimising the tests themselves takes longer than it saves.
-target_compile_options(halocline_tests PRIVATE $<$<CONFIG:Release>:-Og>)
-# The emulated GPU switches stacks, very often, which a shadow stack would forbid.
+target_compile_options(test_cases PRIVATE $<$<CONFIG:Release>:-Og>)
+# The emulated GPU is the exception. It also switches stacks, which a shadow stack would forbid.
 set_source_files_properties(support/fibers.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fcf-protection=none")
+add_executable(halocline_tests)
+target_link_libraries(halocline_tests PRIVATE test_cases halocline_api)
 
 set(test_environment
   HALOCLINE=$<TARGET_FILE:halocline> HALOCLINE_CACHE=${PROJECT_BINARY_DIR}/kernel-cache
@@ -55,8 +57,13 @@ else()
   halocline_test(cli sh -c "echo 'skipped: no python3 has all the modules that docs/building.md lists' && exit 77")
 endif()
 
+if(HALOCLINE_SANITIZED_TESTS)
+  include(Sanitized.cmake)
+endif()
 add_subdirectory(fuzz)
 add_subdirectory(stand_ins)
+# The longest test starts first.
+set_tests_properties(cli PROPERTIES COST 1000)
 
 # The tests build it against the installed package. This is for the compiler's warnings, and the linter.
 add_library(thermostat OBJECT ../examples/coupling/thermostat.cpp)

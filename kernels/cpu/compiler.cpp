@@ -11,7 +11,7 @@ namespace {
 
 Names compiler_flags() {
   // Contraction would change results. The two -fno flags do not, and let loops with sqrt and where vectorise.
-  return {"-std=c++17", "-O3", "-fPIC", "-shared",
+  return {"-std=c++17", "-O2", "-ftree-vectorize", "-fPIC", "-shared",
           // Otherwise GCC's static members are one for the whole process, and keep a library from being
           // unloaded. A second program would get the first one's.
           "-fvisibility=hidden", "-w", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math",

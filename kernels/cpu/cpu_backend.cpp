@@ -7,38 +7,46 @@ namespace {
 
 class CpuBackend final : public HostBackend {
  public:
-  CpuBackend(const Program& program, Offset subdomain, int threads, const TileRequest& request, Builder build)
-      : HostBackend(program, threads), subdomain_(subdomain), request_(request), build_(std::move(build)) {}
+  CpuBackend(const Program& program, const CpuSetting& setting, Builder build)
+      : HostBackend(program, setting.threads),
+        setting_(setting),
+        build_(std::move(build)),
+        graph_(program.graph.with_more_room()),
+        shared_(graph_, program, {.write = 4, .read = 1}) {}
 
   [[nodiscard]] std::string_view name() const override { return "cpu"; }
+
+  [[nodiscard]] bool takes_lists() const override { return true; }
 
   std::optional<Estimate> estimate(const Pass& pass) override { return plan_of(pass).estimate; }
 
   std::vector<TileRequest> alternatives(const Pass& /*pass*/) override {
-    if (request_ == TileRequest{}) return {{.cache = 768}, {.cache = 1536}, {.cache = 3072}};
+    if (setting_.request == TileRequest{}) return {{.cache = 768}, {.cache = 1536}, {.cache = 3072}};
     std::vector<TileRequest> all;
-    for (const int width : {256, 512, 1024, 2048, 4096}) all.emplace_back(request_).width = width;
-    for (const int cache : {384, 6144}) all.emplace_back(request_).cache = cache;
+    for (const int width : {256, 512, 1024, 2048, 4096}) all.emplace_back(setting_.request).width = width;
+    for (const int cache : {384, 6144}) all.emplace_back(setting_.request).cache = cache;
     return all;
   }
 
   void fill_cache(std::span<const Round* const> rounds) override { build_(code(rounds)); }
-  std::string code(std::span<const Round* const> /*rounds*/) override { return SweepCode(program_).text; }
+  std::string code(std::span<const Round* const> /*rounds*/) override {
+    return SweepCode(program_, graph_, shared_).text;
+  }
 
  protected:
   HostKernel load_dense(const Pass& pass) override {
     if (!sweeps_) {
-      const SweepCode written(program_);
+      const SweepCode written(program_, graph_, shared_);
       sweeps_ = std::make_unique<Sweeps>(program_, written, build_(written.text));
     }
-    const CpuPass planned{pass, *sweeps_, plan_of(pass), program_.grid.dims};
+    const CpuPass planned{plan_of(pass).pass, *sweeps_, plan_of(pass), program_};
     return [this, planned](const HostLaunch& launch) { run(planned, launch); };
   }
 
  private:
   const CpuTilePlan& plan_of(const Pass& pass) {
     const auto [known, is_new] = plans_.try_emplace(pass);
-    if (is_new) known->second = plan_cpu_tiles(program_, pass, subdomain_, threads_, request_);
+    if (is_new) known->second = plan_cpu_tiles(program_, shared_.expanded(pass), setting_);
     return known->second;
   }
 
@@ -52,8 +60,9 @@ class CpuBackend final : public HostBackend {
     }
     std::byte* aligned = scratch_.get() + -reinterpret_cast<std::uintptr_t>(scratch_.get()) % page;
 
-    for (ArrayView& array : launch.arrays) array.layout = upright(array.layout, planned.dims);
-    const std::vector<Box> parts = cut_into_tiles(planned.plan, upright(launch.box, planned.dims), threads_);
+    for (ArrayView& array : launch.arrays) array.layout = upright(array.layout, program_.grid.dims);
+    const std::vector<Box> parts =
+        cut_into_tiles(planned.plan, upright(launch.box, program_.grid.dims), threads_);
     ThreadAccumulators accumulators(planned.pass.first_stage(), threads_);
     parallel_for(std::ssize(parts), threads_, [&](Index part, int thread) {
       run_tile(planned, launch, parts[part], aligned + thread * each, accumulators.of(thread));
@@ -61,9 +70,10 @@ class CpuBackend final : public HostBackend {
     accumulators.merge_into(launch.accumulators);
   }
 
-  Offset subdomain_;
-  TileRequest request_;
+  CpuSetting setting_;
   Builder build_;
+  Graph graph_;
+  SharedValues shared_;
   std::map<Pass, CpuTilePlan> plans_;
   std::unique_ptr<Sweeps> sweeps_;
   Memory scratch_ = no_memory();
@@ -72,9 +82,8 @@ class CpuBackend final : public HostBackend {
 
 }  // namespace
 
-std::unique_ptr<Backend> make_cpu_backend(const Program& program, Offset subdomain, int threads,
-                                          const TileRequest& request, Builder build) {
-  return std::make_unique<CpuBackend>(program, subdomain, threads, request, std::move(build));
+std::unique_ptr<Backend> make_cpu_backend(const Program& program, const CpuSetting& setting, Builder build) {
+  return std::make_unique<CpuBackend>(program, setting, std::move(build));
 }
 
 }  // namespace halocline

@@ -5,6 +5,7 @@
 #include "kernels/cell_code.hpp"
 #include "kernels/cpu/library.hpp"
 #include "kernels/cpu/sweep.hpp"
+#include "kernels/shared_values.hpp"
 
 namespace halocline {
 
@@ -31,11 +32,14 @@ struct GhostSweep {
   Fold fold;
   /// It has no function where there is no rule.
   LoadedSweep fill;
+  /// It gives one number everywhere, so one call can fill all layers.
+  bool is_constant = false;
 };
 
 /// One file with a function for each stage and boundary rule, whatever the passes.
 struct SweepCode {
-  explicit SweepCode(const Program& program);
+  /// `graph` is that of `shared`.
+  SweepCode(const Program& program, Graph& graph, SharedValues& shared);
 
   std::string text;
   /// The name of the function for each stage that runs on the grid, and for each ghost.
@@ -64,8 +68,11 @@ class Sweeps {
 
 std::vector<Tap> planes_of(const Stage& stage, int dims);
 
+/// A long weighted sum may run from a table, which stores each cell several times.
+bool may_run_from_table(const Stage& stage);
+
 inline int prefetches_of(const Stage& stage) {
-  return std::min(static_cast<int>(stage.inputs.size()), most_prefetches);
+  return stage.is_sparse() ? 0 : std::min(static_cast<int>(stage.inputs.size()), most_prefetches);
 }
 
 }  // namespace halocline

@@ -13,46 +13,98 @@ namespace {
 
 constexpr Index line_bytes = cache_line;
 
-/// About a server core's own share of the caches. Where stages overlap, tiles of planes gain more from height
-/// than they lose by leaving L2. It is not read off the machine, since all ranks must make the same plan.
-Index usual_cache_bytes(const Pass& pass, Offset subdomain) {
-  return (subdomain[1] > 1 && pass.tasks.size() > 1 ? 1536 : 768) << 10;
+/// Most of a core's own cache, within the range that has paid on any processor. Where stages overlap, tiles
+/// of planes gain more from height than they lose by leaving that cache.
+Index usual_cache_bytes(const Pass& pass, Offset subdomain, const CpuSetting& setting) {
+  const Index own = std::clamp<Index>(setting.cache_bytes * 3 / 4, 512 << 10, 1024 << 10);
+  return subdomain[1] > 1 && pass.tasks.size() > 1 ? 2 * own : own;
 }
 
 /// The length of the fewest equal parts that are at most `most` long.
 Index even_part(Index length, Index most) { return ceil_div(length, ceil_div(length, most)); }
 
-Offset choose_tile(const Pass& pass, const Wavefront& front, Offset subdomain, Offset overlap,
-                   Index cell_bytes, const TileRequest& request) {
+/// Whether the oldest plane of a task's input is dead at each cell, once the task has computed that cell.
+bool frees_oldest_plane(const CpuTilePlan& plan, const Task& task, std::size_t input, int dims) {
+  const ValueId value = task.reads[input];
+  const Window& window = plan.front.windows[value];
+  const Index oldest = plan.front.lag_of(task) - window.lag - window.planes + 1;
+  const auto reads_beside = [&](Offset tap) {
+    return upright(tap, dims)[2] == oldest && upright(tap, dims) != along(2, oldest);
+  };
+  // Beyond the last face, a local reads images that are older than the window.
+  const auto needs_it = [&](const Task& other) {
+    return (&other > &task || other.around != Extent{}) && std::ranges::count(other.reads, value) > 0;
+  };
+  return task.stage->stores() && !may_run_from_table(*task.stage) &&
+         std::ranges::count(task.reads, value) == 1 &&
+         std::ranges::none_of(task.stage->inputs[input].taps, reads_beside) &&
+         std::ranges::none_of(plan.pass.tasks, needs_it);
+}
+
+/// Gives each value a ring, with its extent and slots, but not yet its place.
+void form_rings(CpuTilePlan& plan, int dims) {
+  const Pass& pass = plan.pass;
+  auto& rings = plan.rings = IdVector<ValueId, CpuTilePlan::Ring>(pass.values.size());
+  for (const ValueId input : pass.inputs) rings[input].extent = upright(pass.values[input].halo, dims);
+  for (const Task& task : pass.tasks) {
+    for (const ValueId value : task.reads) rings[value].bypassed = false;
+    for (const ValueId value : task.writes) {
+      rings[value] = {.extent = upright(task.halo + task.around, dims),
+                      .bypassed = pass.values[value].array >= 0 && task.halo == Extent{}};
+    }
+  }
+  for (const ValueId value : pass.values.ids()) {
+    rings[value].owner = value;
+    rings[value].slots = plan.front.windows[value].planes;
+  }
+  for (const Task& task : pass.tasks) {
+    std::size_t input = 0;
+    for (const ValueId value : task.writes) {
+      if (rings[value].bypassed) continue;
+      while (input < task.reads.size() && !frees_oldest_plane(plan, task, input, dims)) ++input;
+      if (input == task.reads.size()) break;
+      const ValueId freed = task.reads[input++];
+      rings[value].owner = rings[freed].owner;
+      rings[value].behind = rings[freed].behind + plan.front.windows[freed].planes - 1;
+      CpuTilePlan::Ring& whole = rings[rings[value].owner];
+      whole.slots = rings[value].behind + rings[value].slots;
+      whole.extent = widest(whole.extent, rings[value].extent);
+    }
+  }
+}
+
+Offset choose_tile(const CpuTilePlan& plan, Offset subdomain, Offset overlap, const CpuSetting& setting) {
+  const Pass& pass = plan.pass;
+  const Index cell_bytes = plan.cell_bytes;
+  const TileRequest& request = setting.request;
   const Index cache_bytes =
-      request.cache > 0 ? Index{request.cache} << 10U : usual_cache_bytes(pass, subdomain);
+      request.cache > 0 ? Index{request.cache} << 10U : usual_cache_bytes(pass, subdomain, setting);
   Index planes = 0;
-  for (const ValueId value : pass.values.ids()) planes += front.windows[value].planes;
+  for (const ValueId value : pass.values.ids())
+    planes += plan.rings[value].owner == value ? plan.rings[value].slots : 0;
   const Index cells = cache_bytes / cell_bytes / std::max<Index>(planes, 1);
   const Index longest_row = request.width > 0 ? request.width : (subdomain[1] > 1 ? 4096 : 8192) / cell_bytes;
   const Index width = even_part(
       subdomain[0], std::clamp<Index>(cells - overlap[0], std::min<Index>(256, longest_row), longest_row));
-  return {width, even_part(subdomain[1], std::max<Index>(cells / (width + overlap[0]) - overlap[1], 8)),
-          subdomain[2]};
+  // A tile that would be much overlap does better to grow, within reason, into the next cache.
+  const Index rows = cells / (width + overlap[0]);
+  const Index height =
+      std::clamp(request.cache > 0 ? 0 : 4 * overlap[1], rows - overlap[1], 3 * rows - overlap[1]);
+  return {width, even_part(subdomain[1], std::max<Index>(height, 8)), subdomain[2]};
 }
 
 void lay_out_scratch(CpuTilePlan& plan, const Pass& pass, int dims, Index cell_bytes) {
-  plan.rings = IdVector<ValueId, CpuTilePlan::Ring>(pass.values.size());
-  for (const ValueId input : pass.inputs) plan.rings[input].extent = upright(pass.values[input].halo, dims);
   Index spares = 0;
   for (const Task& task : pass.tasks) {
-    for (const ValueId value : task.reads) plan.rings[value].bypassed = false;
-    for (const ValueId value : task.writes) {
-      plan.rings[value] = {.extent = upright(task.halo, dims),
-                           .bypassed = pass.values[value].array >= 0 && task.halo == Extent{}};
-    }
-    const auto off_plane = std::ranges::count_if(planes_of(*task.stage, dims),
-                                                 [](const Tap& plane) { return plane.offset[2] != 0; });
+    const auto off_plane = std::ranges::count_if(planes_of(*task.stage, dims), [&](const Tap& plane) {
+      return plane.offset[2] != 0 || task.around != Extent{};
+    });
     spares = std::max<Index>(spares, off_plane + (pass.reduces() ? std::ssize(task.stage->results) : 0));
   }
   plan.spare_bytes = round_up(plan.tile[0] * plan.tile[1] * bytes_of(Precision::F64), line_bytes);
   for (const ValueId value : pass.values.ids()) {
     CpuTilePlan::Ring& ring = plan.rings[value];
+    if (ring.owner != value) continue;
     // The tile starts a cache line.
     for (Offset* side : {&ring.extent.below, &ring.extent.above})
       (*side)[0] = round_up((*side)[0], line_bytes / cell_bytes);
@@ -61,13 +113,19 @@ void lay_out_scratch(CpuTilePlan& plan, const Pass& pass, int dims, Index cell_b
     // An odd number of lines, so that planes do not compete for the same cache sets.
     ring.plane_bytes = round_up(ring.pitch * size[1] * cell_bytes, 2 * line_bytes) + line_bytes;
     ring.start = plan.spare_start;
-    if (!ring.bypassed) plan.spare_start += ring.plane_bytes * plan.front.windows[value].planes;
+    if (!ring.bypassed) plan.spare_start += ring.plane_bytes * ring.slots;
     plan.spare_bytes = std::max(plan.spare_bytes, ring.plane_bytes);
+  }
+  for (CpuTilePlan::Ring& ring : plan.rings) {
+    const int behind = ring.behind;
+    ring = CpuTilePlan::Ring(plan.rings[ring.owner]);
+    ring.behind = behind;
   }
   plan.scratch_bytes = plan.spare_start + (spares + 1) * plan.spare_bytes;
 }
 
-Terms work_for_cell(const CpuTilePlan& plan, const Pass& pass, int dims, Offset tile) {
+Terms work_for_cell(const CpuTilePlan& plan, const Pass& pass, int dims, Offset tile,
+                    const CpuSetting& setting) {
   const auto overlap = [&](const Extent& halo) {
     const Extent turned = upright(halo, dims);
     Offset size = plan.domain.with_halo({{}, tile}, turned).size();
@@ -77,14 +135,27 @@ Terms work_for_cell(const CpuTilePlan& plan, const Pass& pass, int dims, Offset 
     return volume(size) / volume(tile);
   };
   const auto bytes = static_cast<double>(plan.cell_bytes);
-  const double cache_bytes = 1.5 * static_cast<double>(usual_cache_bytes(pass, plan.tile));
+  const double cache_bytes = 1.5 * static_cast<double>(usual_cache_bytes(pass, plan.tile, setting));
   Terms work{.fetched_bytes = bytes * static_cast<double>(pass.inputs.size()),
              .stored_bytes = bytes * static_cast<double>(pass.outputs.size()),
              .cache_overflow = std::log2(std::max(1.0, static_cast<double>(plan.spare_start) / cache_bytes))};
+  for (const ValueId output : pass.outputs) {
+    // What takes the place of an input is in the cache already. What is copied from a ring has to be read
+    // first.
+    if (pass.values[output].replaces != ValueId{}) {
+      work.stored_bytes -= bytes / 2;
+    } else if (!plan.rings[output].bypassed) {
+      work.fetched_bytes += bytes;
+    }
+  }
   for (const Task& task : pass.tasks) {
-    work.arithmetic += bytes * task.stage->cost * overlap(task.halo);
-    work.near_bytes +=
-        bytes * static_cast<double>(task.stage->taps() + task.stage->results.size()) * overlap(task.halo);
+    const double computed = bytes * overlap(task.halo + task.around);
+    if (task.stage->is_sparse()) {
+      work.near_bytes += 2 * computed * static_cast<double>(task.writes.size());
+      continue;
+    }
+    work.arithmetic += computed * task.stage->cost;
+    work.near_bytes += computed * static_cast<double>(task.stage->taps() + task.stage->results.size());
   }
   for (const ValueId input : pass.inputs)
     work.refetched_bytes += bytes * (overlap(pass.values[input].halo) - 1);
@@ -105,20 +176,21 @@ Offset tile_for(const CpuTilePlan& plan, Offset size, int threads) {
 
 }  // namespace
 
-CpuTilePlan plan_cpu_tiles(const Program& program, const Pass& pass, Offset subdomain, int threads,
-                           const TileRequest& request) {
+CpuTilePlan plan_cpu_tiles(const Program& program, const Pass& pass, const CpuSetting& setting) {
+  const auto& [subdomain, threads, cache_bytes, request] = setting;
   const int dims = program.grid.dims;
   const Index cell_bytes = bytes_of(program.precision);
-  CpuTilePlan plan{.domain = upright_domain(program.grid, dims),
+  CpuTilePlan plan{.pass = pass,
+                   .domain = upright_domain(program.grid, dims),
                    .cell_bytes = cell_bytes,
                    .front = plan_wavefront(pass, dims, true)};
-  plan.tile = choose_tile(pass, plan.front, upright(subdomain, dims), upright(pass.halo().width(), dims),
-                          cell_bytes, request);
+  form_rings(plan, dims);
+  plan.tile = choose_tile(plan, upright(subdomain, dims), upright(pass.halo().width(), dims), setting);
   plan.streams_outputs = volume(subdomain) * static_cast<double>(cell_bytes * pass.arrays()) > 0x1p26;
   lay_out_scratch(plan, pass, dims, cell_bytes);
   const Offset tile = tile_for(plan, upright(subdomain, dims), threads);
   const auto scratch = static_cast<double>(plan.scratch_bytes);
-  const Terms work = work_for_cell(plan, pass, dims, tile);
+  const Terms work = work_for_cell(plan, pass, dims, tile, setting);
   plan.estimate = {.cost = cpu_costs.nanoseconds(work),
                    .work = work,
                    .rim = widest(pass.halo().reach(), {512, 0, 0}),

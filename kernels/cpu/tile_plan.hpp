@@ -9,17 +9,25 @@ namespace halocline {
 /// keeping each value's few live planes in its cache. Tiles overlap by the halo, so threads never meet.
 /// Everything here is on the kernel's axes.
 struct CpuTilePlan {
-  /// Where a value's planes lie in a thread's scratch memory.
+  /// Where a value's planes lie in a thread's scratch memory. Values may share one: a task then writes each
+  /// plane over the oldest of a value that it reads, which it has just brought into the nearest cache.
   struct Ring {
     /// How far outside the tile it has cells, ghosts included.
     Extent extent;
     Index pitch = 0;
     Index plane_bytes = 0;
     Index start = 0;
+    int slots = 1;
+    /// The plane of turn t lies in slot t - behind.
+    int behind = 0;
+    /// The first value in the ring.
+    ValueId owner;
     /// An output that nothing here reads goes straight to its array.
     bool bypassed = false;
   };
 
+  /// With a task for each part of a stage.
+  Pass pass;
   Domain domain;
   Index cell_bytes = 0;
   Wavefront front;
@@ -35,8 +43,7 @@ struct CpuTilePlan {
   Estimate estimate;
 };
 
-CpuTilePlan plan_cpu_tiles(const Program& program, const Pass& pass, Offset subdomain, int threads,
-                           const TileRequest& request);
+CpuTilePlan plan_cpu_tiles(const Program& program, const Pass& pass, const CpuSetting& setting);
 
 /// `box` cut into tiles, enough of them to keep the threads busy.
 std::vector<Box> cut_into_tiles(const CpuTilePlan& plan, const Box& box, int threads);

@@ -9,8 +9,8 @@ namespace halocline {
 struct CpuPass {
   const Pass& pass;
   const Sweeps& sweeps;
-  CpuTilePlan plan;
-  int dims = 1;
+  const CpuTilePlan& plan;
+  const Program& program;
 };
 
 /// Takes one tile through a whole pass. The tile and the launch's layout are on the kernel's axes.

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "kernels/cuda/codegen/module.hpp"
 #include "kernels/cuda/gpu_kernel.hpp"
 #include "kernels/cuda/helper_kernels.hpp"
@@ -24,7 +26,7 @@ std::vector<TileRequest> near_requests(const TileRequest& request, Index planes)
   const TileShape& shape = request.shape;
   if (request.general_only) return all;
   for (const int rows : {shape.rows - 1, shape.rows + 1}) all.emplace_back(request).shape.rows = rows;
-  if (shape.scheme != Scheme::Flat) {
+  if (shape.scheme != Scheme::Flat && shape.scheme != Scheme::Sheet) {
     for (const int prefetch : {shape.prefetch - 1, shape.prefetch + 2})
       all.emplace_back(request).shape.prefetch = prefetch;
     for (const int unroll : {shape.unroll - 1, shape.unroll + 1})
@@ -47,6 +49,8 @@ class CudaBackend final : public Backend {
 
   [[nodiscard]] const CostModel& cost_model() const override { return context_.costs; }
 
+  [[nodiscard]] bool takes_lists() const override { return true; }
+
   std::optional<Estimate> estimate(const Pass& pass) override {
     const auto& chosen = design(pass);
     if (!chosen) return std::nullopt;
@@ -59,16 +63,16 @@ class CudaBackend final : public Backend {
       return near_requests(setting.request, setting.subdomain[context_.program.grid.dims - 1]);
     std::vector<TileRequest> all;
     for (const TileShape& shape : blocked_shapes(context_, pass)) all.push_back({.shape = shape});
+    for (const TileShape& shape : staged_shapes(context_, pass)) all.push_back({.shape = shape});
     if (pass.tasks.size() == 1) all.push_back({.general_only = true});
     return all;
   }
 
   Names resources(const Round& round) override {
     const GpuLimits& limits = context_.setting.limits;
-    const Module module = write_module(context_, designs(round));
-    const std::string binary = build_(module.code);
+    const auto [module, binary] = compile(round);
     Names lines;
-    for (const auto& [kernel, threads, shared_bytes] : module.entry_points) {
+    for (const auto& [kernel, threads, shared_bytes, starts_early, cluster] : module.entry_points) {
       const int registers = std::max(1, reported(binary, kernel, "registers"));
       const int spilled = reported(binary, kernel, "bytes spill stores");
       const int blocks = resident_blocks(limits, threads, registers, shared_bytes);
@@ -84,7 +88,7 @@ class CudaBackend final : public Backend {
   void fill_cache(std::span<const Round* const> rounds) override {
     build_(HelperKernels::code());
     for (const Round* round : rounds) {
-      if (!round->passes.empty()) build_(code({&round, 1}));
+      if (!round->passes.empty()) compile(*round);
     }
   }
 
@@ -95,15 +99,21 @@ class CudaBackend final : public Backend {
   }
 
   std::vector<Kernel> load(const Round& round) override {
-    if (!helpers_) helpers_ = std::make_unique<HelperKernels>(*gpu_, build_(HelperKernels::code()));
+    if (!helpers_) {
+      const std::array<double, 1> zero{};
+      helpers_ = std::make_unique<HelperKernels>(*gpu_, build_(HelperKernels::code()));
+      origin_memory_ = upload(*gpu_, std::as_bytes(std::span(zero)));
+      origin_.on_device = reinterpret_cast<double*>(origin_memory_.get());
+    }
     if (round.passes.empty()) return {};
+    const auto [module, binary] = compile(round);
     const std::vector<DesignedPass> all = designs(round);
-    const Module module = write_module(context_, all);
     std::vector<Kernel> kernels;
     for (const GpuFunction& function :
-         gpu_->load(build_(module.code), module.entry_points, std::as_bytes(std::span(module.parameters)))) {
+         gpu_->load(binary, module.entry_points, std::as_bytes(std::span(module.parameters)))) {
       const auto [pass, chosen] = all[kernels.size()];
-      kernels.emplace_back(GpuKernel{*pass, *chosen, function, context_.setting, context_.program.grid.dims});
+      kernels.emplace_back(
+          GpuKernel{*pass, *chosen, function, context_.setting, context_.program.grid.dims, origin_});
     }
     return kernels;
   }
@@ -112,6 +122,22 @@ class CudaBackend final : public Backend {
 
   void conclude(const Stage& stage, Accumulator* accumulators, double* scalars) override {
     helpers_->conclude(stage, accumulators, scalars);
+  }
+
+  // A kernel that starts early may read the origin before the last one has ended. So it moves only at the end
+  // of a recording or just before one, where nothing overlaps.
+  ReadyLaunch record(Index first, Index steps, const std::function<void()>& queue) override {
+    const Index origin = std::exchange(origin_.step, first);
+    const Replay replay = gpu_->record([&] {
+      queue();
+      helpers_->add(origin_.on_device, static_cast<double>(steps));
+    });
+    origin_.step = origin;
+    return [this, replay, steps](Index step) {
+      if (step != origin_.step) helpers_->add(origin_.on_device, static_cast<double>(step - origin_.step));
+      replay();
+      origin_.step = step + steps;
+    };
   }
 
  private:
@@ -132,11 +158,48 @@ class CudaBackend final : public Backend {
     return all;
   }
 
+  /// Nothing if the kernel is best left as it is. Registers are hard to foresee, and spills can halve the
+  /// rate of a staged kernel, or undo what a cluster gains.
+  std::optional<KernelDesign> without_spills(const Pass& pass, const KernelDesign& design, int registers,
+                                             int spilled) {
+    constexpr int harmless_when_staged = 100;
+    constexpr int harmless_in_a_cluster = 32;
+    const TileShape& wanted = context_.setting.request.shape;
+    if (std::holds_alternative<StagedPlan>(design.plan) && spilled > harmless_when_staged &&
+        wanted.columns == 0)
+      return roomier_design(context_, pass, design, registers, spilled);
+    if (design.cluster > 1 && spilled > harmless_in_a_cluster && wanted.cluster == 0)
+      return design_without_cluster(context_, pass, design);
+    return std::nullopt;
+  }
+
+  /// A kernel that spills is given another tile, once.
+  std::pair<Module, std::string> compile(const Round& round) {
+    Module module = write_module(context_, designs(round));
+    std::string binary = build_(module.code);
+    bool is_changed = false;
+    for (std::size_t k = 0; k < round.passes.size() && context_.setting.has_one_compiler; ++k) {
+      const Pass& pass = round.passes[k];
+      std::optional<KernelDesign>& chosen = designs_.at(pass);
+      const std::string& kernel = module.entry_points[k].name;
+      if (!chosen || !redesigned_.insert(pass).second) continue;
+      auto other = without_spills(pass, *chosen, reported(binary, kernel, "registers"),
+                                  reported(binary, kernel, "bytes spill stores"));
+      if (!other || other->estimate.tile == chosen->estimate.tile) continue;
+      chosen = std::move(other);
+      is_changed = true;
+    }
+    return is_changed ? compile(round) : std::pair{std::move(module), std::move(binary)};
+  }
+
   DesignContext context_;
+  std::set<Pass> redesigned_;
   std::map<Pass, std::optional<KernelDesign>> designs_;
   Builder build_;
   Gpu* gpu_;
   std::unique_ptr<HelperKernels> helpers_;
+  Memory origin_memory_ = no_memory();
+  StepOrigin origin_;
 };
 
 }  // namespace

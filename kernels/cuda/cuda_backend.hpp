@@ -10,6 +10,10 @@ struct CudaSetting {
   Offset subdomain;
   GpuLimits limits;
   TileRequest request;
+  /// All ranks get the same binary for the same code, so they may act on what the compiler reports.
+  bool has_one_compiler = true;
+  /// A kernel may take its indices round a periodic axis that the rank holds whole, and need no halo there.
+  bool may_wrap = true;
 };
 
 /// Without a GPU it can plan and compile, but not load.

@@ -11,6 +11,10 @@ constexpr Index most_blocks = (Index{1} << 31U) - 1;
 
 cuda::Triple triple(Offset offset) { return {offset[0], offset[1], offset[2]}; }
 
+cuda::SampleRows rows_of(const Samples& samples) {
+  return {samples.first, samples.cells, samples.rows, samples.every};
+}
+
 /// The numbers of the tiles and chunks whose cells are all in `interior`.
 Box tiles_within(const KernelDesign& one, const cuda::Geometry& geometry, const Box& interior) {
   const auto offset = [](const cuda::Triple& at) { return Offset{at.x, at.y, at.z}; };
@@ -47,13 +51,21 @@ bool choose_inner_tiles(const KernelDesign& one, const Box& interior, cuda::Geom
 }  // namespace
 
 GpuKernel::GpuKernel(const Pass& pass, KernelDesign design, GpuFunction function, const CudaSetting& setting,
-                     int dims)
-    : parts_(arrays_with_regions(pass)),
+                     int dims, const StepOrigin& origin)
+    : origin_(&origin),
+      parts_(arrays_with_regions(pass)),
+      lists_(pass.lists().size()),
       design_(std::move(design)),
       function_(std::move(function)),
-      resident_(Index{setting.limits.multiprocessors} * std::max(function_.resident_blocks, 1)),
+      resident_(ceil_div(Index{setting.limits.multiprocessors} * std::max(function_.resident_blocks, 1),
+                         design_.cluster)),
       requested_chunk_(setting.request.chunk),
-      dims_(design_.is_flat ? 3 : dims) {}
+      dims_(design_.is_flat ? 3 : dims) {
+  if (design_.is_flat) return;
+  std::ranges::transform(inputs_with_alike_planes(pass), alike_.begin(), [&](ValueId input) {
+    return pass.values[input].storage.alike.value_or(PlaneRun{});
+  });
+}
 
 Index GpuKernel::cover(const Launch& launch, cuda::Geometry& geometry) const {
   const Box box = upright(launch.box, dims_);
@@ -70,8 +82,8 @@ Index GpuKernel::cover(const Launch& launch, cuda::Geometry& geometry) const {
     const Box interior = upright(launch.portion.interior, dims_);
     const bool has_rim =
         design_.estimate.takes_portions && !interior.empty() && interior.size()[2] < box.size()[2];
-    chunk = std::min(best_chunk(count, resident_, design_.extra_turns, design_.chunking),
-                     ceil_div(count[2], has_rim ? 4 : 1));
+    chunk = std::min({best_chunk(count, resident_, design_.extra_turns, design_.chunking),
+                      design_.longest_chunk, ceil_div(count[2], has_rim ? 4 : 1)});
   }
   chunk = ceil_div(count[2], ceil_div(count[2], chunk));
   count[2] = ceil_div(count[2], chunk);
@@ -85,7 +97,8 @@ Index GpuKernel::cover(const Launch& launch, cuda::Geometry& geometry) const {
       Box{{}, count}.cells() >= few_waves * resident_)
     geometry.taper = chunk * 2 / 3 / (count[2] - 1);
   // Each block of a reduction ends with atomic additions, so there are few and they take many tiles.
-  return std::min(Box{{}, count}.cells(), launch.accumulators != nullptr ? resident_ : most_blocks);
+  return std::min(Box{{}, count}.cells() * design_.cluster,
+                  launch.accumulators != nullptr ? resident_ : most_blocks);
 }
 
 Layout GpuKernel::common_layout(const Launch& launch) const {
@@ -102,7 +115,7 @@ Layout GpuKernel::common_layout(const Launch& launch) const {
 
 std::vector<Index> GpuKernel::arrays_argument(const Launch& launch) const {
   static_assert(sizeof(void*) == sizeof(Index));
-  // C++ has no empty arrays, so both of `cuda::Arrays` have at least one element.
+  // C++ has no empty arrays, so each of `cuda::Arrays` has at least one element.
   std::vector<Index> words(std::max<std::size_t>(launch.arrays.size(), 1));
   std::ranges::transform(launch.arrays, words.begin(),
                          [](const ArrayView& array) { return std::bit_cast<Index>(array.data); });
@@ -112,6 +125,22 @@ std::vector<Index> GpuKernel::arrays_argument(const Launch& launch) const {
       words.insert(words.end(), corner.begin(), corner.end());
   }
   if (parts_.empty()) words.resize(words.size() + sizeof(cuda::Part) / sizeof(Index));
+  for (std::size_t k = 0; k < std::max<std::size_t>(lists_, 1); ++k) {
+    const auto [box, map, weights, samples] = k < launch.lists.size() ? launch.lists[k] : MappedList{};
+    const Box turned = upright(box, dims_);
+    const auto range = [&](int axis) {
+      return cuda::ListMap::Range{static_cast<int>(turned.lo[axis]), static_cast<int>(turned.size()[axis])};
+    };
+    const cuda::ListMap list{range(0), range(1), range(2), map, weights, rows_of(samples)};
+    std::ranges::copy(std::bit_cast<std::array<Index, sizeof list / sizeof(Index)>>(list),
+                      std::back_inserter(words));
+  }
+  // Only the box's own planes surely have their halos filled alike.
+  const Box box = upright(launch.box, dims_);
+  for (const PlaneRun& run : alike_) {
+    words.push_back(std::bit_cast<Index>(cuda::AlikePlanes{static_cast<int>(std::max(run.first, box.lo[2])),
+                                                           static_cast<int>(std::min(run.end, box.hi[2]))}));
+  }
   return words;
 }
 
@@ -121,9 +150,14 @@ std::vector<GpuKernel::Start> GpuKernel::starts_for(const Launch& launch) const 
                           .stored_hi = triple(layout.stored.hi),
                           .row_pitch = layout.row_pitch(),
                           .plane_pitch = layout.plane_pitch(),
+                          .origin = origin_->on_device,
                           .scalars = launch.scalars,
                           .accumulators = reinterpret_cast<Index*>(launch.accumulators)};
-  if (std::holds_alternative<ListedPlan>(design_.plan)) return {{geometry}};
+  if (std::holds_alternative<ListedPlan>(design_.plan)) {
+    const auto& [cells, weights, samples] = launch.listed;
+    geometry.listed = {reinterpret_cast<const cuda::Triple*>(cells), weights, rows_of(samples)};
+    return {{geometry, ceil_div(samples.cells, design_.threads)}};
+  }
   const Index blocks = cover(launch, geometry);
   const Portion& portion = launch.portion;
   if (!design_.estimate.takes_portions || portion.interior.empty()) return {{geometry, blocks}};
@@ -140,15 +174,12 @@ std::vector<GpuKernel::Start> GpuKernel::starts_for(const Launch& launch) const 
 }
 
 ReadyLaunch GpuKernel::operator()(const Launch& launch) const {
-  return [this, starts = starts_for(launch), arrays = arrays_argument(launch), stream = launch.stream](
-             Index step, const ListedCells& listed) mutable {
+  return [this, starts = starts_for(launch), arrays = arrays_argument(launch),
+          stream = launch.stream](Index step) mutable {
     for (auto& [geometry, blocks] : starts) {
-      geometry.step = static_cast<double>(step);
-      geometry.listed = {listed.count, reinterpret_cast<const cuda::Triple*>(listed.cells), listed.weights,
-                         listed.samples};
+      geometry.after_origin = static_cast<double>(step - origin_->step);
       std::array<void*, 2> arguments{&geometry, arrays.data()};
-      function_.launch({listed.count > 0 ? ceil_div(listed.count, design_.threads) : blocks, design_.threads},
-                       arguments, stream);
+      function_.launch({blocks, design_.threads}, arguments, stream);
     }
   };
 }

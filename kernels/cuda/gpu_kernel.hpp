@@ -5,11 +5,17 @@
 
 namespace halocline {
 
+/// Kernels count their steps from this one, which the device knows too. A replay moves it.
+struct StepOrigin {
+  Index step = 0;
+  double* on_device = nullptr;
+};
+
 /// A pass's loaded kernel, as a `Kernel`: it cuts each launch's box into blocks.
 class GpuKernel {
  public:
-  GpuKernel(const Pass& pass, KernelDesign design, GpuFunction function, const CudaSetting& setting,
-            int dims);
+  GpuKernel(const Pass& pass, KernelDesign design, GpuFunction function, const CudaSetting& setting, int dims,
+            const StepOrigin& origin);
 
   ReadyLaunch operator()(const Launch& launch) const;
 
@@ -28,8 +34,11 @@ class GpuKernel {
   /// The kernel's second argument, a `cuda::Arrays`, as words. Its size depends on the pass.
   [[nodiscard]] std::vector<Index> arrays_argument(const Launch& launch) const;
 
+  const StepOrigin* origin_;
   /// The arrays that have a region.
   std::vector<int> parts_;
+  std::size_t lists_;
+  std::array<PlaneRun, cuda::most_alike> alike_;
   KernelDesign design_;
   GpuFunction function_;
   /// The blocks that the whole GPU runs at once.

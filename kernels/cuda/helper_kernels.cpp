@@ -21,7 +21,8 @@ cuda::CopyJob copy_job(const BoxCopy& copy, const Box& part) {
        {std::bit_cast<Index>(source), std::bit_cast<Index>(target), part.size()[0] * to.cell_bytes,
         from.row_pitch() * to.cell_bytes, to.row_pitch() * to.cell_bytes})
     word = std::gcd(word, bytes);
-  const Index cells = word / to.cell_bytes;
+  const bool converts = from.cell_bytes != to.cell_bytes;
+  const Index cells = converts || word == 2 ? 1 : word / to.cell_bytes;
   return {.from = source,
           .to = target,
           .from_row_pitch = from.row_pitch() / cells,
@@ -29,13 +30,17 @@ cuda::CopyJob copy_job(const BoxCopy& copy, const Box& part) {
           .to_row_pitch = to.row_pitch() / cells,
           .to_plane_pitch = to.plane_pitch() / cells,
           .size = {part.size()[0] / cells, part.size()[1], part.size()[2]},
-          .word_bytes = static_cast<int>(word)};
+          .from_word_bytes = static_cast<short>(cells * from.cell_bytes),
+          .to_word_bytes = static_cast<short>(cells * to.cell_bytes)};
 }
 
 }  // namespace
 
 std::string HelperKernels::code() {
   return kernel_file({"kernels/cuda/device/copy.cuh", "kernels/cuda/device/reduce.cuh"}, R"(
+extern "C" __global__ void add_to(double* number, double amount) {
+  if (threadIdx.x == 0) *number += amount;
+}
 extern "C" __global__ void conclude(const __grid_constant__ cuda::Conclusion job) { cuda::conclude(job); }
 extern "C" __global__ void __launch_bounds__(cuda::CopyBatch::threads, 10)
     copy_batch(const __grid_constant__ cuda::CopyBatch batch) {
@@ -45,10 +50,11 @@ extern "C" __global__ void __launch_bounds__(cuda::CopyBatch::threads, 10)
 }
 
 HelperKernels::HelperKernels(Gpu& gpu, const std::string& binary)
-    : functions_(gpu.load(
-          binary,
-          {{"copy_batch", cuda::CopyBatch::threads}, {"conclude", cuda::warp_size, sizeof(Accumulator)}},
-          {})) {}
+    : functions_(gpu.load(binary,
+                          {{"copy_batch", cuda::CopyBatch::threads},
+                           {"conclude", cuda::warp_size, sizeof(Accumulator)},
+                           {"add_to", cuda::warp_size}},
+                          {})) {}
 
 void HelperKernels::copy(std::span<const BoxCopy> copies, Stream stream) const {
   using Batch = cuda::CopyBatch;
@@ -80,6 +86,11 @@ void HelperKernels::conclude(const Stage& stage, Accumulator* accumulators, doub
   }
   void* argument = &job;
   functions_[1].launch({std::ssize(stage.results), cuda::warp_size}, {&argument, 1}, Stream::Compute);
+}
+
+void HelperKernels::add(double* number, double amount) const {  // NOLINT(readability-non-const-parameter)
+  std::array<void*, 2> arguments{static_cast<void*>(&number), &amount};
+  functions_[2].launch({1, cuda::warp_size}, arguments, Stream::Compute);
 }
 
 }  // namespace halocline

@@ -13,6 +13,8 @@ class HelperKernels {
 
   void copy(std::span<const BoxCopy> copies, Stream stream) const;
   void conclude(const Stage& stage, Accumulator* accumulators, double* scalars) const;
+  /// To a number in the device's memory, on the compute stream.
+  void add(double* number, double amount) const;
 
  private:
   std::vector<GpuFunction> functions_;

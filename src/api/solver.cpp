@@ -12,6 +12,11 @@ Block as_block(const Box& box) {
   return {{box.lo[0], box.lo[1], box.lo[2]}, {size[0], size[1], size[2]}};
 }
 
+Case open_for_writing(const Caller& caller, GivenCase given) {
+  given.has_fixed_coefficients = false;
+  return open_case(caller.communicator, given);
+}
+
 Machine machine_for(const Caller& caller, const Case& problem) {
   caller.warn(problem.warnings);
   Machine machine = open_machine(caller.communicator, caller.solver);
@@ -93,14 +98,16 @@ Solver::~Solver() = default;
 
 Solver Solver::from_file(MPI_Comm communicator, const fs::path& path, const Options& options) {
   const Caller caller(communicator, options);
-  return Solver(std::make_unique<State>(caller, open_case(caller.communicator, path, options.overrides)));
+  return Solver(std::make_unique<State>(
+      caller,
+      open_for_writing(caller, {path, shared_case_text(caller.communicator, path), options.overrides})));
 }
 
 Solver Solver::from_text(MPI_Comm communicator, const std::string& text, const Options& options) {
   const Caller caller(communicator, options);
   GivenCase given{"case.toml", text, options.overrides};
   caller.communicator.broadcast(given.text);
-  return Solver(std::make_unique<State>(caller, open_case(caller.communicator, given)));
+  return Solver(std::make_unique<State>(caller, open_for_writing(caller, given)));
 }
 
 void Solver::advance(std::int64_t steps) {

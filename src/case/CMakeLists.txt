@@ -1,4 +1,4 @@
-halocline_layer(case
+halocline_layer(case COLD
   SOURCES amplification.cpp case.cpp case_files.cpp changes.cpp constants.cpp document.cpp entry.cpp
           excerpt.cpp frozen_places.cpp initial.cpp input_coordinates.cpp kernels.cpp linear_step.cpp
           model.cpp points.cpp rules.cpp stability.cpp

@@ -300,6 +300,10 @@ Case load_case(const GivenCase& given, const FileReaders& readers) {
     if (!warning.empty())
       result.warnings.push_back((root["time"]["dt"] ? root["time"]["dt"] : root["model"]).located(warning));
   }
+  result.program.has_fixed_coefficients = given.has_fixed_coefficients;
+  for (const InputArray& input : result.inputs) {
+    if (input.holds_bytes) result.program.byte_inputs.insert(input.version);
+  }
   if (given.optimises) apply_transforms(result.program, TransformGroup::Optimising, given.on_transform);
   apply_transforms(result.program, TransformGroup::ForKernels, given.on_transform);
   return result;

@@ -19,6 +19,8 @@ struct GivenCase {
   Names overrides;
   /// Tests compare with a program that has a stage for each statement.
   bool optimises = true;
+  /// Not so if the caller may write to them.
+  bool has_fixed_coefficients = true;
   /// It may read the inputs, and one rank's warning is enough.
   bool analyses_stability = true;
   TransformObserver on_transform;
@@ -31,6 +33,8 @@ struct InputArray {
   VersionId version = no_version;
   ArrayName array;
   Fit fit;
+  /// As in `ArrayShape`, and fitting makes no others.
+  bool holds_bytes = false;
 };
 
 struct OutputOptions {
@@ -96,6 +100,8 @@ struct ArrayShape {
   Names words;
   /// The files that it is read from.
   std::vector<fs::path> sources;
+  /// Its values are whole numbers from 0 to 255.
+  bool holds_bytes = false;
 };
 
 /// How a case reaches its files. All throw `InputError`.

@@ -166,7 +166,9 @@ std::vector<InputArray> InitialValues::apply(ProgramBuilder& builder, Constants&
     const Fit fitted = fit(value, builder.so_far().grid, builder.so_far().fields[field].stagger, constants);
     ArrayName array = files_.name(value);
     array.dataset = files_.shape(value).dataset;
-    inputs.push_back({value.path(), builder.start_from_array(field, level), std::move(array), fitted});
+    const bool holds_bytes = files_.shape(value).holds_bytes && (!value["resample"] || fitted[0].nearest);
+    inputs.push_back(
+        {value.path(), builder.start_from_array(field, level), std::move(array), fitted, holds_bytes});
   };
   std::vector<bool> started(fields.size());
   DefinitionChain chain;

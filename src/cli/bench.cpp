@@ -55,7 +55,9 @@ Case open_named(const Communicator& communicator, const std::string& name, const
 }
 
 std::string figure(double value) {
-  return value < 100 ? fmt::format("{:.{}f}", value, value < 1 ? 3 : 2) : fmt::format("{:.0f}", value);
+  if (value < 0.1) return fmt::format("{:.4f}", value);
+  if (value < 1) return fmt::format("{:.3f}", value);
+  return fmt::format("{:.{}f}", value, value < 100 ? 2 : 0);
 }
 
 std::string row(const std::string& name, Precision precision, const Grid& grid,

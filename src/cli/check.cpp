@@ -1,7 +1,8 @@
 #include <fmt/format.h>
 
-#include "cli/commands.hpp"
+#include "cli/assumed_machine.hpp"
 #include "runtime/stored_tuning.hpp"
+#include "solver/output_size.hpp"
 #include "solver/simulation.hpp"
 #include "tuning/work_text.hpp"
 
@@ -13,29 +14,42 @@ struct Assumption {
   Target target;
   std::string device;
   /// For one rank.
-  double memory = memory_of_h100;
-  std::string owner = "an H100";
+  double memory = 0;
+  std::string owner;
 };
 
 Assumption assume_machine(const CheckCommand& command, const Console& console, int ranks) {
-  SolverOptions options = command.flags.solver;
+  SolverOptions options = with_implied_backend(command.flags.solver, command.nodes);
   options.transport = TransportKind::Mpi;
   if (command.emit == "cuda") options.backend = BackendKind::Cuda;
   if (command.emit == "cpp") options.backend = BackendKind::Cpu;
-  if (options.backend == BackendKind::Cuda && count_gpus().count == 0) {
-    const GpuLimits limits;
-    return {{.backend = BackendKind::Cuda, .compiler = cuda_compiler(limits.architecture)},
-            fmt::format("an H100 is assumed, since {}", count_gpus().reason)};
-  }
+  const GpuCensus census = options.backend == BackendKind::Cuda ? count_gpus() : GpuCensus{};
+  const KnownGpu* card =
+      command.emit == "cpp" ? nullptr : assumed_gpu(options, command.nodes, census.count > 0);
+  if (card != nullptr) options.backend = BackendKind::Reference;
   const Machine machine = open_machine(Communicator::self(), options);
   Assumption assumed{machine.target, machine.device->name(), memory_per_rank(machine), "this machine"};
+  if (card != nullptr) {
+    assumed = {{.backend = BackendKind::Cuda,
+                .limits = card->limits,
+                .compiler = cuda_compiler(card->limits.architecture)},
+               fmt::format("{} is assumed{}", card->description(),
+                           command.nodes.device != nullptr ? "" : ", since " + census.reason),
+               card->memory(),
+               card->description()};
+  }
+  // CPU ranks that nothing is said of are those of a workstation.
+  NodeFlags nodes = command.nodes;
+  if (assumed.target.backend != BackendKind::Cuda && nodes.ranks_per_node == 0) nodes.ranks_per_node = ranks;
+  assumed.target.network = likely_network(machine, card, nodes);
+  if (card != nullptr) return assumed;
   if (command.emit == "cpp") {
     assumed.target.backend = BackendKind::Cpu;
   } else {
     for (const std::string& warning : machine.warnings) console.warn(warning);
   }
   if (machine.gpu() == nullptr && options.threads == 0 && ranks > 1) {
-    assumed.target.threads = std::max(1, assumed.target.threads / ranks);
+    assumed.target.threads = std::max(1, assumed.target.threads / std::min(ranks, nodes.ranks_per_node));
     assumed.device = open_host(assumed.target.threads)->name();
   }
   return assumed;
@@ -62,6 +76,21 @@ void print_case(const Case& problem, const Console& console) {
   console.item("time", fmt::format("{} of {:g}, to {:g}", counted(problem.steps, "step"), problem.dt,
                                    problem.time(problem.steps)));
   console.item("stability", problem.stability);
+  console.item("storage", output_size(problem).text());
+}
+
+/// By the cost model: why a pass has its kernel, and what limits that.
+void print_choice(const Pass& pass, Backend& backend, const Console& console) {
+  const Estimate estimate = estimate_of(backend, pass);
+  if (const auto lists = std::ssize(pass.lists()); lists > 0)
+    console.item("", fmt::format("it holds {} of the sources and probes", lists));
+  if (!estimate.reason.empty()) console.item("", "chosen because " + estimate.reason);
+  const auto [computing, moving] = backend.cost_model().times(estimate.work);
+  if (computing == 0 || moving == 0) return;
+  console.item("", fmt::format("bound by {}, estimated at {:.1f} times as long as {}",
+                               moving > computing ? "memory traffic" : "instructions",
+                               std::max(moving, computing) / std::min(moving, computing),
+                               moving > computing ? "its instructions" : "its memory traffic"));
 }
 
 void print_plan(const Program& program, const Plan& plan, Backend& backend, const Assumption& assumed,
@@ -71,10 +100,17 @@ void print_plan(const Program& program, const Plan& plan, Backend& backend, cons
   const std::string idle = partition.idle_ranks() > 0 ? fmt::format("; {} idle", partition.idle_ranks()) : "";
   console.item("split", fmt::format("{} over {}{}", format_axes(partition.parts, dims),
                                     counted(partition.ranks(), "rank"), idle));
+  if (partition.host_parts != partition.parts) {
+    const Index nodes = ceil_div(partition.ranks(), assumed.target.network.ranks_per_host);
+    console.item("nodes", fmt::format("{} of {}, each with {} of the blocks", nodes,
+                                      counted(assumed.target.network.ranks_per_host, "rank"),
+                                      format_axes(partition.host_parts, dims)));
+  }
   console.item("block", format_axes(partition.largest_subdomain(), dims));
   console.item("halo", format_axes(plan.halo.reach(), dims));
-  console.item("memory", fmt::format("{} per rank, in {}", format_bytes(plan.bytes_per_rank),
-                                     counted(plan.buffers(), "array")));
+  console.item("memory", fmt::format("{} per rank, in {}{}", format_bytes(plan.bytes_per_rank),
+                                     counted(plan.buffers(), "array"),
+                                     plan.masks > 0 ? " and " + counted(plan.masks, "mask") : ""));
   console.item("back end", fmt::format("{} ({})", backend.name(), assumed.device));
   console.item("depth", fmt::format("{} a pass", counted(plan.depth, "step")));
   const std::vector<Pass>& passes = plan.stepping.back().passes;
@@ -97,6 +133,7 @@ void print_plan(const Program& program, const Plan& plan, Backend& backend, cons
                              counted(std::ssize(pass.inputs), "array"), pass.outputs.size(),
                              estimate_of(backend, pass).summary));
     if (!resources[k].empty()) console.item("", resources[k]);
+    print_choice(pass, backend, console);
   }
   for (const Probe& probe : program.probes) {
     console.item("probe",
@@ -137,15 +174,16 @@ ExitStatus execute(const CheckCommand& command, const Console& console) {
       return;
     }
     const int ranks = command.ranks > 0 ? command.ranks : console.communicator.size();
-    const Partition partition = partition_for(program, ranks, command.flags.solver.split);
     Assumption assumed = assume_machine(command, console, ranks);
+    const Network& network = assumed.target.network;
+    const Partition partition = partition_for(program, ranks, command.flags.solver.split, network);
     if (assumed.target.backend == BackendKind::Cuda && command.flags.solver.transport != TransportKind::Mpi)
-      assumed.memory -= likely_nccl_bytes(partition, usual_gpus_per_host);
+      assumed.memory -= likely_nccl_bytes(partition, network.ranks_per_host);
     const fs::path tuning = tuning_path(program, partition, assumed.target.backend, assumed.device);
     const SolverOptions options = with_tuning(command.flags.solver, read_file(tuning).value_or(""));
     const auto backend = make_backend(program, assumed.target, partition.largest_subdomain(), options.tile,
                                       shared_builder(Communicator::self(), assumed.target.compiler), nullptr);
-    const Plan plan = make_plan(problem, partition, *backend, options.depth, assumed.memory);
+    const Plan plan = make_plan(problem, partition, *backend, options.depth, assumed.memory, network);
     if (command.compile) backend->fill_cache(plan.rounds());
     if (!command.emit.empty()) {
       console.print(emitted(command.emit, program, plan, *backend, assumed.target));

@@ -166,6 +166,22 @@ void add_report_flags(CLI::App& app, ScaleReportCommand& report) {
   app.add_flag("--overwrite", report.overwrite, "Replace the report of other timings there");
 }
 
+void add_node_flags(CLI::App& app, NodeFlags& nodes) {
+  Names names;
+  for (const KnownGpu& gpu : known_gpus()) names.emplace_back(gpu.name);
+  add_choice(app, "--device", names, "Assume this GPU, by its published figures",
+             [&nodes](int place) { nodes.device = &known_gpus()[place]; });
+  app.get_option("--device")->transform([](std::string name) {
+    for (char& letter : name) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
+    return name;
+  });
+  add_count(app, "--gpus-per-node", nodes.gpus_per_node, 1024,
+            "The GPUs in a node, with a rank for each (default 4)");
+  add_count(app, "--ranks-per-node", nodes.ranks_per_node, most_ranks,
+            "The same for CPUs; by default as many as fit here");
+  app.get_option("--ranks-per-node")->excludes("--gpus-per-node");
+}
+
 void add_predict_flags(CLI::App& app, PredictCommand& predict) {
   app.add_option("case", predict.scaling.path, "The case file")->required();
   add_scaling_flags(app, predict.scaling, "the projection");
@@ -174,10 +190,15 @@ void add_predict_flags(CLI::App& app, PredictCommand& predict) {
              "The rank counts; by default 1..4096, doubling");
   add_parsed(app, "--rate", predict.rate, parse_positive, "R",
              "A rank's Gcell/s; by default the kernels are timed");
-  add_parsed(app, "--latency", predict.latency, parse_seconds, "TIME",
-             "The link's, such as 5us; by default measured, under mpirun");
-  add_parsed(app, "--bandwidth", predict.bandwidth, parse_bandwidth, "RATE",
-             "The link's, such as 25GB/s; by default measured, under mpirun");
+  add_node_flags(app, predict.nodes);
+  add_parsed(app, "--latency", predict.between_nodes.latency, parse_seconds, "TIME",
+             "Between nodes, such as 5us; by default measured under mpirun, or assumed");
+  add_parsed(app, "--bandwidth", predict.between_nodes.bandwidth, parse_bandwidth, "RATE",
+             "A rank's between nodes, such as 25GB/s; by default likewise");
+  add_parsed(app, "--node-latency", predict.within_node.latency, parse_seconds, "TIME",
+             "The same within a node");
+  add_parsed(app, "--node-bandwidth", predict.within_node.bandwidth, parse_bandwidth, "RATE",
+             "The same within a node");
   app.add_option("--measured", predict.measured, "A study to compare with")->type_name("DIR");
   add_case_flags(app, predict.flags);
 }
@@ -186,6 +207,7 @@ void add_check_flags(CLI::App& app, CheckCommand& check) {
   const Names forms{"ir", "cuda", "cpp", "work"};
   app.add_option("case", check.path, "The case file")->required();
   add_count(app, "--ranks", check.ranks, most_ranks, "Plan for this many ranks");
+  add_node_flags(app, check.nodes);
   add_choice(app, "--emit", forms, "Print the program, its generated code or its counted work instead",
              [&check, forms](int place) { check.emit = forms[place]; });
   Names points = transform_names();
@@ -310,7 +332,8 @@ void add_commands(CLI::App& app, Command& chosen) {
   add_command(scale, chosen, "report", "Fit and plot timings that exist", add_report_flags,
               {"halocline scale report timings.csv --strong"});
   add_command(scale, chosen, "predict", "Project to more ranks than there are", add_predict_flags,
-              {"halocline scale predict heat.toml --weak --ranks 1..64 --bandwidth 25GB/s"});
+              {"halocline scale predict heat.toml --weak --ranks 1..64 --bandwidth 25GB/s",
+               "halocline scale predict heat.toml --strong --ranks 1..64 --device A100 --gpus-per-node 4"});
   add_command(app, chosen, "info", "Describe and test this machine, or describe a file of arrays",
               add_info_flags, {"mpirun -np 2 halocline info", "halocline info heat.out/final.h5"});
   add_command(app, chosen, "diff", "Compare two snapshots; the status is 1 if they differ", add_diff_flags,

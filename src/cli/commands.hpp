@@ -3,7 +3,7 @@
 #include "cli/console.hpp"
 #include "convolve/job.hpp"
 #include "plot/request.hpp"
-#include "runtime/options.hpp"
+#include "runtime/known_gpus.hpp"
 #include "scaling/study.hpp"
 #include "slurm/job_script.hpp"
 #include "support/array_name.hpp"
@@ -18,6 +18,13 @@ struct CaseFlags {
   SolverOptions solver;
 
   [[nodiscard]] Options options() const;
+};
+
+/// The nodes that `check` and `scale predict` plan for. Zeros are guessed.
+struct NodeFlags {
+  const KnownGpu* device = nullptr;
+  int gpus_per_node = 0;
+  int ranks_per_node = 0;
 };
 
 /// How to read a file of no known format.
@@ -65,19 +72,27 @@ struct ScaleReportCommand {
   bool overwrite = false;
 };
 
+/// In seconds, and bytes a second.
+struct GivenLink {
+  std::optional<double> latency;
+  std::optional<double> bandwidth;
+};
+
 struct PredictCommand {
   ScalingFlags scaling;
   CaseFlags flags;
-  /// In Gcell/s, seconds and bytes a second.
+  NodeFlags nodes;
+  /// In Gcell/s.
   std::optional<double> rate;
-  std::optional<double> latency;
-  std::optional<double> bandwidth;
+  GivenLink between_nodes;
+  GivenLink within_node;
   std::string measured;
 };
 
 struct CheckCommand {
   std::string path;
   CaseFlags flags;
+  NodeFlags nodes;
   /// 0: as many as are running.
   int ranks = 0;
   std::string emit;

@@ -3,28 +3,62 @@
 #include <cmath>
 #include <set>
 
+#include "cli/assumed_machine.hpp"
 #include "cli/scaled_case.hpp"
 #include "io/results/result_directory.hpp"
+#include "runtime/network_probe.hpp"
 #include "scaling/projection.hpp"
+#include "solver/output_size.hpp"
 #include "tuning/step_model.hpp"
 
 namespace halocline::cli {
 namespace {
 
-Link link_for(const PredictCommand& command, Machine& machine, scaling::Facts& facts) {
-  // About what InfiniBand at 200 Gb/s gives.
-  Link link{5e-6, 25e9};
-  std::string origin = "assumed";
-  if (machine.communicator.size() > 1 && (!command.latency || !command.bandwidth)) {
-    link = measure_link(machine);
-    origin = fmt::format("measured here through {}", machine.transport->name());
-  }
-  link = {command.latency.value_or(link.latency), command.bandwidth.value_or(link.bandwidth)};
-  facts.emplace_back(
-      "link", fmt::format("a latency of {} us ({}) and {} GB/s ({})", format_figure(1e6 * link.latency, 2),
-                          command.latency ? "given" : origin, format_figure(link.bandwidth / 1e9),
-                          command.bandwidth ? "given" : origin));
-  return link;
+/// Puts in what is given, and says where each figure is from.
+std::string settle(Link& link, const GivenLink& given, const Machine& machine) {
+  const std::string origin =
+      link.is_measured ? fmt::format("measured here through {}{}", machine.transport->name(),
+                                     machine.communicator.size() == 1 ? ", from the GPU to itself" : "")
+                       : "assumed";
+  link = {given.latency.value_or(link.latency), given.bandwidth.value_or(link.bandwidth)};
+  return fmt::format("a latency of {} us ({}) and {} GB/s ({})", format_figure(1e6 * link.latency, 2),
+                     given.latency ? "given" : origin, format_figure(link.bandwidth / 1e9),
+                     given.bandwidth ? "given" : origin);
+}
+
+Network network_for(const PredictCommand& command, Machine& machine, const KnownGpu* card,
+                    scaling::Facts& facts) {
+  constexpr double thoroughly = 0.05;
+  const Network& brief = machine.target.network;
+  if (brief.near.is_measured || brief.far.is_measured)
+    machine.target.network = measure_network(machine, thoroughly);
+  Network network = likely_network(machine, card, command.nodes);
+  // Where nothing is said of nodes, one link is all that has been given.
+  const auto& [latency, bandwidth] = command.within_node;
+  const bool has_nodes =
+      command.nodes.gpus_per_node + command.nodes.ranks_per_node > 0 || latency || bandwidth;
+  facts.emplace_back("nodes",
+                     counted(network.ranks_per_host, network.is_asynchronous ? "GPU" : "rank") + " each");
+  facts.emplace_back("link within a node",
+                     settle(network.near, has_nodes ? command.within_node : command.between_nodes, machine));
+  facts.emplace_back("link between nodes", settle(network.far, command.between_nodes, machine));
+  return network;
+}
+
+Forecast forecast_for(const PredictCommand& command, Machine& machine, const KnownGpu* card,
+                      scaling::Facts& facts) {
+  const std::string device = card != nullptr ? card->description() + " is assumed" : machine.device->name();
+  std::string kernels = fmt::format("timed on each count's subdomain, on up to {} at once ({})",
+                                    counted(machine.communicator.size(), "rank"), device);
+  if (card != nullptr) kernels = fmt::format("not timed, but estimated by the cost model ({})", device);
+  if (command.rate) kernels = fmt::format("{:g} Gcell/s for a rank (given; {})", *command.rate, device);
+  facts.emplace_back("kernels", kernels);
+  Forecast forecast{machine.target, memory_per_rank(machine)};
+  if (card != nullptr)
+    forecast = {{.backend = BackendKind::Cuda, .limits = card->limits}, card->memory(), card->costs()};
+  if (command.rate) forecast.rate = *command.rate * 1e9;
+  forecast.target.network = network_for(command, machine, card, facts);
+  return forecast;
 }
 
 /// Other depths first, and then other splits at the best of those.
@@ -62,7 +96,8 @@ scaling::ProjectedPoint project(StepModel& model, const ScaledCase& scaled, cons
   scaling::ProjectedPoint point{.ranks = ranks,
                                 .split = split_flag(usual.split, dims),
                                 .depth = usual.depth,
-                                .bytes_per_rank = usual.bytes_per_rank};
+                                .bytes_per_rank = usual.bytes_per_rank,
+                                .output_bytes = output_size(scaled.problem).total()};
   if (!std::isfinite(usual.seconds)) return point;
   point.seconds = usual.seconds * static_cast<double>(scaled.problem.steps);
   point.exposed = usual.exposed / usual.seconds;
@@ -95,30 +130,25 @@ ExitStatus execute(const PredictCommand& command, const Console& console) {
     for (const std::string& warning : measured ? measured->warnings : Names{}) console.warn(warning);
   });
 
-  SolverOptions options = command.flags.solver;
+  SolverOptions options = with_implied_backend(command.flags.solver, command.nodes);
   options.threads = std::max(options.threads, 1);
-  const bool assumes_gpu = options.backend == BackendKind::Cuda && communicator.any(count_gpus().count == 0);
-  if (assumes_gpu && !command.rate)
-    throw SharedError(
-        InputError("there is no GPU here to time the kernels on; give --rate, in Gcell/s, from 'halocline "
-                   "bench' on one"));
-  if (assumes_gpu) options.backend = BackendKind::Reference;
+  const KnownGpu* card =
+      assumed_gpu(options, command.nodes,
+                  options.backend == BackendKind::Cuda && !communicator.any(count_gpus().count == 0));
+  if (card != nullptr) options = {.backend = BackendKind::Reference, .threads = 1};
   Machine machine = open_machine(communicator, options);
   for (const std::string& warning : machine.warnings) console.warn(warning);
-  if (shares_hardware(machine))
+  if (card == nullptr && shares_hardware(machine))
     console.warn("ranks share a core or a GPU here, so what is measured will be too slow");
-  const std::string device = assumes_gpu ? "an H100 is assumed" : machine.device->name();
-  projection.facts.emplace_back(
-      "kernels", command.rate ? fmt::format("{:g} Gcell/s for a rank (given; {})", *command.rate, device)
-                              : fmt::format("timed on each count's subdomain, on up to {} at once ({})",
-                                            counted(communicator.size(), "rank"), device));
-  const Link link = link_for(command, machine, projection.facts);
-  StepModel model(machine, assumes_gpu ? Target{.backend = BackendKind::Cuda} : machine.target,
-                  assumes_gpu ? memory_of_h100 : memory_per_rank(machine), link,
-                  command.rate ? std::optional(*command.rate * 1e9) : std::nullopt);
+  const Forecast forecast = forecast_for(command, machine, card, projection.facts);
+  projection.ranks_per_node = forecast.target.network.ranks_per_host;
+  projection.has_gpus = forecast.target.backend == BackendKind::Cuda;
+  if (projection.kind == scaling::Kind::Strong)
+    projection.facts.emplace_back("output", output_size(base).text());
+  StepModel model(machine, forecast);
   for (const int ranks : command.scaling.ranks)
     projection.points.push_back(project(
-        model, scale_case(communicator, command.scaling, command.flags, base, ranks, false), command, ranks));
+        model, scale_case(communicator, command.scaling, command.flags, base, ranks, true), command, ranks));
   communicator.on_root([&] {
     const std::string text = write_projection(projection, measured, directory);
     console.line(fmt::format("{}\nThe report is {}", text, (directory / "projection.html").string()));

@@ -41,7 +41,7 @@ void warn_if_too_large(const Job& job, const Case& problem, const Partition& par
       job.allocation.ranks_per_node > 0 ? job.allocation.ranks_per_node : usual_gpus_per_host;
   const double memory =
       (is_given ? usable_share * parse_bytes("the profile's gpu_memory", job.site.gpu_memory)
-                : memory_of_h100) -
+                : known_gpus()[0].memory()) -
       (options.transport == TransportKind::Mpi ? 0 : likely_nccl_bytes(partition, per_host));
   const auto backend = make_backend(problem.program, {.backend = BackendKind::Cuda},
                                     partition.largest_subdomain(), options.tile, {}, nullptr);

@@ -143,6 +143,29 @@ void for_each_cell(const Box& box, const Action& action) {
   });
 }
 
+using AxisFlags = std::array<bool, max_axes>;
+
+constexpr Extent without_axes(Extent extent, AxisFlags axes) {
+  for (int axis = 0; axis < max_axes; ++axis) {
+    if (axes[axis]) extent.below[axis] = extent.above[axis] = 0;
+  }
+  return extent;
+}
+
+/// The cells around a box that lie within `extent`, and outside the box on at most `axes` axes. A 7-point
+/// stencil needs only the faces, and not the edges and corners between them.
+struct Halo {
+  Extent extent;
+  int axes = max_axes;
+
+  friend auto operator<=>(const Halo&, const Halo&) = default;
+};
+
+constexpr Halo no_halo{{}, 0};
+constexpr Halo widest(const Halo& a, const Halo& b) {
+  return {widest(a.extent, b.extent), std::max(a.axes, b.axes)};
+}
+
 /// The part of a grid where an array is stored, outside which it is 0. Nothing stands for the whole grid.
 using Region = std::optional<Box>;
 

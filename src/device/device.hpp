@@ -37,6 +37,8 @@ struct DeviceTraits {
   bool shares_host_memory = false;
   /// If not, work is done by the time it has been queued.
   bool is_asynchronous = false;
+  /// Its work can be recorded once and replayed.
+  bool can_record = false;
   /// An array for timing: far larger than any cache, and yet quick to go through.
   double timing_bytes = 0;
 };

@@ -17,9 +17,6 @@ struct GpuLimits {
   double f64_rate = 0.5;
 };
 
-/// What an H100 has free once a program has started on it.
-inline constexpr double memory_of_h100 = 78 * 0x1p30;
-
 struct LaunchShape {
   Index blocks = 1;
   int threads = 32;
@@ -37,12 +34,20 @@ struct GpuEntryPoint {
   std::string name;
   int threads = 32;
   Index shared_bytes = 0;
+  /// It waits for the kernel before it by itself, so it may be started while that one runs.
+  bool starts_early = false;
+  /// The blocks in a cluster, as its code declares.
+  int cluster = 1;
 };
+
+/// Queues recorded work on the compute stream.
+using Replay = std::function<void()>;
 
 class Gpu : public Device {
  public:
   [[nodiscard]] const DeviceTraits& traits() const final {
-    static constexpr DeviceTraits gpu{.kind = "GPU", .is_asynchronous = true, .timing_bytes = 0x1p31};
+    static constexpr DeviceTraits gpu{
+        .kind = "GPU", .is_asynchronous = true, .can_record = true, .timing_bytes = 0x1p31};
     return gpu;
   }
   [[nodiscard]] virtual GpuLimits limits() const = 0;
@@ -52,6 +57,9 @@ class Gpu : public Device {
   virtual std::vector<GpuFunction> load(const std::string& binary,
                                         const std::vector<GpuEntryPoint>& entry_points,
                                         std::span<const std::byte> parameters) = 0;
+  /// Makes a CUDA graph of what `queue` queues, which must not allocate or wait. Its work on the halo stream
+  /// must come after a wait for the compute stream, and before one by it.
+  virtual Replay record(const std::function<void()>& queue) = 0;
   /// The stream's `cudaStream_t`.
   [[nodiscard]] virtual void* handle_of(Stream stream) const = 0;
 };

@@ -33,7 +33,7 @@ struct Driver {
   HC_LATE_FUNCTION(get_global, cuModuleGetGlobal_v2);
   HC_LATE_FUNCTION(set_attribute, cuFuncSetAttribute);
   HC_LATE_FUNCTION(occupancy, cuOccupancyMaxActiveBlocksPerMultiprocessor);
-  HC_LATE_FUNCTION(launch, cuLaunchKernel);
+  HC_LATE_FUNCTION(launch, cuLaunchKernelEx);
   decltype(cuDevicePrimaryCtxGetState)* context_state =
       library.look_for<decltype(cuDevicePrimaryCtxGetState)>("cuDevicePrimaryCtxGetState");
 };
@@ -60,6 +60,13 @@ bool was_chosen(int device) {
 }
 
 std::string release_name(int version) { return fmt::format("{}.{}", version / 1000, version % 1000 / 10); }
+
+/// Graphs have had programmatic dependent launch since CUDA 12.3.
+bool graphs_start_early() {
+  int version = 0;
+  cudaDriverGetVersion(&version);
+  return version >= 12030;
+}
 
 class EventTimestamps final : public Timestamps {
  public:
@@ -180,6 +187,31 @@ class CudaGpu final : public Gpu {
 
   std::unique_ptr<Timestamps> make_timestamps() override { return std::make_unique<EventTimestamps>(*this); }
 
+  Replay record(const std::function<void()>& work) override {
+    cudaStream_t stream = queue(Stream::Compute);
+    cudaGraph_t graph = nullptr;
+    // Other threads go on using CUDA meanwhile.
+    check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal), "start a graph");
+    may_start_early_ = graphs_start_early();
+    std::exception_ptr failure;
+    try {
+      work();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    may_start_early_ = true;
+    const cudaError_t status = cudaStreamEndCapture(stream, &graph);
+    const std::unique_ptr<CUgraph_st, decltype(&cudaGraphDestroy)> owner(graph, cudaGraphDestroy);
+    if (failure) std::rethrow_exception(failure);
+    check(status, "record a graph");
+    cudaGraphExec_t made = nullptr;
+    check(cudaGraphInstantiateWithFlags(&made, graph, cudaGraphInstantiateFlagUseNodePriority),
+          "make a graph");
+    return [stream, ready = std::shared_ptr<CUgraphExec_st>(made, cudaGraphExecDestroy)] {
+      check(cudaGraphLaunch(ready.get(), stream), "launch a graph");
+    };
+  }
+
   [[nodiscard]] void* handle_of(Stream stream) const override { return queue(stream); }
 
   std::vector<GpuFunction> load(const std::string& binary, const std::vector<GpuEntryPoint>& entry_points,
@@ -203,11 +235,23 @@ class CudaGpu final : public Gpu {
             "reserve shared memory");
       check(driver().occupancy(&function.resident_blocks, kernel, entry.threads, shared),
             "find a kernel's occupancy");
-      function.launch = [this, module, kernel, shared](LaunchShape shape, std::span<void*> arguments,
-                                                       Stream stream) {
-        check(driver().launch(kernel, static_cast<unsigned>(shape.blocks), 1, 1, shape.threads, 1, 1, shared,
-                              queue(stream), arguments.data(), nullptr),
-              "launch a kernel");
+      // Programmatic dependent launch came with Hopper.
+      const unsigned attributes = entry.starts_early && properties_.major >= 9 ? 1 : 0;
+      function.launch = [this, module, kernel, shared, attributes](
+                            LaunchShape shape, std::span<void*> arguments, Stream stream) {
+        CUlaunchAttribute early{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                                .value = {.programmaticStreamSerializationAllowed = 1}};
+        const CUlaunchConfig config{.gridDimX = static_cast<unsigned>(shape.blocks),
+                                    .gridDimY = 1,
+                                    .gridDimZ = 1,
+                                    .blockDimX = static_cast<unsigned>(shape.threads),
+                                    .blockDimY = 1,
+                                    .blockDimZ = 1,
+                                    .sharedMemBytes = static_cast<unsigned>(shared),
+                                    .hStream = queue(stream),
+                                    .attrs = &early,
+                                    .numAttrs = may_start_early_ ? attributes : 0};
+        check(driver().launch(&config, kernel, arguments.data(), nullptr), "launch a kernel");
       };
     }
     return functions;
@@ -219,6 +263,7 @@ class CudaGpu final : public Gpu {
   int index_;
   cudaDeviceProp properties_{};
   double context_bytes_ = 0;
+  bool may_start_early_ = true;
   std::array<std::shared_ptr<CUstream_st>, 2> streams_;
   std::shared_ptr<CUevent_st> event_;
 };

@@ -48,7 +48,8 @@ class Host final : public Device {
     // calloc leaves large blocks untouched, so each page lands near the thread that first writes it.
     // Each begins a different cache line of its page, so that the same cells of two arrays do not collide.
     const Index padding = page + 5 * line * (allocated_++ % 12);
-    auto* whole = static_cast<std::byte*>(std::calloc(bytes + padding, 1));
+    // Kernels read whole vectors, up to a line past the last cell.
+    auto* whole = static_cast<std::byte*>(std::calloc(bytes + padding + line, 1));
     if (whole == nullptr) {
       throw RunError(
           fmt::format("cannot allocate {} of host memory", format_bytes(static_cast<double>(bytes))));

@@ -78,6 +78,8 @@ int physical_cores() {
   return static_cast<int>(cores.size());
 }
 
+double core_cache_bytes() { return static_cast<double>(std::max(0L, sysconf(_SC_LEVEL2_CACHE_SIZE))); }
+
 double core_quota() {
   const auto text = [](const std::string& name) { return read_file("/sys/fs/cgroup/" + name).value_or(""); };
   std::istringstream figures(text("cpu.max") + text("cpu/cpu.cfs_quota_us") + text("cpu/cpu.cfs_period_us"));

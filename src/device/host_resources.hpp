@@ -21,6 +21,9 @@ std::vector<int> allowed_cores();
 /// The same, with hardware threads of one core counted once.
 int physical_cores();
 
+/// The size of a core's second-level cache; 0 if the system does not say.
+double core_cache_bytes();
+
 /// The cores' worth of time that the process's control group allows; infinite without a limit.
 double core_quota();
 

@@ -20,10 +20,12 @@ enum class Op : std::uint8_t {
   Near,       // whether the index on axis `id` is from offset[0] to offset[1], layers that end at a face
   Image,      // in a boundary rule: the value of the mirrored cell
   Distance,   // in a boundary rule: how many cells away that is
+  Given,      // in a kernel: a number that has been worked out once for several cells
   Centre,     // where in its cell a value sits on axis `id`; `placed` replaces it before a stage is made
   // Operations that need more than their operands' values.
   Random,   // key `id`, at the step plus `value`; the operands are the cell's indices
   Entry,    // scalar `id` plus the operand, which is a whole number in its table or a NaN
+  Profile,  // scalar `id` plus the operand, which is a `Position`; the table covers offset[0] to offset[1]
   Convert,  // to the node's type
   // Functions of math/arithmetic.hpp and math/elementary.hpp.
   Neg,

@@ -1,6 +1,7 @@
 #include "ir/program.hpp"
 
 #include <map>
+#include <set>
 
 namespace halocline {
 
@@ -36,14 +37,20 @@ std::size_t Stage::taps() const {
   return count;
 }
 
-Stage make_stage(const Graph& graph, StageKind kind, std::vector<Result> results, double time) {
+int cost_of(const Node& node) {
   constexpr int noise_cost = 80;
+  constexpr int profile_cost = 4;
+  if (node.op == Op::Random) return noise_cost;
+  if (node.op == Op::Profile) return profile_cost;
+  return is_function(node.op) ? function_of(node.op).cost : 0;
+}
+
+Stage make_stage(const Graph& graph, StageKind kind, std::vector<Result> results, double time) {
   Stage stage{.kind = kind, .results = std::move(results), .time = time};
   std::map<VersionId, StageInput> inputs;
   for (const NodeId id : graph.reachable(stage.roots())) {
     const Node& node = graph[id];
-    if (is_function(node.op)) stage.cost += function_of(node.op).cost;
-    if (node.op == Op::Random) stage.cost += noise_cost;
+    stage.cost += cost_of(node);
     if (node.op != Op::Load) continue;
     const auto version = node.version();
     StageInput& input = inputs[version];
@@ -53,6 +60,16 @@ Stage make_stage(const Graph& graph, StageKind kind, std::vector<Result> results
   }
   for (auto& [version, input] : inputs) stage.inputs.push_back(std::move(input));
   return stage;
+}
+
+void substitute_in(Graph& graph, Stage& stage, const std::unordered_map<NodeId, NodeId>& replacements) {
+  if (replacements.empty()) return;
+  for (Result& result : stage.results) result.node = graph.substitute(result.node, replacements);
+  stage = make_stage(graph, stage.kind, stage.results, stage.time);
+}
+
+bool divides(const Graph& graph, const Stage& stage) {
+  return graph.uses(stage.roots(), Op::Div) || graph.uses(stage.roots(), Op::Sqrt);
 }
 
 bool has_pins(const Graph& graph, const Stage& stage) { return graph.uses(stage.roots(), Op::Near); }
@@ -68,6 +85,15 @@ ScalarId Program::new_scalar() {
   return ScalarId(scalars.size() - 1);
 }
 
+std::vector<Stage*> Program::stepping_stages() {
+  std::vector<Stage*> all;
+  all.reserve(2 * step.stages.size());
+  for (Stage& stage : step.stages) all.push_back(&stage);
+  for (Stage& stage : closing_step ? std::span(closing_step->stages) : std::span<Stage>{})
+    all.push_back(&stage);
+  return all;
+}
+
 bool Sequence::reads(VersionId version) const {
   return std::ranges::any_of(stages, [&](const Stage& stage) { return stage.reads(version); });
 }
@@ -77,28 +103,51 @@ bool Sequence::leaves(VersionId version) const {
 }
 
 std::vector<std::pair<std::string, const Sequence*>> Program::sequences() const {
-  std::vector<std::pair<std::string, const Sequence*>> all{{"setup", &setup}, {"step", &step}};
-  if (closing_step) all.emplace_back("closing step", &*closing_step);
+  std::vector<std::pair<std::string, const Sequence*>> all;
+  const auto add = [&](const std::string& kind, const Stepping& stepping) {
+    all.insert(all.end(), {{kind + "setup", &stepping.setup}, {kind + "step", &stepping.step}});
+    if (stepping.closing_step) all.emplace_back(kind + "closing step", &*stepping.closing_step);
+  };
+  add("", *this);
+  if (unhoisted) add("unhoisted ", *unhoisted);
   all.insert(all.end(), {{"measure", &measure}, {"finite check", &finite_check}});
   for (const Probe& probe : probes) all.emplace_back("probe " + probe.name, &probe.sampling);
   for (const Quantity& quantity : quantities) all.emplace_back("output " + quantity.name, &quantity.making);
   return all;
 }
 
-Extent extent_with_images(const Program& program, const StageInput& input) {
+Extent extent_with_images(const Program& program, const StageInput& input, const Extent& around) {
   const Domain& domain = program.grid.domain;
   Extent extent = input.extent;
   for (const Side side : sides(program.grid.dims)) {
     const int axis = side.axis;
     const Index distance = side.high ? input.extent.above[axis] : -input.extent.below[axis];
-    if (domain.periodic[axis] || distance == 0) continue;
     // The read from the outermost cell has the furthest image.
-    const Index cell = side.high ? domain.size[axis] - 1 : 0;
-    const Offset image =
-        along(axis, program.field_of(input.version).boundary[side].fold.image(cell + distance) - cell);
+    const Index cell = side.high ? domain.size[axis] - 1 + around.above[axis] : -around.below[axis];
+    const Face& face = program.field_of(input.version).boundary[side];
+    if (face.ghost == no_node || !side_beyond(domain, axis, cell + distance)) continue;
+    const Offset image = along(axis, face.fold.image(cell + distance) - cell);
     extent = widest(extent, {Offset{} - image, image});
   }
   return extent;
+}
+
+Field with_rules_of(Field field, int axes) {
+  for (int axis = axes; axis < max_axes; ++axis) field.boundary.faces[axis] = {};
+  return field;
+}
+
+bool only_copies(const Program& program, const Field& field) {
+  return std::ranges::all_of(sides(program.grid.dims), [&](Side side) {
+    return field.boundary[side].ghost == no_node || program.graph[field.boundary[side].ghost].op == Op::Image;
+  });
+}
+
+NodeId ghost_number(const Program& program, const Field& field) {
+  std::set<NodeId> ghosts;
+  for (const Side side : sides(program.grid.dims)) ghosts.insert(field.boundary[side].ghost);
+  ghosts.erase(no_node);
+  return ghosts.size() == 1 && is_number(program.graph[*ghosts.begin()].op) ? *ghosts.begin() : no_node;
 }
 
 bool has_moving_ghosts(const Program& program, const Field& field) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -25,6 +27,24 @@ struct Field {
   ScalarId size_scalar;
 };
 
+/// Indices along the grid's last axis.
+struct PlaneRun {
+  Index first = 0;
+  Index end = 0;
+
+  friend auto operator<=>(const PlaneRun&, const PlaneRun&) = default;
+};
+
+/// What saves memory, or traffic, for a coefficient.
+struct Storage {
+  /// Its values are whole numbers from 0 to 255, and its array has a byte for each.
+  bool is_mask = false;
+  /// These planes are all the same, as within a sponge layer. A kernel need read only the first.
+  std::optional<PlaneRun> alike;
+
+  friend auto operator<=>(const Storage&, const Storage&) = default;
+};
+
 /// A field's values at one point of the program. Each version is made once, though a source may add to it.
 struct Version {
   FieldId field;
@@ -32,6 +52,7 @@ struct Version {
   double time = 0;
   /// It is stored and computed only here. All results of a stage have the same.
   Region region;
+  Storage storage;
 };
 
 /// The cells of one version that a stage reads.
@@ -52,7 +73,10 @@ enum class StageKind : std::uint8_t {
   /// Adds a list's samples, weighted, to the version that the one result loads.
   Inject,
   /// The one result is a scalar, computed in f64 from scalars. It may replace one that it reads.
-  Update
+  Update,
+  /// A `Sample` and its `Inject` as one stage on the whole grid. The first result is the version that is
+  /// added to, which it loads and leaves, and the second is the sample.
+  Source
 };
 
 struct Result {
@@ -92,10 +116,18 @@ struct Stage {
   [[nodiscard]] std::size_t taps() const;
 };
 
+/// Roughly the instructions that it takes.
+int cost_of(const Node& node);
+
 Stage make_stage(const Graph& graph, StageKind kind, std::vector<Result> results, double time = 0);
+
+void substitute_in(Graph& graph, Stage& stage, const std::unordered_map<NodeId, NodeId>& replacements);
 
 /// Whether a stage makes any test for being at a face of the grid.
 bool has_pins(const Graph& graph, const Stage& stage);
+
+/// Whether it has a division or a square root.
+bool divides(const Graph& graph, const Stage& stage);
 
 /// After a sequence, `to` takes over the buffer of `from`. So the new `u` becomes the next step's `u`, and
 /// the old one its `u[t-1]`, with nothing copied.
@@ -145,8 +177,19 @@ struct Quantity {
   Sequence making;
 };
 
+/// What leads from the files to any step.
+struct Stepping {
+  /// From the arrays read from files, makes each field's `current` and `previous`.
+  Sequence setup;
+  /// It leaves only what later steps need.
+  Sequence step;
+  /// The step before an output, where that must leave more: fields and time levels that the model never
+  /// reads.
+  std::optional<Sequence> closing_step;
+};
+
 /// A case in the form that every back end runs. It fixes each rounding.
-struct Program {
+struct Program : Stepping {
   Precision precision = Precision::F64;
   Grid grid;
   Graph graph;
@@ -159,13 +202,15 @@ struct Program {
   std::vector<ScalarId> carried_scalars;
   IdVector<ListId, CellList> cell_lists;
 
-  /// From the arrays read from files, makes each field's `current` and `previous`.
-  Sequence setup;
-  /// It leaves only what later steps need.
-  Sequence step;
-  /// The step before an output, where that must leave more: fields and time levels that the model never
-  /// reads.
-  std::optional<Sequence> closing_step;
+  /// Nobody writes to its coefficients, as a caller of the library may.
+  bool has_fixed_coefficients = false;
+  /// The versions that are read from files of bytes.
+  std::set<VersionId> byte_inputs;
+  /// For when memory is short, if the setup makes arrays only to spare the step some work.
+  std::optional<Stepping> unhoisted;
+
+  /// For a kernel that adds the sources as it steps, each as one stage. Empty unless all can be.
+  std::map<ListId, Stage> dense_sources;
 
   /// The reductions that diagnostics need.
   Sequence measure;
@@ -187,13 +232,24 @@ struct Program {
     return stage.stores() ? versions[stage.results[0].version()].region : std::nullopt;
   }
   ScalarId new_scalar();
+  /// Those of the step and of the closing step.
+  std::vector<Stage*> stepping_stages();
   /// Each with a title, for `to_text`.
   [[nodiscard]] std::vector<std::pair<std::string, const Sequence*>> sequences() const;
 };
 
-/// What a stage reads of an input around any cell of the grid. Near a face that mirrors, a read on one side
-/// becomes a read on the other.
-Extent extent_with_images(const Program& program, const StageInput& input);
+/// What a stage reads of an input from any cell of the grid, or up to `around` beyond it. Near a face that
+/// mirrors, a read on one side becomes a read on the other.
+Extent extent_with_images(const Program& program, const StageInput& input, const Extent& around = {});
+
+/// A field with the boundary rules of only the first `axes` axes.
+Field with_rules_of(Field field, int axes);
+
+/// Whether each of a field's ghosts is just a copy of its image.
+bool only_copies(const Program& program, const Field& field);
+
+/// The one number that all of a field's ghosts are, or `no_node`.
+NodeId ghost_number(const Program& program, const Field& field);
 
 /// Whether a field is a coefficient whose values beyond a face change with time.
 bool has_moving_ghosts(const Program& program, const Field& field);

@@ -33,6 +33,7 @@ std::string node_text(const Program& program, const Node& node) {
       return fmt::format("random({:#x}, {}, step {:+})", static_cast<Bits>(node.id), joined(operands),
                          node.value);
     case Op::Entry: return fmt::format("scalar {} + {}", node.id, operands[0]);
+    case Op::Profile: return fmt::format("profile at scalar {} + {}", node.id, operands[0]);
     case Op::Convert: return fmt::format("convert({})", joined(operands));
     default: return fmt::format("{}({})", function_of(node.op).name, joined(operands));
   }
@@ -134,6 +135,13 @@ std::string shape_text(const Program& program) {
     }
   }
   for (const auto& [title, sequence] : program.sequences()) text += sequence_text(program, title, *sequence);
+  for (const VersionId version : program.versions.ids()) {
+    const Storage& storage = program.versions[version].storage;
+    if (storage.is_mask) text += version_text(program, version) + " is stored in bytes\n";
+    if (storage.alike) text += version_text(program, version) + " has a run of planes that are alike\n";
+  }
+  for (const auto& [list, stage] : program.dense_sources)
+    text += fmt::format("a stepping kernel may add list {}\n", list.number);
   for (const auto& [name, node] : program.diagnostics) {
     text += fmt::format("diagnostic {} is %{}\n{}", name, node.number, nodes_text(program, {node}));
   }

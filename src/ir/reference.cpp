@@ -60,6 +60,9 @@ class RowEvaluator {
       case Op::Scalar: return site.scalars[node.id];
       case Op::Near: return index() >= node.offset[0] && index() <= node.offset[1] ? 1 : 0;
       case Op::Entry: return math::entry(&site.scalars[node.id], in[0][i]);
+      case Op::Profile:
+        return site
+            .scalars[node.id + std::clamp(static_cast<Index>(in[0][i]), node.offset[0], node.offset[1])];
       case Op::Image: return site.image;
       case Op::Distance: return site.distance;
       default:
@@ -97,6 +100,7 @@ class Reader {
  private:
   [[nodiscard]] double stored(VersionId version, const ArrayView& array, Offset cell) const {
     if (program_.versions[version].region && !array.layout.stored.has(cell)) return 0;
+    if (array.layout.cell_bytes == 1) return std::to_integer<int>(*array.at(cell));
     return with_type(program_.precision,
                      [&]<class T>(T) -> double { return *reinterpret_cast<const T*>(array.at(cell)); });
   }

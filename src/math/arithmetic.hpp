@@ -24,6 +24,7 @@ HC_INLINE float floor(float a) { return HC_EXACT(floorf)(a); }
 HC_INLINE double trunc(double a) { return HC_EXACT(trunc)(a); }
 HC_INLINE double copysign(double a, double b) { return HC_EXACT(copysign)(a, b); }
 
+// `T` may be a SIMD vector too.
 // NOLINTBEGIN(misc-redundant-expression): a != a finds a NaN
 // clang-format off
 template <class T> HC_INLINE T neg(T a) { return -a; }
@@ -32,12 +33,12 @@ template <class T> HC_INLINE T sub(T a, T b) { return a - b; }
 template <class T> HC_INLINE T mul(T a, T b) { return a * b; }
 template <class T> HC_INLINE T min(T a, T b) { return a < b || a != a ? a : b; }
 template <class T> HC_INLINE T max(T a, T b) { return a > b || a != a ? a : b; }
-template <class T> HC_INLINE T less(T a, T b) { return a < b ? T(1) : T(0); }
-template <class T> HC_INLINE T at_most(T a, T b) { return a <= b ? T(1) : T(0); }
-template <class T> HC_INLINE T equal(T a, T b) { return a == b ? T(1) : T(0); }
-template <class T> HC_INLINE T unequal(T a, T b) { return a != b ? T(1) : T(0); }
-template <class T> HC_INLINE T both(T a, T b) { return a != 0 && b != 0 ? T(1) : T(0); }
-template <class T> HC_INLINE T either(T a, T b) { return a != 0 || b != 0 ? T(1) : T(0); }
+template <class T> HC_INLINE T less(T a, T b) { return a < b ? T{} + 1 : T{}; }
+template <class T> HC_INLINE T at_most(T a, T b) { return a <= b ? T{} + 1 : T{}; }
+template <class T> HC_INLINE T equal(T a, T b) { return a == b ? T{} + 1 : T{}; }
+template <class T> HC_INLINE T unequal(T a, T b) { return a != b ? T{} + 1 : T{}; }
+template <class T> HC_INLINE T both(T a, T b) { return a != 0 && b != 0 ? T{} + 1 : T{}; }
+template <class T> HC_INLINE T either(T a, T b) { return a != 0 || b != 0 ? T{} + 1 : T{}; }
 template <class C, class T> HC_INLINE T where(C condition, T a, T b) { return condition != 0 ? a : b; }
 // clang-format on
 // NOLINTEND(misc-redundant-expression)

@@ -158,7 +158,8 @@ HC_INLINE double atan2(double y, double x) {
   const double small = min(abs(x), abs(y));
   const double large = max(abs(x), abs(y));
   const double scale = where(large > 0x1p1000, 0.25, where(large < 0x1p-900, 0x1p100, 1.0));
-  const bool degenerate = large == 0 || large == infinity();
+  // 0 or infinite. Written as two tests, it keeps GCC from vectorising.
+  const bool degenerate = large + large == large;
   const detail::Wide angle = detail::shallow_angle(where(degenerate, equal(small, infinity()), small * scale),
                                                    where(degenerate, 1.0, large * scale));
   // The result is some quarter turns, plus or minus that angle.

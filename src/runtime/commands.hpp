@@ -31,10 +31,6 @@ struct Await {
 
 struct RunKernel {
   ReadyLaunch launch;
-  /// For a source or a probe, whose samples go to another row of their buffer each time.
-  std::optional<ListId> list;
-  /// For the update of a scalar.
-  ListedCells listed;
 };
 
 /// Rounds the accumulators that a stage's kernels have filled into its scalars.

@@ -31,13 +31,16 @@ HaloExchange::Pieces HaloExchange::pieces_for(const std::vector<HaloRequest>& re
 }
 
 bool HaloExchange::make_room(const std::vector<HaloRequest>& requests) {
+  if (machine_.transport->takes_arrays()) return false;
   const auto grow = [&](Buffer& buffer, const std::vector<Piece>& pieces) {
     Index total = 0;
     for (const auto& [where, array] : pieces) total += padded_bytes(where.box, array);
     if (total <= buffer.capacity) return false;
+    // A replay does its exchanges on this stream.
+    machine_.device->finish(Stream::Compute);
     machine_.device->finish(Stream::Halo);
     buffer.memory.reset();
-    buffer.memory = machine_.device->allocate(buffer.capacity = total);
+    buffer.memory = machine_.transport->allocate(buffer.capacity = total);
     return true;
   };
   const Pieces pieces = pieces_for(requests);
@@ -61,6 +64,23 @@ MessageBuffer HaloExchange::arrange(std::vector<Piece> pieces, const Buffer& buf
   return packed;
 }
 
+std::unique_ptr<Channel> HaloExchange::open(Pieces pieces, std::vector<BoxCopy>& before,
+                                            std::vector<BoxCopy>& after) {
+  if (!machine_.transport->takes_arrays()) {
+    const MessageBuffer outgoing = arrange(std::move(pieces.sends), send_buffer_, true, before);
+    return machine_.transport->open(outgoing,
+                                    arrange(std::move(pieces.receives), receive_buffer_, false, after));
+  }
+  std::vector<PeerCells> sends;
+  std::vector<PeerCells> receives;
+  sends.reserve(pieces.sends.size());
+  receives.reserve(pieces.receives.size());
+  for (const auto& [where, array] : pieces.sends)
+    sends.push_back({where.peer, array, shifted(where.box, where.shift)});
+  for (const auto& [where, array] : pieces.receives) receives.push_back({where.peer, array, where.box});
+  return machine_.transport->open_arrays(sends, receives);
+}
+
 Box HaloExchange::interior(const Box& subdomain, const Extent& halo, Offset rim) const {
   const Box needed = partition_.domain.with_halo(subdomain, halo);
   Box inner = subdomain;
@@ -72,8 +92,8 @@ Box HaloExchange::interior(const Box& subdomain, const Extent& halo, Offset rim)
   return inner;
 }
 
-void HaloExchange::write_commands(const std::vector<HaloRequest>& requests, Offset rim, Phase work,
-                                  const std::function<void(const Portion&, Stream)>& compute,
+void HaloExchange::write_commands(const std::vector<HaloRequest>& requests, std::optional<Offset> rim,
+                                  Phase work, const std::function<void(const Portion&, Stream)>& compute,
                                   CommandList& commands) {
   const auto enter = [&](Stream stream, Phase phase) {
     commands.emplace_back(command::EnterPhase{stream, phase});
@@ -99,13 +119,11 @@ void HaloExchange::write_commands(const std::vector<HaloRequest>& requests, Offs
   }
 
   std::vector<BoxCopy> after;
-  const MessageBuffer outgoing = arrange(std::move(pieces.sends), send_buffer_, true, before);
-  const MessageBuffer incoming = arrange(std::move(pieces.receives), receive_buffer_, false, after);
-  std::unique_ptr<Channel> channel = machine_.transport->open(outgoing, incoming);
+  std::unique_ptr<Channel> channel = open(std::move(pieces), before, after);
   const command::FinishExchange finish{channel.get()};
   Extent halo;
-  for (const HaloRequest& request : requests) halo = widest(halo, request.halo);
-  const Box inner = interior(subdomain, halo, rim);
+  for (const HaloRequest& request : requests) halo = widest(halo, request.halo.extent);
+  const Box inner = rim ? interior(subdomain, halo, *rim) : Box{};
 
   enter(Stream::Compute, Phase::Wait);
   await(Stream::Halo);
@@ -113,7 +131,7 @@ void HaloExchange::write_commands(const std::vector<HaloRequest>& requests, Offs
   enter(Stream::Halo, Phase::Wait);
   // The interior waits for the packing too. It and NCCL's kernel then become ready together, and NCCL gets
   // its multiprocessors by priority before the interior fills them.
-  await(Stream::Compute);
+  if (!inner.empty()) await(Stream::Compute);
   commands.emplace_back(command::StartExchange{std::move(channel)});
   if (!inner.empty()) {
     enter(Stream::Compute, work);
@@ -122,7 +140,7 @@ void HaloExchange::write_commands(const std::vector<HaloRequest>& requests, Offs
   }
   commands.emplace_back(finish);
   copy(std::move(after), Stream::Halo);
-  enter(Stream::Halo, work == Phase::Interior ? Phase::Rim : work);
+  enter(Stream::Halo, work == Phase::Interior && !inner.empty() ? Phase::Rim : work);
   compute({inner, true}, Stream::Halo);
   enter(Stream::Halo, Phase::Wait);
   await(Stream::Compute);

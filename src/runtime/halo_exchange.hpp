@@ -8,7 +8,7 @@ namespace halocline {
 
 struct HaloRequest {
   ArrayView array;
-  Extent halo;
+  Halo halo;
   Region region;
 };
 
@@ -18,12 +18,12 @@ class HaloExchange {
   HaloExchange(const Partition& partition, Machine& machine) : partition_(partition), machine_(machine) {}
 
   /// `compute` adds the commands for a portion of this rank's subdomain, and is called where the halo that it
-  /// reads will be there. The interior, which is the subdomain less `rim`, runs while the messages travel.
-  /// Its time counts as `work`.
-  void write_commands(const std::vector<HaloRequest>& requests, Offset rim, Phase work,
+  /// reads will be there. With a `rim`, the rest of the subdomain runs while the messages travel. Its time
+  /// counts as `work`.
+  void write_commands(const std::vector<HaloRequest>& requests, std::optional<Offset> rim, Phase work,
                       const std::function<void(const Portion&, Stream)>& compute, CommandList& commands);
 
-  /// All exchanges share one send buffer and one receive buffer. This makes them large enough for these
+  /// Exchanges that pack share one send buffer and one receive buffer. This makes them large enough for these
   /// requests, as they must be before their commands are written. Returns whether they moved, which ends all
   /// earlier commands.
   [[nodiscard]] bool make_room(const std::vector<HaloRequest>& requests);
@@ -49,6 +49,8 @@ class HaloExchange {
   };
 
   Pieces pieces_for(const std::vector<HaloRequest>& requests);
+  /// Adds the copies that go before the messages and after them, if the transport needs any.
+  std::unique_ptr<Channel> open(Pieces pieces, std::vector<BoxCopy>& before, std::vector<BoxCopy>& after);
   /// Lays the pieces out in the buffer, peer by peer, and adds the copies that pack or unpack them.
   static MessageBuffer arrange(std::vector<Piece> pieces, const Buffer& buffer, bool packing,
                                std::vector<BoxCopy>& copies);
@@ -56,7 +58,7 @@ class HaloExchange {
 
   const Partition& partition_;
   Machine& machine_;
-  std::map<Extent, HaloPlan> plans_;
+  std::map<Halo, HaloPlan> plans_;
   Buffer send_buffer_;
   Buffer receive_buffer_;
 };

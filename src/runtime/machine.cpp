@@ -7,6 +7,7 @@
 #include "decomposition/halo_plan.hpp"
 #include "decomposition/launcher.hpp"
 #include "device/host_resources.hpp"
+#include "runtime/network_probe.hpp"
 #include "support/process.hpp"
 
 namespace halocline {
@@ -100,6 +101,7 @@ void warn_of_crowding(Machine& machine) {
 void open_cpus(Machine& machine, const SolverOptions& options) {
   machine.device = open_host(machine.target.threads);
   machine.sharers = machine.communicator.node().size();
+  machine.target.cache_bytes = static_cast<Index>(machine.communicator.minimum(core_cache_bytes()));
   warn_of_crowding(machine);
   if (options.backend == BackendKind::Reference) return;
   const std::optional<Compiler> compiler = host_compiler();
@@ -164,8 +166,18 @@ Machine open_machine(const Communicator& communicator, const SolverOptions& opti
     const auto starting = machine.watch(Watchdog::Wait::Starting);
     (choose_gpus(communicator, options, machine.warnings) ? open_gpus : open_cpus)(machine, options);
   }
+  if (const auto& compiler = machine.target.compiler; machine.gpu() != nullptr && compiler) {
+    const Names keys = communicator.gather(KernelCache::key(*compiler, ""));
+    machine.target.has_one_compiler = std::ranges::count(keys, keys[0]) == std::ssize(keys);
+  }
   if (!machine.transport) machine.transport = make_mpi_transport(communicator, *machine.device);
   if (machine.watchdog) machine.watchdog->follow(*machine.transport);
+  machine.target.network.is_asynchronous = machine.device->traits().is_asynchronous;
+  if (communicator.size() > 1 || machine.transport->carries_own_halos()) {
+    constexpr double briefly = 0.002;
+    const auto starting = machine.watch(Watchdog::Wait::Starting);
+    machine.target.network = measure_network(machine, briefly);
+  }
   return machine;
 }
 
@@ -181,7 +193,8 @@ double memory_for_arrays(const Machine& machine, const Partition& partition) {
   const double memory = memory_per_rank(machine);
   if (machine.transport->name() != "nccl") return memory;
   const Names hosts = communicator.gather(host_name());
-  const std::vector<int> peers = peers_of(partition, communicator.rank(), {1, 1, 1});
+  std::vector<int> peers = peers_of(partition, communicator.rank(), {1, 1, 1});
+  std::erase_if(peers, [&](int peer) { return machine.connected_peers.contains(peer); });
   const Index near = std::ranges::count(peers, host_name(), [&](int peer) { return hosts[peer]; });
   return std::max(0.0, memory - communicator.maximum(nccl_buffer_bytes(near, std::ssize(peers) - near)));
 }
@@ -222,10 +235,12 @@ std::unique_ptr<Backend> make_backend(const Program& program, const Machine& mac
 std::unique_ptr<Backend> make_backend(const Program& program, const Target& target, Offset subdomain,
                                       const TileRequest& tile, Builder build, Gpu* gpu) {
   if (target.backend == BackendKind::Cuda) {
-    return make_cuda_backend(program, {subdomain, target.limits, tile}, std::move(build), gpu);
+    return make_cuda_backend(
+        program, {subdomain, target.limits, tile, target.has_one_compiler, !target.network.carries_own_halos},
+        std::move(build), gpu);
   }
   if (target.backend == BackendKind::Cpu) {
-    return make_cpu_backend(program, subdomain, target.threads, tile, std::move(build));
+    return make_cpu_backend(program, {subdomain, target.threads, target.cache_bytes, tile}, std::move(build));
   }
   return make_reference_backend(program, subdomain, target.threads);
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "decomposition/partition.hpp"
 #include "decomposition/watchdog.hpp"
 #include "runtime/options.hpp"
@@ -13,6 +15,10 @@ struct Target {
   /// None for the reference evaluator.
   std::optional<Compiler> compiler;
   int threads = 1;
+  bool has_one_compiler = true;
+  /// A CPU core's own cache; the least of any rank's.
+  Index cache_bytes = 0;
+  Network network;
 };
 
 /// What this rank computes on, and how it reaches the others.
@@ -29,6 +35,8 @@ struct Machine {
   std::unique_ptr<Watchdog> watchdog;
   /// The ranks whose arrays are in the same memory as this one's, itself included.
   int sharers = 1;
+  /// The ranks that the transport has reached already.
+  std::set<int> connected_peers;
   Names warnings;
 
   [[nodiscard]] Gpu* gpu() const { return dynamic_cast<Gpu*>(device.get()); }

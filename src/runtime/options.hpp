@@ -28,6 +28,8 @@ struct SolverOptions {
   double stall_timeout = RunOptions{}.stall_timeout;
   /// As in `Options`.
   int device = -1;
+  /// For tests: whether interiors are computed while halos travel.
+  std::optional<bool> overlaps;
 };
 
 }  // namespace halocline

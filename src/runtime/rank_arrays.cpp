@@ -24,17 +24,18 @@ RankArrays::RankArrays(const Program& program, const Plan& plan, Machine& machin
 
 Index RankArrays::bytes() const {
   Index all = exchange_.bytes() + (piece_ ? piece_bytes() : 0);
-  for (const auto& [buffer, region] : pool_) all += buffers_[buffer].layout.bytes();
+  for (const Buffer& buffer : buffers_) all += buffer.memory ? buffer.layout.bytes() : 0;
   return all;
 }
 
 void RankArrays::connect() {
   const auto& [buffer, region] = *pool_.begin();
-  const std::vector<HaloRequest> requests{{view(buffer), plan_.halo, region}};
-  if (exchange_.make_room(requests)) forget_lists();
+  const std::vector<HaloRequest> requests{{view(buffer), {plan_.halo}, region}};
+  std::ignore = exchange_.make_room(requests);
+  forget_lists();
   CommandList commands;
   exchange_.write_commands(
-      requests, {}, Phase::Wait, [](const Portion& /*portion*/, Stream /*stream*/) {}, commands);
+      requests, std::nullopt, Phase::Wait, [](const Portion& /*portion*/, Stream /*stream*/) {}, commands);
   runner_.run(commands, 0);
   machine_.transport->merge(runner_.accumulators(), std::array{Reduction::Sum});
   machine_.device->finish(Stream::Compute);
@@ -43,6 +44,7 @@ void RankArrays::connect() {
 void RankArrays::forget_lists() {
   machine_.device->finish(Stream::Compute);
   lists_.clear();
+  laps_.clear();
 }
 
 RankArrays::BoundRound& RankArrays::bind(const Round& round, RoundEffect effect) {
@@ -52,12 +54,14 @@ RankArrays::BoundRound& RankArrays::bind(const Round& round, RoundEffect effect)
   if (const auto known = lists_[&round].find(held_); known != lists_[&round].end()) return known->second;
   runner_.load(round);
   const Workplace place{plan_.partition.subdomain(machine_.communicator.rank()),
-                        [this](BufferId buffer) { return view(buffer); }, &exchange_};
+                        [this](BufferId buffer) { return view(buffer); }, &exchange_, &samples_};
   Binding binding = bind_buffers(round, effect, held_, pool_);
-  for (std::size_t k = 0; k < round.passes.size(); ++k) {
-    if (exchange_.make_room(halo_requests(round.passes[k], binding.passes[k], place))) forget_lists();
-  }
-  if (lists_[&round].size() == most_lists) forget_lists();
+  bool has_moved = false;
+  for (std::size_t k = 0; k < round.passes.size(); ++k)
+    has_moved = exchange_.make_room(halo_requests(round.passes[k], binding.passes[k], place)) || has_moved;
+  // All ranks must record the same laps, and so forget them together.
+  if (machine_.transport->can_be_recorded()) has_moved = machine_.communicator.any(has_moved);
+  if (has_moved || lists_[&round].size() == most_lists) forget_lists();
   ++lists_written_;
   CommandList commands = runner_.write_commands(round, binding, place);
   return lists_[&round][held_] = {std::move(binding), std::move(commands)};
@@ -65,7 +69,7 @@ RankArrays::BoundRound& RankArrays::bind(const Round& round, RoundEffect effect)
 
 const Binding& RankArrays::queue(const Round& round, RoundEffect effect, Index step) {
   BoundRound& bound = bind(round, effect);
-  runner_.run(bound.commands, step, &samples_);
+  runner_.run(bound.commands, step);
   return bound.binding;
 }
 
@@ -81,9 +85,52 @@ void RankArrays::observe(const Round& round, Index step) {
   observed_ = binding.left;
 }
 
+void RankArrays::run_lap(const std::vector<Index>& alike, Index first, Index steps,
+                         const std::function<void()>& queue) {
+  constexpr std::size_t most_laps = 64;
+  constexpr Index timed_every = 32;
+  if (laps_.size() == most_laps) laps_.clear();
+  // If the lists are forgotten on the way, so is this.
+  Lap& lap = laps_[{alike, held_}];
+  if (lap.runs++ % timed_every == 0) {
+    queue();
+    return;
+  }
+  PhaseClock& clock = runner_.clock();
+  clock.enter_untimed();
+  const bool sends = machine_.communicator.size() > 1 || machine_.transport->carries_own_halos();
+  if (sends && !machine_.transport->can_be_recorded()) {
+    clock.ignore(queue);
+    return;
+  }
+  if (!lap.replay) {
+    clock.ignore([&] { lap.replay = backend_.record(first, steps, queue); });
+    lap.left = held_;
+  }
+  lap.replay(first);
+  held_ = lap.left;
+  observed_.clear();
+  ++replays_;
+  clock.breathe();
+}
+
 void RankArrays::hold(VersionId version) {
   const BufferId buffer = free_buffer(pool_, program_.versions[version].region, held_);
   held_[version] = {buffer};
+}
+
+void RankArrays::narrow_masks() {
+  machine_.communicator.agree([&] {
+    for (auto& [version, held] : held_) {
+      if (!program_.versions[version].storage.is_mask) continue;
+      const ArrayView wide = view(held.buffer);
+      const Layout layout{wide.layout.stored, 1};
+      held = {buffers_.add({machine_.device->allocate(layout.bytes()), layout})};
+      const BoxCopy narrowing{wide, view(held.buffer),
+                              plan_.partition.subdomain(machine_.communicator.rank())};
+      if (!narrowing.box.empty()) backend_.copy({&narrowing, 1}, Stream::Compute);
+    }
+  });
 }
 
 void RankArrays::shrink() {

@@ -24,6 +24,14 @@ class RankArrays {
   /// round.
   void observe(const Round& round, Index step);
 
+  /// Calls `queue`, which must only run and observe rounds, or replays what it did. Laps that are `alike`
+  /// must have the same rounds. Each is timed by phase when it first comes up, and then only now and again.
+  void run_lap(const std::vector<Index>& alike, Index first, Index steps, const std::function<void()>& queue);
+  /// How many laps have been replayed.
+  [[nodiscard]] Index replays() const { return replays_; }
+
+  /// The setup makes masks as it does any field. This moves them to arrays of bytes.
+  void narrow_masks();
   /// Gives back the buffers that only the setup needed.
   void shrink();
 
@@ -32,7 +40,7 @@ class RankArrays {
   /// `fill` packs the box's cells into the host memory that it is given. At most `io_piece_bytes`.
   void box_in(VersionId version, const Box& box, const std::function<void(std::byte*)>& fill);
   /// All ranks must say so when any has changed a version's cells.
-  void forget_halo(VersionId version) { held_.at(version).halo = {}; }
+  void forget_halo(VersionId version) { held_.at(version).halo = no_halo; }
   /// Packs the box's cells into host memory. At most `io_piece_bytes`.
   void box_out(VersionId version, const Box& box, std::byte* cells);
 
@@ -50,6 +58,12 @@ class RankArrays {
   struct BoundRound {
     Binding binding;
     CommandList commands;
+  };
+
+  struct Lap {
+    ReadyLaunch replay;
+    Holdings left;
+    Index runs = 0;
   };
 
   const Binding& queue(const Round& round, RoundEffect effect, Index step);
@@ -77,6 +91,9 @@ class RankArrays {
   /// For each round, a command list for each way in which the versions have lain in the buffers before it.
   std::map<const Round*, std::map<Holdings, BoundRound>> lists_;
   Index lists_written_ = 0;
+  /// Those whose command lists are all in `lists_`.
+  std::map<std::pair<std::vector<Index>, Holdings>, Lap> laps_;
+  Index replays_ = 0;
   /// The staging buffer of `box_in` and `box_out`.
   std::optional<MirroredMemory> piece_;
 };

@@ -57,16 +57,18 @@ CommandList Runner::write_commands(const Round& round, const Binding& binding, c
   Workplace of_pass = place;
   for (std::size_t k = 0; k < round.passes.size(); ++k) {
     if (place.exchange == nullptr) of_pass.box = program_.grid.domain.with_halo(place.box, overlaps[k]);
-    write_pass(round.passes[k], loaded_.at(&round)[k], binding.passes[k], of_pass, commands);
+    write_pass(round.passes[k], loaded_.at(&round)[k], binding.passes[k],
+               !round.hides_exchange.empty() && round.hides_exchange[k], of_pass, commands);
   }
   return commands;
 }
 
 void Runner::write_pass(const Pass& pass, const LoadedPass& loaded, const PassBinding& bound,
-                        const Workplace& place, CommandList& commands) const {
+                        bool hides_exchange, const Workplace& place, CommandList& commands) const {
   const Stage& stage = pass.first_stage();
   Launch launch{.scalars = device_scalars(), .accumulators = stage.reduces() ? accumulators() : nullptr};
   for (const BufferId buffer : bound.arrays) launch.arrays.push_back(place.view(buffer));
+  for (const ListId list : pass.lists()) launch.lists.push_back(place.samples->mapped(list));
   const Box computed = program_.grid.domain.clipped(place.box, program_.region_of(stage));
   const auto compute = [&](const Portion& portion, Stream stream) {
     if (stage.is_sparse()) return;
@@ -82,7 +84,8 @@ void Runner::write_pass(const Pass& pass, const LoadedPass& loaded, const PassBi
   if (place.exchange == nullptr) {
     compute({}, Stream::Compute);
   } else {
-    place.exchange->write_commands(halo_requests(pass, bound, place), loaded.estimate.rim,
+    place.exchange->write_commands(halo_requests(pass, bound, place),
+                                   hides_exchange ? std::optional(loaded.estimate.rim) : std::nullopt,
                                    stage.reduces() ? Phase::Reductions : Phase::Interior, compute, commands);
   }
 
@@ -91,27 +94,22 @@ void Runner::write_pass(const Pass& pass, const LoadedPass& loaded, const PassBi
     commands.emplace_back(
         command::Reduce{&stage, place.exchange == nullptr ? std::vector<Reduction>{} : reductions_of(stage)});
   } else if (stage.kind == StageKind::Update) {
-    commands.emplace_back(
-        command::RunKernel{.launch = loaded.kernel(launch),
-                           .listed = {.count = 1,
-                                      .cells = reinterpret_cast<const Offset*>(any_cell_.get()),
-                                      .samples = device_scalars() + stage.results[0].scalar().number}});
+    launch.listed = {.cells = reinterpret_cast<const Offset*>(any_cell_.get()),
+                     .samples = {device_scalars() + stage.results[0].scalar().number, 1}};
   } else if (stage.is_sparse()) {
     commands.emplace_back(command::EnterPhase{Stream::Compute, Phase::Interior});
-    commands.emplace_back(command::RunKernel{loaded.kernel(launch), stage.results[0].list()});
+    launch.listed = place.samples->on_device(stage.results[0].list());
   }
+  if (launch.listed.samples.cells > 0) commands.emplace_back(command::RunKernel{loaded.kernel(launch)});
 }
 
-void Runner::run(const CommandList& commands, Index step, const SampleBuffers* samples) {
+void Runner::run(const CommandList& commands, Index step) {
   const Overloaded obey{
       [&](const command::Copy& copy) { backend_.copy(copy.copies, copy.stream); },
       [](const command::StartExchange& exchange) { exchange.channel->start(); },
       [](const command::FinishExchange& exchange) { exchange.channel->finish(); },
       [&](const command::Await& await) { machine_.device->await_other(await.stream); },
-      [&](const command::RunKernel& call) {
-        const ListedCells listed = call.list ? samples->on_device(*call.list) : call.listed;
-        if (!call.list || listed.count > 0) call.launch(step, listed);
-      },
+      [&](const command::RunKernel& call) { call.launch(step); },
       [&](const command::Reduce& reduce) {
         if (!reduce.merged.empty()) machine_.transport->merge(accumulators(), reduce.merged);
         backend_.conclude(*reduce.stage, accumulators(), device_scalars());

@@ -14,6 +14,8 @@ struct Workplace {
   /// Without it the box stands alone: its inputs have the whole round's halo, early passes compute what later
   /// ones read beyond it, and reductions are of the box only.
   HaloExchange* exchange = nullptr;
+  /// For a round with sources or probes.
+  SampleBuffers* samples = nullptr;
 };
 
 std::vector<HaloRequest> halo_requests(const Pass& pass, const PassBinding& bound, const Workplace& place);
@@ -31,9 +33,8 @@ class Runner {
   [[nodiscard]] CommandList write_commands(const Round& round, const Binding& binding,
                                            const Workplace& place) const;
 
-  /// Queues the commands. `step` is the number of the round's first. A list with sources or probes needs
-  /// `samples`.
-  void run(const CommandList& commands, Index step, const SampleBuffers* samples = nullptr);
+  /// Queues the commands. `step` is the number of the round's first.
+  void run(const CommandList& commands, Index step);
 
   /// Waits, and returns the program's scalars, with those that the round reduces and those that are carried
   /// brought up to date.
@@ -50,7 +51,7 @@ class Runner {
     Estimate estimate;
   };
 
-  void write_pass(const Pass& pass, const LoadedPass& loaded, const PassBinding& bound,
+  void write_pass(const Pass& pass, const LoadedPass& loaded, const PassBinding& bound, bool hides_exchange,
                   const Workplace& place, CommandList& commands) const;
   [[nodiscard]] double* device_scalars() const { return reinterpret_cast<double*>(device_scalars_.get()); }
 

@@ -1,8 +1,6 @@
 #include "runtime/sample_buffers.hpp"
 
-#include <utility>
-
-#include "schedule/plan.hpp"
+#include "schedule/lists.hpp"
 
 namespace halocline {
 namespace {
@@ -12,7 +10,7 @@ constexpr Index sample_bytes = sizeof(double);
 }  // namespace
 
 SampleBuffers::SampleBuffers(const Program& program, const Partition& partition, Machine& machine)
-    : machine_(machine) {
+    : program_(program), partition_(partition), machine_(machine) {
   const Communicator& communicator = machine.communicator;
   Device& device = *machine.device;
   communicator.agree([&] {
@@ -31,38 +29,79 @@ SampleBuffers::SampleBuffers(const Program& program, const Partition& partition,
       part.capacity = sample_rows(program, list);
       part.cells = upload(device, std::as_bytes(std::span(own.cells)));
       part.weights = upload(device, std::as_bytes(std::span(own.weights)));
-      part.samples = device.allocate(part.capacity * part.count * sample_bytes);
+      part.samples = std::make_unique<MirroredMemory>(device, part.capacity * part.count * sample_bytes);
+      if (list.weights.empty()) part.samples->on_host();
     }
   });
+  for (const Probe& probe : program.probes) parts_[probe.list].every = probe.every;
 }
 
 ListedCells SampleBuffers::on_device(ListId list) const {
   const Part& part = parts_[list];
-  return {.count = part.count,
-          .cells = reinterpret_cast<const Offset*>(part.cells.get()),
-          .weights = reinterpret_cast<const double*>(part.weights.get()),
-          .samples = reinterpret_cast<double*>(part.samples.get()) + part.rows * part.count};
+  return {reinterpret_cast<const Offset*>(part.cells.get()),
+          reinterpret_cast<const double*>(part.weights.get()),
+          {reinterpret_cast<double*>(part.samples->on_device()), part.count, part.capacity, part.every}};
 }
 
-std::vector<double> SampleBuffers::fetch_rows(ListId list) {
+MappedList SampleBuffers::mapped(ListId list) {
   Part& part = parts_[list];
-  const Index rows = std::exchange(part.rows, 0);
-  if (rows == 0) return {};
-  std::vector<double> own(rows * part.count);
-  if (!own.empty()) {
-    machine_.device->copy(own.data(), part.samples.get(), std::ssize(own) * sample_bytes, Stream::Compute);
-    machine_.device->finish(Stream::Compute);
+  if (!part.map) {
+    CellList cells = program_.cell_lists[list];
+    std::erase_if(cells.cells, [&](Offset cell) {
+      return cells.weights.empty() && partition_.owner(cell) != machine_.communicator.rank();
+    });
+    const CellMap map = map_of(cells.cells);
+    part.mapped_box = map.box;
+    part.map = upload(*machine_.device, std::as_bytes(std::span(map.entries)));
+    part.mapped_weights = upload(*machine_.device, std::as_bytes(std::span(cells.weights)));
   }
+  return {.box = part.mapped_box,
+          .map = reinterpret_cast<const int*>(part.map.get()),
+          .weights = reinterpret_cast<const double*>(part.mapped_weights.get()),
+          .samples = on_device(list).samples};
+}
+
+void SampleBuffers::send_rows(ListId list) {
+  Part& part = parts_[list];
+  if (part.sent < part.end) machine_.device->await_other(Stream::Halo);
+  // There are two stretches if they go round the end.
+  while (part.sent < part.end) {
+    const Index row = part.sent % part.capacity;
+    const Index rows = std::min(part.end - part.sent, part.capacity - row);
+    const Index row_bytes = part.count * sample_bytes;
+    if (row_bytes > 0) part.samples->fetch(row * row_bytes, (row + rows) * row_bytes, Stream::Halo);
+    part.sent += rows;
+  }
+}
+
+std::vector<Index> SampleBuffers::take_rows(ListId list,
+                                            const std::function<void(std::span<const double>)>& visit) {
+  Part& part = parts_[list];
+  if (part.first == part.sent) return {};
+  machine_.device->finish(Stream::Halo);
+  const bool is_alone = machine_.communicator.size() == 1;
+  std::vector<Index> steps;
+  std::vector<double> own;
+  for (; part.first < part.sent; ++part.first) {
+    const std::span<const double> row(
+        reinterpret_cast<const double*>(part.samples->on_host()) + part.first % part.capacity * part.count,
+        part.count);
+    steps.push_back(part.first * part.every);
+    is_alone ? visit(row) : static_cast<void>(own.insert(own.end(), row.begin(), row.end()));
+  }
+  if (is_alone) return steps;
   const std::vector<double> by_rank = machine_.communicator.gather_on_root(own);
-  std::vector<double> by_row(by_rank.size());
-  const Index cells = std::ssize(by_rank) / rows;
-  auto next = by_rank.begin();
-  for (const std::vector<Index>& places : part.places) {
-    for (Index row = 0; row < rows; ++row) {
-      for (const Index place : places) by_row[row * cells + place] = *next++;
+  std::vector<double> row(by_rank.size() / steps.size());
+  for (std::size_t number = 0; number < steps.size() && !row.empty(); ++number) {
+    std::size_t rank_begin = 0;
+    for (const std::vector<Index>& places : part.places) {
+      for (std::size_t k = 0; k < places.size(); ++k)
+        row[places[k]] = by_rank[rank_begin + number * places.size() + k];
+      rank_begin += steps.size() * places.size();
     }
+    visit(row);
   }
-  return by_row;
+  return steps;
 }
 
 }  // namespace halocline

@@ -51,8 +51,8 @@ std::vector<std::pair<std::string, Term>> communication_terms(const Study& study
     if (point.halo_cells) halos[point.ranks] = *point.halo_cells;
   }
   std::vector<std::pair<std::string, Term>> terms{
-      {"the logarithm of the ranks", [](double p) { return std::log2(p); }},
-      {"the ranks", [](double p) { return p - 1; }}};
+      {"the logarithm of the " + study.units(), [](double p) { return std::log2(p); }},
+      {"the " + study.units(), [](double p) { return p - 1; }}};
   if (!halos.empty()) {
     terms.emplace_back("the halo that a rank receives", [halos](double p) {
       const auto above = halos.lower_bound(p);

@@ -81,8 +81,8 @@ draw::Chart with_failures(const Study& study, draw::Chart chart) {
 
 }  // namespace
 
-draw::Scale ranks_scale(const std::vector<double>& ranks) {
-  return draw::logarithmic_scale("ranks", ranks.front(), ranks.back(), ranks);
+draw::Scale ranks_scale(const std::vector<double>& ranks, const std::string& title) {
+  return draw::logarithmic_scale(title, ranks.front(), ranks.back(), ranks);
 }
 
 draw::Scale ratio_scale(std::string title, const std::vector<Series>& series) {
@@ -107,9 +107,10 @@ draw::Chart speedup_chart(const Study& study, const Analysis& analysis) {
     return speedup_of(study, analysis, ranks, seconds);
   });
   const std::string what = study.kind == Kind::Strong ? "Speed-up" : "Scaled speed-up";
-  draw::Chart chart{fmt::format("{} over {} ({} s)", what, counted(base.ranks, "rank"),
+  draw::Chart chart{fmt::format("{} over {} ({} s)", what, study.count_of(base.ranks),
                                 format_figure(median_of(base.seconds).value)),
-                    ranks_scale(rank_counts(study)), ratio_scale(lower_case(what), series), series};
+                    ranks_scale(rank_counts(study), study.units()), ratio_scale(lower_case(what), series),
+                    series};
   return with_failures(study, chart);
 }
 
@@ -118,14 +119,14 @@ draw::Chart efficiency_chart(const Study& study, const Analysis& analysis) {
   const auto series = series_of(study, analysis, [&](double ranks, double seconds) {
     return 100 * speedup_of(study, analysis, ranks, seconds) * base / ranks;
   });
-  return with_failures(
-      study, {"Parallel efficiency", ranks_scale(rank_counts(study)), efficiency_scale(series), series});
+  return with_failures(study, {"Parallel efficiency", ranks_scale(rank_counts(study), study.units()),
+                               efficiency_scale(series), series});
 }
 
 draw::Chart time_chart(const Study& study, const Analysis& analysis) {
   const auto series = series_of(study, analysis, [](double /*ranks*/, double seconds) { return seconds; });
-  return with_failures(study,
-                       {"Time", ranks_scale(rank_counts(study)), ratio_scale("seconds", series), series});
+  return with_failures(study, {"Time", ranks_scale(rank_counts(study), study.units()),
+                               ratio_scale("seconds", series), series});
 }
 
 std::optional<draw::Chart> phase_chart(const Study& study, const Analysis& analysis) {

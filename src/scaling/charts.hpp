@@ -6,7 +6,7 @@
 namespace halocline::scaling {
 
 /// Logarithmic, with a tick at each count.
-draw::Scale ranks_scale(const std::vector<double>& ranks);
+draw::Scale ranks_scale(const std::vector<double>& ranks, const std::string& title = "ranks");
 /// Logarithmic, around all the points of the series.
 draw::Scale ratio_scale(std::string title, const std::vector<draw::Series>& series);
 /// From 0 to 100% or, where a point is higher, to that.

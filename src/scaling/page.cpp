@@ -16,9 +16,9 @@ li { margin: .25em 0 }
 ul { padding-left: 1.2em }
 svg { max-width: 100%; height: auto; vertical-align: top; margin-top: 1em; break-inside: avoid }
 .wide { overflow-x: auto }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums }
-th, td { padding: .25em .8em; text-align: right; white-space: nowrap; border-bottom: 1px solid #e4e4e4 }
-th { border-bottom: 1.5px solid #222 }
+table { border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums }
+th, td { padding: .25em .5em; text-align: right; border-bottom: 1px solid #e4e4e4 }
+th { border-bottom: 1.5px solid #222; vertical-align: bottom }
 dl { display: grid; grid-template-columns: max-content auto; gap: .15em 1.5em }
 dt { color: #666 }
 dd { margin: 0; overflow-wrap: anywhere }

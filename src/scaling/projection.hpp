@@ -14,6 +14,8 @@ struct ProjectedPoint {
   std::string split;
   int depth = 1;
   double bytes_per_rank = 0;
+  /// What the whole run writes.
+  double output_bytes = 0;
   /// Flags that the model expects to be faster, and the share of the time that they save.
   std::string advice;
   double saving = 0;
@@ -26,6 +28,10 @@ struct Projection {
   /// The rates that went into it, and where each came from.
   Facts facts;
   std::string case_text;
+  int ranks_per_node = 1;
+  bool has_gpus = false;
+
+  [[nodiscard]] Index nodes_for(int ranks) const { return ceil_div(ranks, ranks_per_node); }
 };
 
 /// Writes projection.html, .json and the plots, beside a study's timings if there is one. Returns the text

@@ -29,7 +29,9 @@ std::vector<Comparison> compare(const Projection& projection, const std::optiona
         all[0].seconds / one.seconds *
         (projection.kind == Kind::Strong ? static_cast<double>(all[0].point->ranks) / point.ranks : 1);
     for (const Timing& timing : study ? study->points : std::vector<Timing>{}) {
-      if (timing.ranks == point.ranks && timing.counts()) one.measured = median_of(timing.seconds).value;
+      const Index ranks =
+          Index{timing.ranks} * (study && study->unit == "node" ? projection.ranks_per_node : 1);
+      if (ranks == point.ranks && timing.counts()) one.measured = median_of(timing.seconds).value;
     }
   }
   return all;
@@ -92,25 +94,30 @@ std::string write_projection(const Projection& projection, const std::optional<S
   Page page{
       .title = fmt::format("Projected {} scaling: {}", name_of(projection.kind), projection.name),
       .summary = projection_summary(projection, all),
-      .table = {{"ranks", "split", "depth", "memory", "projected s", "efficiency", "exposed", "measured s",
-                 "error", "advice"}},
-      .method = {"For each pass of the real plan, the model takes the kernel's time on a subdomain in the "
-                 "middle of the grid. It adds the latency for each "
-                 "neighbour, the halo's bytes over the bandwidth, and two copies to pack and unpack "
-                 "them. On a GPU, work on the interior hides the link's part. A "
-                 "reduction costs two latencies for each doubling of the ranks. It leaves out "
-                 "start-up, output, diagnostics, contention in the network, and uneven ranks."},
+      .table = {{projection.has_gpus ? "GPUs" : "ranks", "nodes", "split", "depth", "memory", "storage",
+                 "projected s", "node-hours", "efficiency", "exposed", "measured s", "error", "advice"}},
+      .method =
+          {"For each pass of the real plan, the model takes the kernel's time on a subdomain in the "
+           "middle of the grid. It adds each link's latency, and the halo's bytes over its bandwidth. A GPU "
+           "also packs and unpacks them, and hides the links' part behind a large interior. A "
+           "reduction costs two latencies for each doubling of the ranks. Times and node-hours are for all "
+           "the case's steps, with its diagnostics. They leave out "
+           "start-up, writing the output, contention in the network, and uneven ranks. Memory is for each "
+           "rank."},
       .case_text = projection.case_text};
-  Json json{{"name", projection.name},
-            {"kind", name_of(projection.kind)},
-            {"is_projection", true},
-            {"points", Json::array()},
-            {"verdict", page.summary}};
+  Json json{{"name", projection.name}, {"kind", name_of(projection.kind)},
+            {"is_projection", true},   {"ranks_per_node", projection.ranks_per_node},
+            {"points", Json::array()}, {"verdict", page.summary}};
   for (const ProjectedPoint& point : projection.points) {
-    Names& cells =
-        page.table.rows.emplace_back(Names{std::to_string(point.ranks), point.split,
-                                           std::to_string(point.depth), format_bytes(point.bytes_per_rank)});
+    const Index nodes = projection.nodes_for(point.ranks);
+    Names& cells = page.table.rows.emplace_back(
+        Names{std::to_string(point.ranks), std::to_string(nodes), point.split, std::to_string(point.depth),
+              format_bytes(point.bytes_per_rank),
+              projection.kind == Kind::Weak ? format_bytes(point.output_bytes) : ""});
     Json& entry = json["points"].emplace_back(Json{{"ranks", point.ranks},
+                                                   {"nodes", nodes},
+                                                   {"output_bytes", point.output_bytes},
+                                                   {"node_hours", nullptr},
                                                    {"split", point.split},
                                                    {"depth", point.depth},
                                                    {"bytes_per_rank", point.bytes_per_rank},
@@ -122,12 +129,15 @@ std::string write_projection(const Projection& projection, const std::optional<S
       continue;
     }
     const std::optional<double> seconds = one->measured;
-    entry.update({{"efficiency", one->efficiency}, {"measured_seconds", or_null(seconds)}});
+    const double node_hours = static_cast<double>(nodes) * one->seconds / 3600;
+    entry.update({{"node_hours", node_hours},
+                  {"efficiency", one->efficiency},
+                  {"measured_seconds", or_null(seconds)}});
     cells.insert(
         cells.end(),
-        {format_figure(one->seconds), fmt::format("{:.0f}%", 100 * one->efficiency),
-         fmt::format("{:.0f}%", 100 * point.exposed), seconds ? format_figure(*seconds) : "",
-         seconds ? fmt::format("{:+.0f}%", 100 * one->error()) : "",
+        {format_figure(one->seconds), format_figure(node_hours),
+         fmt::format("{:.0f}%", 100 * one->efficiency), fmt::format("{:.0f}%", 100 * point.exposed),
+         seconds ? format_figure(*seconds) : "", seconds ? fmt::format("{:+.0f}%", 100 * one->error()) : "",
          point.advice.empty() ? "" : fmt::format("{} saves {:.0f}%", point.advice, 100 * point.saving)});
   }
   if (!all.empty()) add_projection_charts(page, projection, all);

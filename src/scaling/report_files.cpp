@@ -15,7 +15,7 @@ std::string status_of(const Timing& point) {
 }
 
 Table table_of(const Study& study, const Analysis& analysis) {
-  Table table{{"ranks", "seconds", "interval", "repeats",
+  Table table{{study.units(), "seconds", "interval", "repeats",
                study.kind == Kind::Strong ? "speed-up" : "scaled speed-up", "efficiency", "Karp-Flatt",
                "start-up", "grid", "split", "depth", "note"}};
   for (std::size_t k = 0; k < study.points.size(); ++k) {
@@ -65,6 +65,7 @@ Json summary_of(const Study& study, const Analysis& analysis) {
   Json json{
       {"name", study.name},
       {"kind", name_of(study.kind)},
+      {"unit", study.unit},
       {"baseline", nullptr},
       {"points", Json::array()},
       {"amdahl", nullptr},
@@ -97,7 +98,7 @@ Json summary_of(const Study& study, const Analysis& analysis) {
 }
 
 std::string csv_of(const Study& study, const Analysis& analysis) {
-  std::string text = "ranks,seconds,low,high,repeats,speedup,efficiency,karp_flatt,status\n";
+  std::string text = "ranks,seconds,low,high,repeats,speedup,efficiency,karp_flatt,status,unit\n";
   for (std::size_t k = 0; k < study.points.size(); ++k) {
     const Timing& point = study.points[k];
     std::string figures = ",,,0,,,";
@@ -106,15 +107,17 @@ std::string csv_of(const Study& study, const Analysis& analysis) {
                             row->seconds.interval[1], point.seconds.size(), row->speedup, row->efficiency,
                             row->karp_flatt ? fmt::format("{}", *row->karp_flatt) : "");
     }
-    text += fmt::format("{},{},{}\n", point.ranks, figures, status_of(point));
+    text += fmt::format("{},{},{},{}\n", point.ranks, figures, status_of(point), study.units());
   }
   return text;
 }
 
 Names method_of(const Study& study) {
   const bool is_strong = study.kind == Kind::Strong;
-  Names method{is_strong ? "Strong scaling: the problem is the same on every rank count."
-                         : "Weak scaling: the work for each rank is the same on every rank count."};
+  Names method{
+      is_strong
+          ? fmt::format("Strong scaling: the problem is the same on any number of {}.", study.units())
+          : fmt::format("Weak scaling: the work for each {} is the same on any number of them.", study.unit)};
   if (!study.case_text.empty()) {
     method[0] +=
         " A time covers stepping, diagnostics and any output, and leaves out start-up. Each count had a "
@@ -124,9 +127,10 @@ Names method_of(const Study& study) {
       "Each time is the median of its repeats. Its interval is two of the repeats, and holds the true median "
       "with the confidence shown. Speed-up and efficiency are relative to the baseline. {} The fits minimise "
       "relative errors, and a misfit is their root mean square. Karp-Flatt is the serial fraction that one "
-      "point implies: if it rises with the ranks, the loss is overhead and not serial code.",
+      "point implies: if it rises with the {}, the loss is overhead and not serial code.",
       is_strong ? "Amdahl's law is T = T1 (f + (1 - f) / p)."
-                : "Gustafson's law is a scaled speed-up of p - f (p - 1)."));
+                : "Gustafson's law is a scaled speed-up of p - f (p - 1).",
+      study.units()));
   return method;
 }
 

@@ -44,10 +44,18 @@ struct Study {
   std::string case_text;
   /// About the file that it was read from.
   Names warnings;
+  /// What `Timing::ranks` counts, in the user's word: "node", "GPU", "core" and so on.
+  std::string unit = "rank";
+
+  [[nodiscard]] std::string units() const { return unit + (unit.ends_with('s') ? "es" : "s"); }
+  /// "1 node", "2 nodes".
+  [[nodiscard]] std::string count_of(int count) const {
+    return std::to_string(count) + " " + (count == 1 ? unit : units());
+  }
 };
 
-/// From any program's timings, as a spreadsheet saves them. Throws `InputError`, which names `file` and the
-/// line.
+/// From any program's timings, as a spreadsheet saves them or sacct prints them. Throws `InputError`, which
+/// names `file` and the line.
 Study parse_timings(std::string_view bytes, const fs::path& file, Kind kind);
 
 /// From a CSV file or a study's directory. `kind` is needed unless the directory knows it. Throws

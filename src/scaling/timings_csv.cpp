@@ -4,7 +4,7 @@
 #include <map>
 
 #include "core/error.hpp"
-#include "scaling/study.hpp"
+#include "scaling/sacct.hpp"
 #include "support/table_numbers.hpp"
 
 namespace halocline::scaling {
@@ -17,12 +17,24 @@ Names words_of(const std::string& heading) {
   return cells_of(text, ' ');
 }
 
+/// What a heading counts; empty if it is none of those.
+std::string counted_by(const Names& words) {
+  const std::map<std::string, Names> nouns{{"rank", {"ranks", "np"}},
+                                           {"process", {"processes", "procs", "nprocs"}},
+                                           {"task", {"tasks", "ntasks"}},
+                                           {"core", {"cores"}},
+                                           {"GPU", {"gpus"}},
+                                           {"node", {"nodes"}}};
+  for (const auto& [unit, spellings] : nouns) {
+    if (!words.empty() && contains(spellings, words.back()) && !contains(words, "per")) return unit;
+  }
+  return "";
+}
+
 /// How well a heading fits: 2 is the documented name, 1 another that says the same, and 0 neither.
 int fit_for_ranks(const Names& words) {
   if (words == Names{"ranks"}) return 2;
-  const Names nouns{"ranks", "processes", "procs", "nprocs", "np",
-                    "tasks", "ntasks",    "cores", "gpus",   "nodes"};
-  return !words.empty() && contains(nouns, words.back()) && !contains(words, "per") ? 1 : 0;
+  return counted_by(words).empty() ? 0 : 1;
 }
 
 /// The seconds in the unit that a heading ends with, or 0.
@@ -77,15 +89,45 @@ int rank_count(const TextTable& table, const std::string& cell, std::size_t line
   return static_cast<int>(count);
 }
 
+/// Nothing unless the cell is like 01:23:45. With one colon, the heading must say what the parts are.
+std::optional<double> clock_time(const TextTable& table, std::string cell, const std::string& heading,
+                                 std::size_t line) {
+  const auto colons = std::ranges::count(cell, ':');
+  if (colons == 0) return std::nullopt;
+  std::ranges::replace(cell, ',', '.');
+  const std::string form = lower_case(heading);
+  const bool has_fraction = cell.find('.') != std::string::npos;
+  if (colons == 1 && !has_fraction && form.find("m:s") == std::string::npos) {
+    if (form.find("h:m") == std::string::npos)
+      table.refuse(
+          line,
+          fmt::format(
+              "'{:.40}' could be hours and minutes, or minutes and seconds; put h:mm or m:ss in the heading",
+              cell));
+    cell += ":00";
+  }
+  const std::size_t point = std::min(cell.find('.'), cell.size());
+  const std::optional<double> whole = parse_duration(cell.substr(0, point));
+  const std::optional<double> fraction = number_in("0" + cell.substr(point));
+  if (!whole || !fraction)
+    table.refuse(line, fmt::format("expected a time such as 01:23:45, but found '{:.40}'", cell));
+  return whole.value_or(0) + fraction.value_or(0);
+}
+
+/// A report's own table has the unit in a column.
+std::string unit_of(const TextTable& table) {
+  const std::size_t column = std::ranges::find(table.headings, "unit") - table.headings.begin();
+  const Names cells = table.cells(table.rows.front());
+  const std::string own = column < cells.size() ? counted_by(words_of(cells[column])) : "";
+  return own.empty() ? counted_by(words_of(table.headings[column_for(table, fit_for_ranks, "ranks")])) : own;
+}
+
 std::vector<Timing> timings_in(TextTable& table) {
   const Names& headings = table.headings;
   const std::size_t ranks = column_for(table, fit_for_ranks, "ranks");
   const std::size_t seconds = column_for(table, fit_for_seconds, "seconds");
   const auto status = std::ranges::find(headings, "status", lower_case) - headings.begin();
   const double unit = unit_in(words_of(headings[seconds]));
-  if (unit == 0)
-    table.refuse(table.header.number,
-                 fmt::format("the column '{}' has no unit; call it 'seconds'", headings[seconds]));
   std::map<int, Timing> points;
   TableNumbers numbers(table);
   for (const TextLine& row : table.rows) {
@@ -109,11 +151,15 @@ std::vector<Timing> timings_in(TextTable& table) {
       point.failure = fmt::format("line {} gives it no time", row.number);
       continue;
     }
-    const double time = numbers.read(cells[seconds], row.number);
+    const std::optional<double> on_clock = clock_time(table, cells[seconds], headings[seconds], row.number);
+    if (!on_clock && unit == 0)
+      table.refuse(table.header.number,
+                   fmt::format("the column '{}' has no unit; call it 'seconds'", headings[seconds]));
+    const double time = on_clock ? *on_clock : numbers.read(cells[seconds], row.number);
     if (std::isnan(time) || time <= 1e-12 || time >= 1e12)
       table.refuse(row.number,
                    fmt::format("expected a time of more than 0, but found '{:.40}'", cells[seconds]));
-    point.seconds.push_back(unit * time);
+    point.seconds.push_back(on_clock ? time : unit * time);
   }
   numbers.settle();
   if (std::ranges::none_of(points, [](const auto& item) { return item.second.has_time(); }))
@@ -127,6 +173,7 @@ std::vector<Timing> timings_in(TextTable& table) {
 }  // namespace
 
 Study parse_timings(std::string_view bytes, const fs::path& file, Kind kind) {
+  if (std::optional<Study> study = parse_sacct(bytes, file, kind)) return std::move(*study);
   TextTable table = read_text_table(bytes, file.string(), fit_for_header);
   if (table.headings.empty())
     throw InputError(file.string() + " has no header with the columns 'ranks' and 'seconds'");
@@ -135,6 +182,7 @@ Study parse_timings(std::string_view bytes, const fs::path& file, Kind kind) {
               timings_in(table),
               {{"timings", file.filename().string()}}};
   study.warnings = table.warnings;
+  study.unit = unit_of(table);
   return study;
 }
 

@@ -1,3 +1,3 @@
-halocline_layer(schedule
-  SOURCES binding.cpp cost_model.cpp plan.cpp round.cpp timetable.cpp traffic.cpp
+halocline_layer(schedule COLD
+  SOURCES binding.cpp cost_model.cpp lists.cpp plan.cpp round.cpp timetable.cpp traffic.cpp
   USES ir case decomposition)

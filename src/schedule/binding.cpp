@@ -37,17 +37,23 @@ Binding bind_buffers(const Round& round, RoundEffect effect, const Holdings& hel
       HeldBuffer& read = slots[pass.values[input].slot];
       bound.arrays.push_back(read.buffer);
       // A coefficient's halo is exchanged once, and then stays up to date.
-      const Extent halo = widest(read.halo, pass.values[input].halo);
+      const Value& value = pass.values[input];
+      const Extent stored = round.stored_halo(binding.passes.size() - 1, value.halo);
+      const Halo halo = stored == Extent{} ? read.halo : widest(read.halo, Halo{stored, value.halo_axes});
       if (halo != read.halo) bound.stale.push_back({read.buffer, halo});
-      read.halo = pass.first_stage().kind == StageKind::Inject ? Extent{} : halo;
+      read.halo = pass.first_stage().kind == StageKind::Inject ? no_halo : halo;
     }
     for (const ValueId output : pass.outputs) {
       const Value& value = pass.values[output];
-      slots[value.slot] = {bound.arrays.emplace_back(first_free(pool, value.region, busy))};
-      busy.insert(bound.arrays.back());
+      const bool is_in_place = value.replaces != ValueId{} && effect == RoundEffect::Replaces;
+      bound.arrays.push_back(is_in_place ? bound.arrays[pass.values[value.replaces].array]
+                                         : first_free(pool, value.region, busy));
+      busy.insert((slots[value.slot] = {bound.arrays.back()}).buffer);
     }
+    const auto outputs = std::span(bound.arrays).last(pass.outputs.size());
     for (const Slot slot : pass.last_reads) {
-      if (!borrowed.contains(slots[slot].buffer)) busy.erase(slots[slot].buffer);
+      const BufferId buffer = slots[slot].buffer;
+      if (!borrowed.contains(buffer) && std::ranges::count(outputs, buffer) == 0) busy.erase(buffer);
     }
   }
   for (const auto& [version, slot] : round.exit) binding.left[version] = slots[slot];

@@ -12,7 +12,7 @@ using BufferPool = std::map<BufferId, Region>;
 struct HeldBuffer {
   BufferId buffer;
   /// How much of its halo is up to date.
-  Extent halo;
+  Halo halo = no_halo;
 
   friend auto operator<=>(const HeldBuffer&, const HeldBuffer&) = default;
 };

@@ -21,6 +21,22 @@ struct Terms {
   /// The general kernel works out positions for each cell, and more for each thread and plane.
   double indexed_cells = 0;
   double indexed_threads = 0;
+  /// The staged kernel: bytes into and out of its rings, words that move up a thread's planes in registers,
+  /// the tasks, arrays and barriers that a thread meets, and the patches that are dealt out.
+  double ring_bytes = 0;
+  double aged_words = 0;
+  double staged_calls = 0;
+  double started_threads = 0;
+  /// For each thread of a tile at a face, the values whose ghosts come from images.
+  double ruled_values = 0;
+  /// A block's tasks, and its busiest warp's instructions, come one after the other. Only other blocks can
+  /// fill their waits, so these are divided by the blocks on a multiprocessor.
+  double waited_tasks = 0;
+  double waited_instructions = 0;
+  /// So are its waits for memory, where it has no loader.
+  double waited_memory = 0;
+  /// Each step of a source or a probe holds one block up, and so the whole kernel.
+  double waited_lists = 0;
 
   // Traffic to and from memory.
   double fetched_bytes = 0;
@@ -29,12 +45,25 @@ struct Terms {
   double stored_bytes = 0;
   /// Each row of a tile wastes part of a cache line.
   double rows = 0;
+  double staged_refetched_bytes = 0;
+  double staged_rows = 0;
 
   // Conditions, which count 1 if they hold. Their price multiplies the time for instructions.
   double spills = 0;
   /// The kernel has a second plan for the planes near the faces along z.
   double has_ends = 0;
+  /// Its tile is a cluster, whose turns are unrolled so that fewer planes are moved between registers.
+  double clustered = 0;
   double general_issue = 0;
+  double staged_issue = 0;
+  /// The share of a thread's registers that will probably spill.
+  double staged_spills = 0;
+  /// How often one step must be doubled to make the kernel's. A long turn outgrows the instruction cache.
+  double fused_steps = 0;
+  /// How often a multiprocessor's warps must be doubled to hide each other's waits, and the work of the idle
+  /// ones to match that of the busiest.
+  double missing_warps = 0;
+  double idle_warps = 0;
   /// How often the live planes must be halved to fit in the cache.
   double cache_overflow = 0;
 
@@ -45,10 +74,24 @@ struct Terms {
   /// Each division ends in a branch, so a thread's cells go one after the other while the bus waits at a
   /// barrier.
   double divides = 0;
+  /// How often four arrays must be doubled to make a time-blocked kernel's. Its loader keeps few rows of
+  /// each.
+  double many_arrays = 0;
   double general_traffic = 0;
+  double staged_traffic = 0;
+  double staged_in_cache = 0;
+  /// The same, for a kernel that has neither a loader nor a barrier to wait for.
+  double direct_in_cache = 0;
+  /// As `staged_spills`. Spilled registers share the way to memory.
+  double spilled_traffic = 0;
+  /// One over the planes that a multiprocessor has on their way.
+  double short_prefetch = 0;
 
-  /// This multiplies `CostModel::overlap`.
+  // These multiply `CostModel::overlap`.
   double general_overlap = 0;
+  double staged_overlap = 0;
+  /// A flat tile loads, and then computes. This is one over the blocks that could do the other meanwhile.
+  double lone_sheet = 0;
 };
 
 enum class TermRole : std::uint8_t { Instructions, Traffic, InstructionFactor, TrafficFactor, OverlapFactor };
@@ -59,7 +102,7 @@ struct CostTerm {
   double Terms::* member;
 };
 
-extern const std::array<CostTerm, 20> cost_terms;
+extern const std::array<CostTerm, 45> cost_terms;
 
 /// What work costs on one kind of device. bench/costs has timings, and bench/cost_fit.py fits these to them.
 struct CostModel {
@@ -69,12 +112,19 @@ struct CostModel {
   double bytes_per_nanosecond = 1;
   /// The two times combine as a p-norm with this p: 1 adds them, and infinity would take the longer.
   double overlap = 1;
-  /// The fixed times to start a kernel, and to wait for halos from other ranks.
+  /// The fixed time to start a kernel.
   double launch_nanoseconds = 0;
-  double exchange_nanoseconds = 0;
+  /// What a rank reads and writes when it copies halos, whose rows are often short.
+  double packed_bytes_per_nanosecond = 1;
   Terms prices;
 
-  /// For one cell, on one multiprocessor or core.
+  /// The nanoseconds for one cell, on one multiprocessor or core: for its instructions alone, for its traffic
+  /// alone, and for both.
+  struct Times {
+    double computing = 0;
+    double moving = 0;
+  };
+  [[nodiscard]] Times times(const Terms& work) const;
   [[nodiscard]] double nanoseconds(const Terms& work) const;
 };
 

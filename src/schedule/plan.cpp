@@ -2,27 +2,18 @@
 
 #include "ir/limits.hpp"
 #include "schedule/timetable.hpp"
+#include "schedule/traffic.hpp"
 
 namespace halocline {
 namespace {
 
-/// No rank needs more for the cells of sources and probes, their weights and their samples.
-double listed_bytes(const Program& program) {
-  Index bytes = 0;
-  for (const CellList& list : program.cell_lists) {
-    bytes += std::ssize(list.cells) * (static_cast<Index>(sizeof(Offset)) +
-                                       bytes_of(Precision::F64) * (1 + sample_rows(program, list)));
-  }
-  return static_cast<double>(bytes);
-}
-
 /// The steps between stops and samples, closing steps aside. If parameters move the end of the run, they must
 /// not change the kernels, so it is planned as if it had no end.
-std::set<Index> stretches_of(const Case& problem) {
+std::set<Index> stretches_of(const Case& problem, const std::vector<const Probe*>& in_kernels) {
   // A length that only comes up later is compiled then.
   constexpr int stops_looked_at = 10'000;
   const Index last = problem.has_parametric_steps ? limits::steps : problem.steps;
-  const Timetable timetable(problem, last);
+  const Timetable timetable(problem, last, in_kernels);
   std::set<Index> stretches;
   Index step = 0;
   for (int stop = 0; stop < stops_looked_at && step < last; ++stop) {
@@ -41,33 +32,67 @@ BufferCount count_buffers(const Plan& plan, const std::vector<const Round*>& rou
   Index running = plan.measure.most_made(region);
   for (const Round& round : plan.quantities) running = std::max(running, round.most_made(region));
   for (const auto& [version, slot] : plan.setup.exit) running += plan.setup.regions[slot] == region ? 1 : 0;
+  running -= region ? 0 : plan.masks;
   for (const Round* round : rounds) {
     if (round != &plan.setup) running = std::max(running, round->buffers(region));
   }
   return {std::max(running, plan.setup.buffers(region)), running};
 }
 
+enum class Cutting : std::uint8_t {
+  /// A single step is cut where the cost model says, and around each source. Probes come between rounds.
+  ByCost,
+  /// Each round is one pass, which adds the sources and samples the probes.
+  WithLists,
+  /// A pass for each stage, which most often updates in place. Nothing is hoisted.
+  ByStage
+};
+
 class Planner {
  public:
-  Planner(const Case& problem, const Partition& partition, Estimator& backend)
+  Planner(const Case& problem, const Partition& partition, const Network& network, Estimator& backend,
+          Cutting cutting)
       : program_(problem.program),
+        stepping_(cutting == Cutting::ByStage && program_.unhoisted ? *program_.unhoisted
+                                                                    : static_cast<const Stepping&>(program_)),
         partition_(partition),
+        network_(network.coarse()),
         backend_(backend),
-        single_(cut_by_cost(program_.step)),
-        stretches_(stretches_of(problem)),
+        cutting_(cutting),
+        probes_(cutting == Cutting::WithLists ? probes_for_a_kernel(program_) : std::vector<const Probe*>{}),
+        single_(cutting == Cutting::WithLists ? fused_steps(program_, 1, probes_) : cut(stepping_.step)),
+        stretches_(stretches_of(problem, probes_)),
         longest_stretch_(std::min(problem.steps, stretches_.empty() ? problem.steps : *stretches_.rbegin())),
         has_parametric_steps_(problem.has_parametric_steps) {}
 
-  /// No deeper pass would ever run.
-  [[nodiscard]] int useful_depth() const {
-    return can_fuse_steps(program_) ? static_cast<int>(std::clamp<Index>(longest_stretch_, 1, limits::depth))
-                                    : 1;
+  /// With `most_depth` 0 the fastest; otherwise the deepest that can run, up to that.
+  [[nodiscard]] int choose_depth(int most_depth) const {
+    constexpr int deepest_unasked = 24;
+    constexpr double worthwhile_gain = 0.99;
+    int depth = 1;
+    double least = cost_per_step(1);
+    const int deepest =
+        least == infinity() ? 1 : std::min(most_depth > 0 ? most_depth : deepest_unasked, useful_depth());
+    for (int deeper = 2; deeper <= deepest; ++deeper) {
+      const double cost = cost_per_step(deeper);
+      // A kernel with lists is slow to design, and once past its best depth it only gets worse.
+      if (cost == infinity() || (most_depth == 0 && cutting_ == Cutting::WithLists && deeper > depth + 2))
+        break;
+      if (most_depth == 0 && cost >= worthwhile_gain * least) continue;
+      depth = deeper;
+      least = cost;
+    }
+    return depth;
   }
 
   /// Nanoseconds for a step; infinite if the back end cannot run it.
   [[nodiscard]] double cost_per_step(int depth) const {
     double total = 0;
     for (const Pass& pass : round_of(depth).passes) total += cost(pass);
+    for (const Probe& probe : program_.probes) {
+      if (std::ranges::count(probes_, &probe) == 0)
+        total += backend_.cost_model().launch_nanoseconds * depth / static_cast<double>(probe.every);
+    }
     return total / depth;
   }
 
@@ -75,28 +100,48 @@ class Planner {
     Plan plan{.partition = partition_,
               .depth = depth,
               .step_cost = cost_per_step(depth),
-              .setup = single_round(program_, program_.setup),
+              .setup = single_round(program_, stepping_.setup),
               .measure = single_round(program_, program_.measure),
-              .finite_check = single_round(program_, program_.finite_check)};
+              .finite_check = single_round(program_, program_.finite_check),
+              .probes_in_kernels = probes_};
     for (const Probe& probe : program_.probes) plan.probes.push_back(single_round(program_, probe.sampling));
     for (const Quantity& quantity : program_.quantities)
       plan.quantities.push_back(single_round(program_, quantity.making));
-    if (program_.closing_step) plan.closing_step = cut_by_cost(*program_.closing_step);
+    if (stepping_.closing_step) plan.closing_step = fitted_to_kernels(cut(*stepping_.closing_step));
     std::set<int>& lengths = plan.lengths = {depth};
     for (const Index length : stretches_) lengths.insert(static_cast<int>(length % depth));
     if (has_parametric_steps_) lengths.insert(1);
     lengths.erase(0);
-    for (int steps = 1; steps <= depth; ++steps) plan.stepping.push_back(round_of(steps));
+    for (int steps = 1; steps <= depth; ++steps) plan.stepping.push_back(fitted_to_kernels(round_of(steps)));
     count_memory(plan);
     return plan;
   }
 
-  [[nodiscard]] Round round_of(int steps) const {
-    return steps == 1 ? single_ : fused_steps(program_, steps);
+ private:
+  /// No deeper pass would ever run.
+  [[nodiscard]] int useful_depth() const {
+    const bool fuses =
+        cutting_ == Cutting::WithLists || (program_.dense_sources.empty() && can_fuse_steps(program_));
+    return fuses ? static_cast<int>(std::clamp<Index>(longest_stretch_, 1, limits::depth)) : 1;
   }
 
- private:
-  [[nodiscard]] Round cut_by_cost(const Sequence& step) const {
+  [[nodiscard]] Round round_of(int steps) const {
+    return steps == 1 ? single_ : fused_steps(program_, steps, probes_);
+  }
+
+  [[nodiscard]] Round fitted_to_kernels(Round round) const {
+    for (Pass& pass : round.passes) {
+      const Estimate estimate = estimate_of(backend_, pass);
+      round.wraps.push_back(estimate.wraps);
+      round.hides_exchange.push_back(exchange(pass, estimate).overlaps);
+      if (!estimate.shuns_in_place || cutting_ == Cutting::ByStage) continue;
+      for (Value& value : pass.values) value.replaces = {};
+    }
+    return round;
+  }
+
+  [[nodiscard]] Round cut(const Sequence& step) const {
+    if (cutting_ == Cutting::ByStage) return single_round(program_, step);
     return single_round(program_, step, [&](const Pass& first, const Pass& second, const Pass& joined) {
       constexpr std::size_t most_tasks = 64;
       return joined.tasks.size() <= most_tasks && cost(joined) < cost(first) + cost(second);
@@ -116,15 +161,27 @@ class Planner {
     return size;
   }
 
+  [[nodiscard]] bool sends_messages() const { return partition_.ranks() > 1 || network_.carries_own_halos; }
+
+  [[nodiscard]] ExchangeTime exchange(const Pass& pass, const Estimate& estimate) const {
+    if (!sends_messages()) return {};
+    const CostModel& costs = backend_.cost_model();
+    return exchange_time(traffic_of(program_, partition_, network_, pass, estimate.wraps), partition_,
+                         network_,
+                         {1e-9 * estimate.cost * volume(partition_.largest_subdomain()), estimate.rim,
+                          1e9 * costs.packed_bytes_per_nanosecond, 1e-9 * costs.launch_nanoseconds});
+  }
+
   [[nodiscard]] double cost(const Pass& pass) const {
     const double launch = backend_.cost_model().launch_nanoseconds;
     if (pass.first_stage().is_sparse()) return launch;
     const auto estimate = backend_.estimate(pass);
     if (!estimate) return infinity();
-    const double received = halo_cells(pass.halo());
-    const double filling = partition_.ranks() > 1 ? backend_.cost_model().exchange_nanoseconds : launch;
-    return estimate->cost * (volume(partition_.largest_subdomain()) + received) + launch +
-           (received > 0 ? filling : 0);
+    const double received = halo_cells(without_axes(pass.halo(), estimate->wraps));
+    const auto [packing, waiting, overlaps] = exchange(pass, *estimate);
+    const double wrapping = received > 0 ? launch : 0;
+    return estimate->cost * (volume(partition_.largest_subdomain()) + received) +
+           launch * estimate->launches + (sends_messages() ? 1e9 * (packing + waiting) : wrapping);
   }
 
   [[nodiscard]] double array_bytes(const Extent& halo, const Region& region) const {
@@ -148,14 +205,19 @@ class Planner {
     double working = 0;
     for (const Round* round : rounds) {
       for (const Pass& pass : round->passes) {
-        plan.halo = widest(plan.halo, pass.halo());
+        const auto stored = std::bind_front(&Round::stored_halo, round, &pass - round->passes.data());
+        plan.halo = widest(plan.halo, stored(pass.halo()));
         double bytes = estimate_of(backend_, pass).scratch_bytes;
-        for (const ValueId input : pass.inputs) bytes += 2 * halo_cells(pass.values[input].halo) * cell_bytes;
+        for (const ValueId input : pass.inputs)
+          bytes += 2 * halo_cells(stored(pass.values[input].halo)) * cell_bytes;
         working = std::max(working, bytes);
       }
     }
     plan.bytes_per_rank =
         working + std::min<double>(array_bytes(plan.halo, {}), io_piece_bytes) + listed_bytes(program_);
+    plan.masks = std::ranges::count_if(
+        plan.setup.exit, [&](const auto& item) { return program_.versions[item.first].storage.is_mask; });
+    plan.bytes_per_rank += static_cast<double>(plan.masks) * array_bytes(plan.halo, {}) / cell_bytes;
     for (const Version& version : program_.versions) {
       if (plan.buffer_counts.contains(version.region)) continue;
       const BufferCount count = plan.buffer_counts[version.region] =
@@ -165,8 +227,12 @@ class Planner {
   }
 
   const Program& program_;
+  const Stepping& stepping_;
   const Partition& partition_;
+  Network network_;
   Estimator& backend_;
+  Cutting cutting_;
+  std::vector<const Probe*> probes_;
   Round single_;
   std::set<Index> stretches_;
   Index longest_stretch_;
@@ -200,17 +266,13 @@ Layout Plan::layout(int rank, Precision precision, const Region& region) const {
   return {partition.domain.clipped(needed, region), bytes_of(precision)};
 }
 
-Index sample_rows(const Program& program, const CellList& list) {
-  constexpr Index all_rows_bytes = Index{32} << 20U;
-  constexpr Index most_rows = 4096;
-  if (!list.weights.empty()) return 1;
-  const Index row_bytes = std::ssize(list.cells) * bytes_of(Precision::F64);
-  return std::clamp<Index>(all_rows_bytes / std::ssize(program.probes) / row_bytes, 1, most_rows);
+Partition partition_for(const Program& program, int ranks, Offset wanted, const Network& network) {
+  return choose_partition(program.grid.domain, program.grid.dims, ranks,
+                          fused_steps(program, 1).passes[0].halo().reach(), wanted, network.coarse());
 }
 
-Partition partition_for(const Program& program, int ranks, Offset wanted) {
-  return choose_partition(program.grid.domain, program.grid.dims, ranks,
-                          fused_steps(program, 1).passes[0].halo().reach(), wanted);
+void Plan::set_overlap(bool overlaps) {
+  for (Round& round : stepping) round.hides_exchange.assign(round.passes.size(), overlaps);
 }
 
 int Plan::next_round_steps(Index remaining, bool only_compiled) const {
@@ -219,23 +281,22 @@ int Plan::next_round_steps(Index remaining, bool only_compiled) const {
 }
 
 Plan make_plan(const Case& problem, const Partition& partition, Estimator& backend, int most_depth,
-               double memory) {
-  constexpr int deepest_unasked = 24;
-  constexpr double worthwhile_gain = 0.99;
-  const Planner planner(problem, partition, backend);
-  int depth = 1;
-  double least = planner.cost_per_step(1);
-  for (int deeper = 2;
-       deeper <= std::min(most_depth > 0 ? most_depth : deepest_unasked, planner.useful_depth()); ++deeper) {
-    const double cost = planner.cost_per_step(deeper);
-    if (cost == infinity()) break;
-    if (most_depth == 0 && cost >= worthwhile_gain * least) continue;
-    depth = deeper;
-    least = cost;
-  }
-  Plan plan = planner.plan(depth);
+               double memory, const Network& network) {
+  const Program& program = problem.program;
+  std::vector<Planner> planners{{problem, partition, network, backend, Cutting::ByCost}};
+  if (backend.takes_lists() && can_fuse_steps(program) && sources_fit_a_kernel(program) &&
+      (!program.dense_sources.empty() || !probes_for_a_kernel(program).empty()))
+    planners.emplace_back(problem, partition, network, backend, Cutting::WithLists);
+  const auto merit = [&](const Planner& planner) {
+    const int depth = planner.choose_depth(most_depth);
+    return std::pair{most_depth > 0 ? -depth : 0, planner.cost_per_step(depth)};
+  };
+  const Planner& planner = *std::ranges::min_element(planners, {}, merit);
+  Plan plan = planner.plan(planner.choose_depth(most_depth));
   while (plan.bytes_per_rank > memory && plan.depth > 1) plan = planner.plan(plan.depth - 1);
-  return plan;
+  if (plan.bytes_per_rank <= memory) return plan;
+  Plan lean = Planner(problem, partition, network, backend, Cutting::ByStage).plan(1);
+  return lean.bytes_per_rank < plan.bytes_per_rank ? lean : plan;
 }
 
 }  // namespace halocline

@@ -6,6 +6,7 @@
 #include "core/layout.hpp"
 #include "decomposition/partition.hpp"
 #include "schedule/estimate.hpp"
+#include "schedule/lists.hpp"
 
 namespace halocline {
 
@@ -29,6 +30,8 @@ struct Plan {
   std::vector<Round> probes;
   std::vector<Round> quantities;
   std::optional<Round> closing_step;
+  /// The probes that the `stepping` rounds sample.
+  std::vector<const Probe*> probes_in_kernels;
   /// The round of k steps is at k - 1, up to `depth`.
   std::vector<Round> stepping;
   /// The lengths of the rounds that the case's timetable calls for, which are compiled before the run.
@@ -36,11 +39,15 @@ struct Plan {
   /// The widest halo of any pass.
   Extent halo;
   std::map<Region, BufferCount> buffer_counts;
+  /// The arrays of bytes, which come on top.
+  Index masks = 0;
   /// For the largest subdomain: arrays, messages and working memory.
   double bytes_per_rank = 0;
 
   /// The rounds that the run is expected to need.
   [[nodiscard]] std::vector<const Round*> rounds() const;
+  /// Overrules the planner on whether interiors are computed while halos travel.
+  void set_overlap(bool overlaps);
   /// The length of the next round, when some steps are left before a stop. `only_compiled` keeps to
   /// `lengths`, which must then include 1.
   [[nodiscard]] int next_round_steps(Index remaining, bool only_compiled) const;
@@ -50,16 +57,13 @@ struct Plan {
   [[nodiscard]] Layout layout(int rank, Precision precision, const Region& region) const;
 };
 
-/// The rows of samples that wait on the device for a list. It is the same on all ranks, so that they fill up
-/// together. A source has one row.
-Index sample_rows(const Program& program, const CellList& list);
-
 /// Throws `InputError` if `wanted` does not fit the ranks.
-Partition partition_for(const Program& program, int ranks, Offset wanted);
+Partition partition_for(const Program& program, int ranks, Offset wanted, const Network& network = {});
 
 /// With `most_depth` 0 the depth is the fastest by the back end's estimates; otherwise it is the deepest that
-/// the back end can run, up to that. It is lowered to fit `memory`, but even depth 1 may need more.
+/// the back end can run, up to that. It is lowered to fit `memory`, and then stages are parted so that
+/// they update in place and nothing is hoisted, but even that may need more.
 Plan make_plan(const Case& problem, const Partition& partition, Estimator& backend, int most_depth,
-               double memory);
+               double memory, const Network& network = {});
 
 }  // namespace halocline

@@ -1,5 +1,6 @@
 #include "schedule/round.hpp"
 
+#include <bit>
 #include <ranges>
 #include <set>
 
@@ -50,35 +51,53 @@ void drop_dead_tasks(Unrolled& unrolled) {
   }
 }
 
-Unrolled unroll(const Program& program, const Sequence& sequence, int steps) {
+/// The step's stages for one kernel, where a source is one stage.
+std::vector<const Stage*> dense_stages(const Program& program) {
+  std::vector<const Stage*> stages;
+  for (const Stage& stage : program.step.stages) {
+    const bool is_joined = !program.dense_sources.empty();
+    if (stage.kind == StageKind::Sample && is_joined) continue;
+    stages.push_back(stage.kind == StageKind::Inject && is_joined
+                         ? &program.dense_sources.at(stage.results[0].list())
+                         : &stage);
+  }
+  return stages;
+}
+
+Unrolled unroll(const Program& program, const std::vector<const Stage*>& stages,
+                const std::vector<Carry>& carries, int steps, const std::vector<const Probe*>& probes) {
   Unrolled unrolled{.round = {.steps = steps}};
   std::map<VersionId, Slot> held;
   const auto write = [&](VersionId version, int step) {
     const Slot slot = unrolled.slots.next_id();
-    const auto& [field, time, region] = program.versions[version];
+    const auto& [field, time, region, storage] = program.versions[version];
     unrolled.round.regions.add(region);
-    unrolled.slots.add({.slot = slot, .field = field, .region = region, .time = step + time});
+    unrolled.slots.add(
+        {.slot = slot, .field = field, .region = region, .storage = storage, .time = step + time});
     return held[version] = slot;
   };
   const auto read = [&](VersionId version) {
     if (!held.contains(version)) unrolled.round.entry[version] = write(version, 0);
     return held[version];
   };
-  for (int step = 0; step < steps; ++step) {
-    for (const Stage& stage : sequence.stages) {
-      LooseTask task{.stage = &stage, .step = step};
-      for (const StageInput& input : stage.inputs) {
-        task.reads.push_back(read(input.version));
-        task.extents.push_back(extent_with_images(program, input));
-      }
-      for (const Result& result : stage.results) {
-        if (stage.stores()) task.writes.push_back(write(result.version(), step));
-      }
-      unrolled.tasks.push_back(std::move(task));
+  const auto add_task = [&](const Stage& stage, int step) {
+    LooseTask task{.stage = &stage, .step = step};
+    for (const StageInput& input : stage.inputs) {
+      task.reads.push_back(read(input.version));
+      task.extents.push_back(extent_with_images(program, input));
     }
+    for (const Result& result : stage.results) {
+      if (std::holds_alternative<VersionId>(result.target))
+        task.writes.push_back(write(result.version(), step));
+    }
+    unrolled.tasks.push_back(std::move(task));
+  };
+  for (int step = 0; step < steps; ++step) {
+    for (const Stage* stage : stages) add_task(*stage, step);
     std::map<VersionId, Slot> carried;
-    for (const auto& [to, from] : sequence.carries) carried[to] = read(from);
+    for (const auto& [to, from] : carries) carried[to] = read(from);
     held = std::move(carried);
+    for (const Probe* probe : probes) add_task(probe->sampling.stages[0], step + 1);
   }
   unrolled.round.exit = held;
   for (const LooseTask& task : unrolled.tasks) {
@@ -89,6 +108,8 @@ Unrolled unroll(const Program& program, const Sequence& sequence, int steps) {
     }
   }
   drop_dead_tasks(unrolled);
+  for (const auto& [version, slot] : unrolled.round.entry)
+    unrolled.round.masks += unrolled.slots[slot].storage.is_mask ? 1 : 0;
   return unrolled;
 }
 
@@ -101,6 +122,68 @@ void find_halos(Pass& pass) {
       value.halo = widest(value.halo, task.halo + task.extents[k]);
       value.read = widest(value.read, task.extents[k]);
     }
+  }
+}
+
+/// A bit for each axis on which the offset is not 0.
+unsigned axes_of(Offset offset) {
+  return (offset[0] != 0 ? 1U : 0U) | (offset[1] != 0 ? 2U : 0U) | (offset[2] != 0 ? 4U : 0U);
+}
+
+/// Follows, backwards too, the sets of axes on which a cell that is needed may lie outside the subdomain.
+void find_halo_axes(Pass& pass) {
+  IdVector<ValueId, std::set<unsigned>> needed(pass.values.size());
+  for (const Task& task : std::views::reverse(pass.tasks)) {
+    std::set<unsigned> computed{0};
+    for (const ValueId value : task.writes) computed.insert(needed[value].begin(), needed[value].end());
+    for (std::size_t k = 0; k < task.reads.size(); ++k) {
+      for (const Offset& tap : task.stage->inputs[k].taps) {
+        // A listed cell may lie beyond a face, so the extent says more than the taps.
+        const unsigned moved = axes_of(task.stage->is_sparse() ? task.extents[k].reach() : tap);
+        for (const unsigned axes : computed) needed[task.reads[k]].insert(axes | moved);
+      }
+    }
+  }
+  for (const ValueId value : pass.values.ids()) {
+    for (const unsigned axes : needed[value])
+      pass.values[value].halo_axes = std::max(pass.values[value].halo_axes, std::popcount(axes));
+  }
+}
+
+/// The task that makes a value, and those whose results go into it at the same cell. Any kernel has done
+/// these for a cell by the time that it stores the cell.
+std::set<const Task*> pointwise_makers(const Pass& pass, ValueId made) {
+  std::set<ValueId> values{made};
+  std::set<const Task*> tasks;
+  for (const Task& task : std::views::reverse(pass.tasks)) {
+    if (std::ranges::none_of(task.writes, [&](ValueId value) { return values.contains(value); })) continue;
+    tasks.insert(&task);
+    for (std::size_t k = 0; k < task.reads.size(); ++k) {
+      if (task.extents[k] == Extent{}) values.insert(task.reads[k]);
+    }
+  }
+  return tasks;
+}
+
+/// An input of the same field, such as `u[t-1]` in a leapfrog step, may be updated in place.
+void find_updates_in_place(Pass& pass) {
+  std::set<ValueId> spent;
+  for (const ValueId input : pass.inputs) {
+    const Value& value = pass.values[input];
+    if (value.halo == Extent{} && std::ranges::count(pass.last_reads, value.slot) > 0 &&
+        std::ranges::count(pass.values, value.slot, &Value::slot) == 1)
+      spent.insert(input);
+  }
+  for (const ValueId output : pass.outputs) {
+    Value& made = pass.values[output];
+    const auto found = std::ranges::find_if(spent, [&](ValueId input) {
+      if (pass.values[input].field != made.field || pass.values[input].region != made.region) return false;
+      const std::set<const Task*> makers = pointwise_makers(pass, output);
+      return std::ranges::all_of(pass.tasks, [&](const Task& task) {
+        return makers.contains(&task) || std::ranges::count(task.reads, input) == 0;
+      });
+    });
+    if (found != spent.end()) made.replaces = spent.extract(found).value();
   }
 }
 
@@ -135,6 +218,8 @@ Pass make_pass(const Unrolled& unrolled, std::ptrdiff_t first, std::ptrdiff_t en
     for (const ValueId value : *list) pass.values[value].array = array++;
   }
   find_halos(pass);
+  find_halo_axes(pass);
+  find_updates_in_place(pass);
   return pass;
 }
 
@@ -163,18 +248,32 @@ Extent Pass::halo() const {
   return halo;
 }
 
+std::vector<ListId> Pass::lists() const {
+  std::set<ListId> all;
+  for (const Task& task : tasks) {
+    if (first_stage().stores() && !task.stage->stores()) all.insert(task.stage->results.back().list());
+  }
+  return {all.begin(), all.end()};
+}
+
+Extent Round::stored_halo(std::size_t pass, Extent halo) const {
+  return wraps.empty() ? halo : without_axes(halo, wraps[pass]);
+}
+
 bool Pass::has_regions() const {
   return std::ranges::any_of(values, [](const Value& value) { return value.region.has_value(); });
 }
 
 Index Round::buffers(const Region& region) const {
   const auto is_there = [&](Slot slot) { return regions[slot] == region; };
-  Index in_use = std::ranges::count_if(std::views::values(entry), is_there);
+  Index in_use = std::ranges::count_if(std::views::values(entry), is_there) - (region ? 0 : masks);
   Index most = in_use;
   for (const Pass& pass : passes) {
     in_use += std::ranges::count_if(pass.outputs, is_there,
                                     [&](ValueId output) { return pass.values[output].slot; });
-    most = std::max(most, in_use);
+    most = std::max(most, in_use - std::ranges::count_if(pass.values, [&](const Value& value) {
+                            return value.replaces != ValueId{} && is_there(value.slot);
+                          }));
     in_use -= std::ranges::count_if(pass.last_reads, is_there);
   }
   return most;
@@ -208,16 +307,20 @@ std::vector<Extent> Round::overlaps() const {
 }
 
 Round single_round(const Program& program, const Sequence& sequence, const JoinTest& should_join) {
-  return cut(unroll(program, sequence, 1), should_join);
+  std::vector<const Stage*> stages;
+  stages.reserve(sequence.stages.size());
+  for (const Stage& stage : sequence.stages) stages.push_back(&stage);
+  return cut(unroll(program, stages, sequence.carries, 1, {}), should_join);
 }
 
 bool can_fuse_steps(const Program& program) {
-  return !program.step.stages.empty() && std::ranges::all_of(program.step.stages, &Stage::stores) &&
-         !fused_steps(program, 1).passes[0].has_regions();
+  const Pass pass = fused_steps(program, 1).passes[0];
+  return !pass.tasks.empty() && pass.first_stage().stores() && !pass.has_regions() &&
+         std::ranges::all_of(pass.tasks, [](const Task& task) { return !task.writes.empty(); });
 }
 
-Round fused_steps(const Program& program, int steps) {
-  Unrolled unrolled = unroll(program, program.step, steps);
+Round fused_steps(const Program& program, int steps, const std::vector<const Probe*>& probes) {
+  Unrolled unrolled = unroll(program, dense_stages(program), program.step.carries, steps, probes);
   unrolled.round.passes.push_back(make_pass(unrolled, 0, std::ssize(unrolled.tasks)));
   return std::move(unrolled.round);
 }

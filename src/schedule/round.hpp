@@ -16,15 +16,23 @@ struct Value {
   Slot slot;
   FieldId field;
   Region region;
+  Storage storage;
   /// In steps after the start of the round.
   double time = 0;
-  /// How far outside the subdomain it is needed.
+  /// How far outside the subdomain it is needed, and on how many axes at once.
   Extent halo;
+  int halo_axes = 0;
   /// The furthest that any one stage reads it.
   Extent read;
   /// Its place among the pass's inputs and then outputs; -1 if it never leaves the kernel.
   int array = -1;
+  /// A local of transforms/sharing.hpp has no slot and no field. It is needed this far around the cells of
+  /// the grid that lie in `halo`.
+  Extent around;
+  /// For an output: an input whose buffer it may take, since each cell of that is read only to make this one.
+  ValueId replaces;
 
+  [[nodiscard]] bool is_local() const { return around != Extent{}; }
   friend auto operator<=>(const Value&, const Value&) = default;
 };
 
@@ -37,8 +45,9 @@ struct Task {
   std::vector<ValueId> writes;
   /// How far each of `reads` is read on each side, mirror images included.
   std::vector<Extent> extents;
-  /// How far outside the subdomain it is computed.
+  /// How far outside the subdomain it is computed, and how much further if it makes locals.
   Extent halo;
+  Extent around;
 
   friend auto operator<=>(const Task&, const Task&) = default;
 };
@@ -52,7 +61,7 @@ struct Pass {
   /// Inputs that nothing needs afterwards.
   std::vector<Slot> last_reads;
 
-  /// Only stages that store share a pass.
+  /// A pass of several tasks begins with one that stores.
   [[nodiscard]] const Stage& first_stage() const { return *tasks.front().stage; }
   [[nodiscard]] bool reduces() const { return first_stage().reduces(); }
   [[nodiscard]] bool is_input(const Value& value) const {
@@ -63,6 +72,8 @@ struct Pass {
   [[nodiscard]] bool has_regions() const;
   /// The widest halo of any value. That need not be an input: a stage of pure noise reads none.
   [[nodiscard]] Extent halo() const;
+  /// Those of the sources and probes that go with its stages, in rising order.
+  [[nodiscard]] std::vector<ListId> lists() const;
 
   friend auto operator<=>(const Pass&, const Pass&) = default;
 };
@@ -76,7 +87,15 @@ struct Round {
   std::map<VersionId, Slot> exit;
 
   IdVector<Slot, Region> regions;
+  /// Those of `entry` that are masks. They have buffers of their own, which no count here takes in.
+  Index masks = 0;
+  /// `Estimate::wraps` of each pass's kernel, once the planner has chosen those.
+  std::vector<AxisFlags> wraps;
+  /// Whether each pass's interior is computed while its halos travel; if this is empty, none is.
+  std::vector<bool> hides_exchange;
 
+  /// What a pass's arrays must hold of a halo.
+  [[nodiscard]] Extent stored_halo(std::size_t pass, Extent halo) const;
   /// The most buffers of a region in use at once.
   [[nodiscard]] Index buffers(const Region& region) const;
   /// The most at once besides those of `entry`, if they are never freed.
@@ -91,10 +110,12 @@ using JoinTest = std::function<bool(const Pass& first, const Pass& second, const
 /// A sequence run once, in as few passes as `should_join` allows; without it, a pass for each stage.
 Round single_round(const Program& program, const Sequence& sequence, const JoinTest& should_join = nullptr);
 
-/// Whether the step only stores, on the whole grid. Reductions, sources and regions need passes of their own.
+/// Whether the step only stores, on the whole grid, and adds sources that are `dense_sources`. Reductions and
+/// regions need passes of their own.
 bool can_fuse_steps(const Program& program);
 
-/// Several steps in one pass, which can run only if `can_fuse_steps`.
-Round fused_steps(const Program& program, int steps);
+/// Several steps in one pass, which can run only if `can_fuse_steps`. It adds the sources, and after each
+/// step samples those of the `probes` that are due.
+Round fused_steps(const Program& program, int steps, const std::vector<const Probe*>& probes = {});
 
 }  // namespace halocline

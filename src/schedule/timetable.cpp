@@ -2,7 +2,7 @@
 
 namespace halocline {
 
-Timetable::Timetable(const Case& problem, Index last)
+Timetable::Timetable(const Case& problem, Index last, const std::vector<const Probe*>& in_kernels)
     : last_(last),
       diagnostics_every_(problem.program.diagnostics.empty() && problem.program.stop == no_node
                              ? 0
@@ -14,6 +14,7 @@ Timetable::Timetable(const Case& problem, Index last)
   if (program.closing_step && !is_often(diagnostics_every_) && !is_often(snapshot_every_))
     check_every_ = steps_between_checks;
   for (const Probe& probe : program.probes) {
+    if (std::ranges::count(in_kernels, &probe) > 0) continue;
     samples_every_[probe.every] |= std::ranges::any_of(program.setup.carries, [&](const Carry& carry) {
       return probe.sampling.reads(carry.to) && !program.step.leaves(carry.to);
     });
@@ -31,6 +32,21 @@ Index Timetable::next_stop(Index step) const {
 Index Timetable::next_sample(Index step, Index limit) const {
   for (const auto& [every, closes] : samples_every_) limit = std::min(limit, round_up(step + 1, every));
   return limit;
+}
+
+Index Timetable::last_break(Index step, Index limit, Index end) const {
+  Index sampled = step;
+  for (const auto& [every, closes] : samples_every_) sampled = std::max(sampled, round_down(limit, every));
+  return limit < end && sampled > step ? sampled : limit;
+}
+
+std::vector<Index> Timetable::steps_to_samples(Index step, Index limit) const {
+  std::vector<Index> all;
+  for (const auto& [every, closes] : samples_every_) {
+    const Index next = round_up(step + 1, every);
+    all.push_back(next <= limit ? next - step : 0);
+  }
+  return all;
 }
 
 bool Timetable::sample_needs_closing(Index step) const {

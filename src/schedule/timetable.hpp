@@ -12,9 +12,9 @@ inline constexpr Index steps_between_checks = 500;
 /// The steps at which a run stops to look at its fields, and those at which probes sample them on the way.
 class Timetable {
  public:
-  explicit Timetable(const Case& problem) : Timetable(problem, problem.steps) {}
-  /// As if the run ended at another step.
-  Timetable(const Case& problem, Index last);
+  explicit Timetable(const Case& problem) : Timetable(problem, problem.steps, {}) {}
+  /// As if the run ended at `last`, and without the probes that are sampled `in_kernels`.
+  Timetable(const Case& problem, Index last, const std::vector<const Probe*>& in_kernels);
 
   [[nodiscard]] bool takes_diagnostics(Index step) const {
     return step == 0 || step == last_ || is_due(step, diagnostics_every_);
@@ -30,6 +30,11 @@ class Timetable {
   [[nodiscard]] Index next_stop(Index step) const;
   /// Or `limit`, if that is sooner.
   [[nodiscard]] Index next_sample(Index step, Index limit) const;
+  /// Where to cut the way from `step` to `end`, at `limit` or before, so that no other lengths of rounds come
+  /// up.
+  [[nodiscard]] Index last_break(Index step, Index limit, Index end) const;
+  /// For each interval of the probes, the steps to its next sample, or 0 if that is after `limit`.
+  [[nodiscard]] std::vector<Index> steps_to_samples(Index step, Index limit) const;
 
   /// Whether a probe that samples at this step reads what only the closing step leaves.
   [[nodiscard]] bool sample_needs_closing(Index step) const;

@@ -1,1 +1,1 @@
-halocline_layer(slurm SOURCES job_request.cpp job_script.cpp site_profile.cpp USES ir case decomposition)
+halocline_layer(slurm COLD SOURCES job_request.cpp job_script.cpp site_profile.cpp USES ir case decomposition)

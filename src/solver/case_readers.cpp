@@ -34,6 +34,7 @@ ArrayShape shape_of_input(const ArrayName& name) {
     found.axes[axis].axis = section.array.axes[section.places[axis]];
     if (const auto scale = section.scale(axis)) found.axes[axis].span = span_of(*scale);
   }
+  found.holds_bytes = section.array.type == "u8" && section.array.packing.is_plain();
   found.words = axis_words(section.array.axes);
   return found;
 }

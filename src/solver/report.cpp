@@ -48,6 +48,8 @@ std::string to_json(const RunReport& report) {
             {"stopped_by", report.stopped_by},
             {"ranks", report.devices.size()},
             {"split", by_axis(report.split, report.grid.dims)},
+            {"host_split", by_axis(report.host_split, report.grid.dims)},
+            {"links", Json::object()},
             {"threads", report.threads},
             {"backend", report.backend},
             {"transport", report.transport},
@@ -67,6 +69,11 @@ std::string to_json(const RunReport& report) {
             {"hosts", report.hosts},
             {"shares_hardware", report.shares_hardware},
             {"halo_cells", report.halo_cells}};
+  for (const auto& [name, link] :
+       {std::pair{"within_host", report.network.near}, {"between_hosts", report.network.far}}) {
+    if (link.is_measured)
+      json["links"][name] = {{"latency", link.latency}, {"bytes_per_second", link.bandwidth}};
+  }
   for (std::size_t k = 0; k < phase_names.size(); ++k) {
     json["phases"][phase_names[k]] = {
         {"least", report.phases[0][k]}, {"mean", report.phases[1][k]}, {"most", report.phases[2][k]}};

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "core/phase.hpp"
+#include "decomposition/network.hpp"
 #include "ir/grid.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -40,6 +41,8 @@ struct RunReport {
   /// The one that stopped it.
   int signal = 0;
   Offset split;
+  Offset host_split;
+  Network network;
   int threads = 1;
   std::string backend;
   std::string transport;

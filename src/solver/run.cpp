@@ -11,29 +11,38 @@
 namespace halocline {
 namespace {
 
+double halo_cells_per_step(const Program& program, const Plan& plan) {
+  const Round& round = plan.stepping.back();
+  double bytes = 0;
+  for (std::size_t k = 0; k < round.passes.size(); ++k)
+    bytes += traffic_of(program, plan.partition, {}, round.passes[k], round.wraps[k]).bytes();
+  return bytes / static_cast<double>(bytes_of(program.precision) * plan.depth);
+}
+
 RunReport first_report(const Case& problem, const Machine& machine, const Simulation& simulation) {
   const Plan& plan = simulation.plan();
-  return {
-      .name = problem.name,
-      .case_text = problem.text,
-      .grid = problem.program.grid,
-      .precision = problem.program.precision,
-      .planned_steps = problem.steps,
-      .steps = simulation.step(),
-      .first_step = simulation.step(),
-      .dt = problem.dt,
-      .split = plan.partition.parts,
-      .threads = machine.target.threads,
-      .backend = std::string(simulation.backend_name()),
-      .transport = std::string(machine.transport->name()),
-      .depth = plan.depth,
-      .bytes_per_rank = plan.bytes_per_rank,
-      .devices = machine.communicator.gather(machine.device->name()),
-      .compiler = machine.target.compiler ? machine.target.compiler->name : "",
-      .hosts = machine.communicator.gather(host_name()),
-      .shares_hardware = shares_hardware(machine),
-      .halo_cells = static_cast<double>(traffic_of(plan.partition, plan.stepping.back()).cells) / plan.depth,
-      .inputs = simulation.input_checksums()};
+  return {.name = problem.name,
+          .case_text = problem.text,
+          .grid = problem.program.grid,
+          .precision = problem.program.precision,
+          .planned_steps = problem.steps,
+          .steps = simulation.step(),
+          .first_step = simulation.step(),
+          .dt = problem.dt,
+          .split = plan.partition.parts,
+          .host_split = plan.partition.host_parts,
+          .network = machine.target.network,
+          .threads = machine.target.threads,
+          .backend = std::string(simulation.backend_name()),
+          .transport = std::string(machine.transport->name()),
+          .depth = plan.depth,
+          .bytes_per_rank = plan.bytes_per_rank,
+          .devices = machine.communicator.gather(machine.device->name()),
+          .compiler = machine.target.compiler ? machine.target.compiler->name : "",
+          .hosts = machine.communicator.gather(host_name()),
+          .shares_hardware = shares_hardware(machine),
+          .halo_cells = halo_cells_per_step(problem.program, plan),
+          .inputs = simulation.input_checksums()};
 }
 
 /// A job that is requeued on status 75 would otherwise come back for ever.

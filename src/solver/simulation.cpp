@@ -15,16 +15,20 @@
 namespace halocline {
 namespace {
 
-Partition agreed_partition(const Case& problem, const Communicator& communicator, Offset wanted) {
+Partition agreed_partition(const Case& problem, const Machine& machine, Offset wanted) {
+  const Communicator& communicator = machine.communicator;
   Partition partition;
-  communicator.agree([&] { partition = partition_for(problem.program, communicator.size(), wanted); });
+  communicator.agree([&] {
+    partition = partition_for(problem.program, communicator.size(), wanted, machine.target.network);
+  });
   return partition;
 }
 
 Plan plan_that_fits(const Case& problem, const Partition& partition, const Machine& machine, Backend& backend,
-                    int most_depth) {
+                    const SolverOptions& options) {
   const double memory = memory_for_arrays(machine, partition);
-  Plan plan = make_plan(problem, partition, backend, most_depth, memory);
+  Plan plan = make_plan(problem, partition, backend, options.depth, memory, machine.target.network);
+  if (options.overlaps) plan.set_overlap(*options.overlaps);
   if (plan.bytes_per_rank <= memory) return plan;
   const Program& program = problem.program;
   const std::string_view kind = machine.device->traits().kind;
@@ -34,6 +38,18 @@ Plan plan_that_fits(const Case& problem, const Partition& partition, const Machi
       format_axes(program.grid.domain.size, program.grid.dims), format_bytes(plan.bytes_per_rank),
       counted(plan.buffers(), "array"), format_bytes(memory), kind, kind,
       program.precision == Precision::F64 ? ", precision = \"f32\"" : "")));
+}
+
+/// Launches cost the host a few microseconds each, which counts only where kernels are about as short.
+Index steps_in_a_lap(const Program& program, const Plan& plan, const Machine& machine,
+                     const SampleBuffers& samples) {
+  constexpr double most_cells = 0x1p25;
+  constexpr Index rounds = 24;
+  if (!machine.device->traits().can_record || volume(plan.partition.largest_subdomain()) > most_cells)
+    return 0;
+  Index steps = rounds * plan.depth;
+  for (const Probe& probe : program.probes) steps = std::min(steps, samples.half_room(probe.list));
+  return round_down(steps, plan.depth);
 }
 
 /// For fields that were finite at the step `since`, and are not at `step`.
@@ -51,12 +67,19 @@ SharedError non_finite_error(const Names& fields, Index since, Index step) {
 
 }  // namespace
 
+std::string shared_case_text(const Communicator& communicator, const fs::path& path) {
+  std::string text;
+  communicator.on_root([&] { text = read_case_file(path); });
+  communicator.broadcast(text);
+  return text;
+}
+
 Case open_case(const Communicator& communicator, const fs::path& path, const Names& overrides,
                const TransformObserver& on_transform) {
-  GivenCase given{.path = path, .overrides = overrides, .on_transform = on_transform};
-  communicator.on_root([&] { given.text = read_case_file(path); });
-  communicator.broadcast(given.text);
-  return open_case(communicator, given);
+  return open_case(communicator, {.path = path,
+                                  .text = shared_case_text(communicator, path),
+                                  .overrides = overrides,
+                                  .on_transform = on_transform});
 }
 
 Case open_case(const Communicator& communicator, const GivenCase& given) {
@@ -68,17 +91,18 @@ Case open_case(const Communicator& communicator, const GivenCase& given) {
 }
 
 Simulation::Simulation(const Case& problem, Machine& machine, const SolverOptions& options)
-    : Simulation(problem, machine, options, agreed_partition(problem, machine.communicator, options.split)) {}
+    : Simulation(problem, machine, options, agreed_partition(problem, machine, options.split)) {}
 
 Simulation::Simulation(const Case& problem, Machine& machine, const SolverOptions& options,
                        const Partition& partition)
     : problem_(problem),
-      timetable_(problem),
       machine_(machine),
       options_(with_stored_tuning(options, problem.program, partition, machine)),
       backend_(make_backend(problem.program, machine, partition.largest_subdomain(), options_.tile)),
-      plan_(plan_that_fits(problem, partition, machine, *backend_, options_.depth)),
-      arrays_(problem.program, plan_, machine, *backend_) {
+      plan_(plan_that_fits(problem, partition, machine, *backend_, options_)),
+      timetable_(problem, problem.steps, plan_.probes_in_kernels),
+      arrays_(problem.program, plan_, machine, *backend_),
+      lap_steps_(steps_in_a_lap(problem.program, plan_, machine, arrays_.samples())) {
   const Stopwatch compiling;
   for (const Round* round : plan_.rounds()) arrays_.runner().load(*round);
   seconds_compiling_ = compiling.seconds();
@@ -88,6 +112,7 @@ Simulation::Simulation(const Case& problem, Machine& machine, const SolverOption
   }
   load_inputs();
   arrays_.run(plan_.setup, 0);
+  arrays_.narrow_masks();
   sample();
   arrays_.shrink();
 }
@@ -191,66 +216,113 @@ Bits Simulation::state_checksum() {
 
 void Simulation::jump_to(Index step) {
   step_ = last_finite_ = step;
-  delivered_.clear();
-  for (const Probe& probe : problem_.program.probes) {
-    arrays_.samples().fetch_rows(probe.list);
-    delivered_.push_back(ceil_div(step, probe.every));
-  }
+  for (const Probe& probe : problem_.program.probes) arrays_.samples().restart(probe.list, step);
   sample();
 }
 
 void Simulation::advance(Index steps, bool will_look) {
   arrays_.runner().clock().start();
-  for (const Index end = step_ + steps; step_ < end; sample()) {
+  const Index end = step_ + steps;
+  while (lap_steps_ > 0 && step_ < end) {
+    const Index until = timetable_.last_break(step_, std::min(end, step_ + lap_steps_), end);
+    run_lap(until, will_look && until == end);
+  }
+  step_to(end, will_look, false);
+  arrays_.runner().clock().stop();
+  machine_.device->finish(Stream::Compute);
+}
+
+bool Simulation::closes_at(Index step, bool will_look) const {
+  return plan_.closing_step && (will_look || timetable_.sample_needs_closing(step));
+}
+
+void Simulation::step_to(Index end, bool will_look, bool is_lap) {
+  while (step_ < end) {
     const Index next = timetable_.next_sample(step_, end);
-    const bool closes =
-        plan_.closing_step && ((next == end && will_look) || timetable_.sample_needs_closing(next));
+    const bool closes = closes_at(next, next == end && will_look);
     // What is left over at the very end comes only once, and is not worth a kernel for each value of dt.
     const bool only_compiled = problem_.has_parametric_steps && next == problem_.steps;
     for (const Index until = next - (closes ? 1 : 0); step_ < until;) {
-      const int length = plan_.next_round_steps(until - step_, only_compiled);
-      arrays_.run(plan_.stepping[length - 1], step_);
-      step_ += length;
-      deepest_round_ = std::max(deepest_round_, length);
+      if (!is_lap) send_samples_ahead();
+      run_steps(plan_.next_round_steps(until - step_, only_compiled));
     }
     if (closes && plan_.closing_step) arrays_.run(*plan_.closing_step, step_++);
     can_look_ = closes || !plan_.closing_step;
+    sample();
   }
-  arrays_.runner().clock().stop();
-  machine_.device->finish(Stream::Compute);
+}
+
+void Simulation::run_lap(Index end, bool will_look) {
+  constexpr Index fewest_rounds = 4;
+  if (end - step_ < fewest_rounds * plan_.depth || (step_ < problem_.steps && problem_.steps <= end)) {
+    step_to(end, will_look, false);
+    return;
+  }
+  std::vector<const Probe*> probes;
+  probes.reserve(problem_.program.probes.size());
+  for (const Probe& probe : problem_.program.probes) probes.push_back(&probe);
+  send_samples_ahead();
+  make_room_for_samples(probes, end);
+  std::vector<Index> alike = timetable_.steps_to_samples(step_, end);
+  alike.insert(alike.end(), {end - step_, closes_at(end, will_look) ? 1 : 0});
+  // After a closing step they are sampled like any other.
+  for (const Probe* probe : plan_.probes_in_kernels)
+    alike.push_back(plan_.closing_step ? step_ % probe->every : 0);
+  arrays_.run_lap(alike, step_, end - step_, [&] { step_to(end, will_look, true); });
+  step_ = end;
+  can_look_ = closes_at(end, will_look) || !plan_.closing_step;
+  for (const Probe* probe : probes) arrays_.samples().keep_rows(probe->list, step_);
+}
+
+void Simulation::run_steps(int steps) {
+  SampleBuffers& samples = arrays_.samples();
+  make_room_for_samples(plan_.probes_in_kernels, step_ + steps);
+  arrays_.run(plan_.stepping[steps - 1], step_);
+  step_ += steps;
+  for (const Probe* probe : plan_.probes_in_kernels) samples.keep_rows(probe->list, step_);
+  deepest_round_ = std::max(deepest_round_, steps);
 }
 
 void Simulation::sample() {
   const std::vector<Probe>& probes = problem_.program.probes;
   SampleBuffers& samples = arrays_.samples();
-  const auto is_due = [&](const Probe& probe) { return step_ % probe.every == 0; };
-  if (std::ranges::any_of(probes,
-                          [&](const Probe& probe) { return is_due(probe) && samples.is_full(probe.list); }))
-    deliver_samples();
   for (std::size_t k = 0; k < probes.size(); ++k) {
-    if (!is_due(probes[k])) continue;
+    if (!samples.lacks_rows(probes[k].list, step_)) continue;
+    make_room_for_samples(std::array{&probes[k]}, step_);
     arrays_.observe(plan_.probes[k], step_);
-    samples.keep_row(probes[k].list);
+    samples.keep_rows(probes[k].list, step_);
   }
+}
+
+void Simulation::send_samples_ahead() {
+  for (const Probe& probe : problem_.program.probes) arrays_.samples().send_ahead(probe.list);
+}
+
+void Simulation::make_room_for_samples(std::span<const Probe* const> probes, Index step) {
+  const auto has_room = [&](const Probe* probe) { return arrays_.samples().has_room(probe->list, step); };
+  if (!std::ranges::all_of(probes, has_room)) deliver_sent_samples();
+  if (!std::ranges::all_of(probes, has_room)) deliver_samples();
 }
 
 void Simulation::deliver_samples() {
   arrays_.runner().clock().enter(Stream::Compute, Phase::Output);
-  const Program& program = problem_.program;
-  std::vector<ProbeRows> all(program.probes.size());
-  delivered_.resize(all.size());
-  for (std::size_t k = 0; k < all.size(); ++k) {
-    const Probe& probe = program.probes[k];
-    const std::size_t cells = program.cell_lists[probe.list].cells.size();
+  for (const Probe& probe : problem_.program.probes) arrays_.samples().send_rows(probe.list);
+  deliver_sent_samples();
+}
+
+void Simulation::deliver_sent_samples() {
+  std::vector<ProbeRows> all;
+  for (const Probe& probe : problem_.program.probes) {
+    ProbeRows& rows = all.emplace_back();
     const std::size_t points = probe.positions.size();
-    for (Index row = 0; row < arrays_.samples().rows(probe.list); ++row)
-      all[k].times.push_back(problem_.time(delivered_[k]++ * probe.every));
-    const std::vector<double> samples = arrays_.samples().fetch_rows(probe.list);
-    all[k].values.resize(samples.size() / cells * points);
-    for (std::size_t row = 0; row < samples.size() / cells; ++row) {
-      probe.interpolation.apply(std::span(samples).subspan(row * cells, cells),
-                                std::span(all[k].values).subspan(row * points, points));
-    }
+    if (machine_.communicator.is_root())
+      rows.values.reserve(points * arrays_.samples().sent_rows(probe.list));
+    const auto interpolate = [&](std::span<const double> at_cells) {
+      rows.values.resize(rows.values.size() + points);
+      probe.interpolation.apply(at_cells, std::span(rows.values).last(points));
+    };
+    for (const Index step : arrays_.samples().take_rows(probe.list, interpolate))
+      rows.times.push_back(problem_.time(step));
   }
   if (on_samples && !all.empty()) on_samples(std::move(all));
 }

@@ -8,6 +8,9 @@
 
 namespace halocline {
 
+/// Collective: the root reads the file. Throws `SharedError`.
+std::string shared_case_text(const Communicator& communicator, const fs::path& path);
+
 /// Collective: the root reads the file, and every rank checks the case. Throws `SharedError`.
 Case open_case(const Communicator& communicator, const fs::path& path, const Names& overrides,
                const TransformObserver& on_transform = {});
@@ -70,7 +73,7 @@ class Simulation {
   /// Whether the last `advance` left fields that may be looked at.
   [[nodiscard]] bool can_look() const { return can_look_; }
   /// This rank's, of all calls to `advance`.
-  const PhaseTimes& phase_times() { return arrays_.runner().clock().totals(); }
+  PhaseTimes phase_times() { return arrays_.runner().clock().totals(); }
   [[nodiscard]] Index step() const { return step_; }
   [[nodiscard]] Box subdomain() const { return plan_.partition.subdomain(machine_.communicator.rank()); }
   [[nodiscard]] Stretches stretches() const;
@@ -81,30 +84,43 @@ class Simulation {
   [[nodiscard]] int deepest_round() const { return deepest_round_; }
   [[nodiscard]] Estimate estimate(const Pass& pass) const { return estimate_of(*backend_, pass); }
   [[nodiscard]] Index command_lists() const { return arrays_.lists_written(); }
+  [[nodiscard]] Index replays() const { return arrays_.replays(); }
   [[nodiscard]] double seconds_compiling() const { return seconds_compiling_; }
 
  private:
   Simulation(const Case& problem, Machine& machine, const SolverOptions& options, const Partition& partition);
   void load_inputs();
+  /// Queues the rounds up to that step. `is_lap` says that there is room for their samples.
+  void step_to(Index end, bool will_look, bool is_lap);
+  /// The same for a few dozen short rounds, which may be replayed.
+  void run_lap(Index end, bool will_look);
+  [[nodiscard]] bool closes_at(Index step, bool will_look) const;
+  void run_steps(int steps);
+  /// Samples the probes that are due, unless a stepping kernel has.
   void sample();
+  void send_samples_ahead();
+  /// For the rows that are due up to `step`.
+  void make_room_for_samples(std::span<const Probe* const> probes, Index step);
+  /// Only those that are on their way to the host already, so that the device goes on stepping.
+  void deliver_sent_samples();
   /// Runs a round that reduces, waits, and returns the program's scalars.
   const std::vector<double>& reduce(const Round& round);
 
   const Case& problem_;
-  Timetable timetable_;
   Machine& machine_;
   SolverOptions options_;
   std::unique_ptr<Backend> backend_;
   Plan plan_;
+  Timetable timetable_;
   RankArrays arrays_;
+  /// The most steps in a lap; 0 if nothing is replayed.
+  Index lap_steps_;
   Index step_ = 0;
   Index last_finite_ = 0;
   GrowthWatch growth_;
   int deepest_round_ = 1;
   bool can_look_ = true;
   std::map<std::string, Bits> input_checksums_;
-  /// The rows of each probe so far.
-  std::vector<Index> delivered_;
   double seconds_compiling_ = 0;
 };
 

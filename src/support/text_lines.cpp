@@ -84,6 +84,7 @@ std::vector<SourceLine> lines_in(std::string_view bytes, const std::string& file
       line.kind = Comment;
       line.text = text;
     } else if (!text.empty()) {
+      line.indent = line.text.find_first_not_of(' ');
       line.text = trimmed(without_comment(line.text), " ");
       line.kind = trimmed(line.text, " \t,;\"").empty() ? EmptyCells : Content;
     }

@@ -23,6 +23,8 @@ struct SourceLine : TextLine {
   enum class Kind : std::uint8_t { Blank, EmptyCells, Comment, Content };
 
   Kind kind = Kind::Blank;
+  /// The spaces that its text began with.
+  std::size_t indent = 0;
 };
 
 /// All of them. One with content has lost any comment at its end. Throws `InputError` if the bytes are not

@@ -1,3 +1,4 @@
-halocline_layer(transforms
-  SOURCES complete.cpp edges.cpp partials.cpp pipeline.cpp stages.cpp
+halocline_layer(transforms COLD
+  SOURCES coefficients.cpp complete.cpp edges.cpp invariants.cpp partials.cpp patterns.cpp pipeline.cpp
+          profiles.cpp sharing.cpp stages.cpp symmetry.cpp variation.cpp
   USES ir)

@@ -13,12 +13,12 @@ Stage rewritten(Graph& graph, const Stage& stage, const std::function<NodeId(Nod
 
 class RuleInliner {
  public:
-  RuleInliner(Graph& graph, const Program& program, const Stage& stage)
-      : graph_(graph), program_(program), stage_(stage) {}
+  RuleInliner(Graph& graph, const Program& program, const Stage& stage, int first_axis)
+      : graph_(graph), program_(program), stage_(stage), first_axis_(first_axis) {}
 
   /// `load` on the array extended along x, then y, and so on up to `axis`.
   NodeId extended(const Node& load, int axis) {
-    if (axis < 0) return graph_.insert(load);
+    if (axis < first_axis_) return graph_.insert(load);
     const Domain& domain = program_.grid.domain;
     const Index distance = load.offset[axis];
     const Index length = domain.size[axis];
@@ -60,6 +60,7 @@ class RuleInliner {
   Graph& graph_;
   const Program& program_;
   const Stage& stage_;
+  int first_axis_;
 };
 
 }  // namespace
@@ -76,8 +77,8 @@ bool is_compact(const Stage& stage) {
   return std::ranges::max(stage.reach()) <= longest_reach && stage.taps() <= most_taps;
 }
 
-Stage with_rules_inlined(Graph& graph, const Program& program, const Stage& stage, int axes) {
-  RuleInliner inliner(graph, program, stage);
+Stage with_rules_inlined(Graph& graph, const Program& program, const Stage& stage, int axes, int first_axis) {
+  RuleInliner inliner(graph, program, stage, first_axis);
   return rewritten(graph, stage, [&](const Node& leaf) {
     return leaf.op == Op::Load ? inliner.extended(leaf, axes - 1) : graph.insert(leaf);
   });

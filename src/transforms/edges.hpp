@@ -15,7 +15,8 @@ bool is_compact(const Stage& stage);
 
 /// The stage for any cell of the grid: each read that may pass a face becomes a choice, by the cell's index,
 /// between the plain read and the boundary rule applied to a read inside. It grows with the square of the
-/// reach, so it suits compact stencils. Only the faces of the first `axes` axes count.
-Stage with_rules_inlined(Graph& graph, const Program& program, const Stage& stage, int axes);
+/// reach, so it suits compact stencils. Only the faces of the first `axes` axes count, from `first_axis` on.
+Stage with_rules_inlined(Graph& graph, const Program& program, const Stage& stage, int axes,
+                         int first_axis = 0);
 
 }  // namespace halocline

@@ -1,12 +1,32 @@
 #include "transforms/pipeline.hpp"
 
+#include "transforms/coefficients.hpp"
 #include "transforms/complete.hpp"
 #include "transforms/edges.hpp"
+#include "transforms/invariants.hpp"
 #include "transforms/partials.hpp"
+#include "transforms/profiles.hpp"
+#include "transforms/sharing.hpp"
 #include "transforms/stages.hpp"
 
 namespace halocline {
 namespace {
+
+/// Back ends have prices of their own.
+void step_with_shared_values(Program& program) {
+  std::vector<Stage> stages;
+  for (const Stage& stage : program.step.stages) {
+    const std::vector<StagePart> parts =
+        with_shared_values(program.graph, program, stage, {.write = 4, .read = 1});
+    if (parts.empty()) stages.push_back(stage);
+    for (const auto& [part, around] : parts) {
+      stages.push_back(part);
+      for (std::size_t k = 0; k < part.results.size() && around != Extent{}; ++k)
+        program.versions.add({program.fields.add({.name = "shared", .assigned = true})});
+    }
+  }
+  program.step.stages = std::move(stages);
+}
 
 void step_away_from_edges(Program& program) {
   for (Stage& stage : program.step.stages) {
@@ -36,8 +56,15 @@ constexpr std::array pipeline{
     Transform{"continue-corners", TransformGroup::Required, continue_corners},
     Transform{"add-finite-check", TransformGroup::Required, add_finite_check},
     Transform{"drop-unneeded", TransformGroup::Required, drop_unneeded},
+    Transform{"inline-profiles", TransformGroup::Optimising, inline_profiles},
+    Transform{"hoist-profiles", TransformGroup::Optimising, hoist_profiles},
     Transform{"split-out-sums", TransformGroup::Optimising, split_out_sums},
     Transform{"merge-stages", TransformGroup::Optimising, merge_stages},
+    Transform{"split-nested-stencils", TransformGroup::Optimising, split_nested_stencils},
+    Transform{"hoist-invariants", TransformGroup::Optimising, hoist_invariants},
+    Transform{"find-storage", TransformGroup::Optimising, find_storage},
+    Transform{"join-sources", TransformGroup::Optimising, join_sources},
+    Transform{"share-values", TransformGroup::ForKernels, step_with_shared_values},
     Transform{"away-from-edges", TransformGroup::ForKernels, step_away_from_edges},
     Transform{"inline-rules", TransformGroup::ForKernels, step_with_rules_inlined},
     Transform{"carry-partials", TransformGroup::ForKernels, step_with_partial_results},

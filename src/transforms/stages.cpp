@@ -104,10 +104,7 @@ void split_out_sums(Program& program, Sequence& sequence) {
         stored[last] = graph.load(version, program.precision);
       }
     }
-    if (!stored.empty()) {
-      for (Result& result : stage.results) result.node = graph.substitute(result.node, stored);
-      stage = make_stage(graph, stage.kind, stage.results, stage.time);
-    }
+    substitute_in(graph, stage, stored);
     stages.push_back(std::move(stage));
   }
   sequence.stages = std::move(stages);
@@ -140,6 +137,24 @@ void drop_unneeded(Program& program) {
     prune(program, program.step);
     program.closing_step = std::move(whole);
   }
+}
+
+void join_sources(Program& program) {
+  std::map<ListId, const Stage*> samples;
+  std::map<ListId, Stage> joined;
+  std::set<VersionId> added_to;
+  for (const Stage& stage : program.step.stages) {
+    if (stage.kind == StageKind::Sample) samples[stage.results[0].list()] = &stage;
+    if (stage.kind != StageKind::Inject) continue;
+    const Result& injection = stage.results[0];
+    const Stage& sample = *samples.at(injection.list());
+    if (std::ranges::any_of(added_to, [&](VersionId version) { return sample.reads(version); })) return;
+    const VersionId version = program.graph[injection.node].version();
+    added_to.insert(version);
+    joined[injection.list()] = make_stage(program.graph, StageKind::Source,
+                                          {{injection.node, version}, sample.results[0]}, sample.time);
+  }
+  program.dense_sources = std::move(joined);
 }
 
 void merge_stages(Program& program) {

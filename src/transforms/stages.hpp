@@ -17,4 +17,7 @@ void split_out_sums(Program& program);
 /// own cell. They then share their reads and their common terms.
 void merge_stages(Program& program);
 
+/// Writes `Program::dense_sources`, unless a source's value reads what another source has added to.
+void join_sources(Program& program);
+
 }  // namespace halocline

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "schedule/timetable.hpp"
 #include "schedule/traffic.hpp"
 #include "tuning/benchmark.hpp"
 
@@ -15,61 +16,23 @@ double redundancy(const Domain& domain, const Box& subdomain, const Pass& pass) 
   return cells / volume(subdomain.size()) / static_cast<double>(pass.tasks.size());
 }
 
-/// The part of a subdomain that can be computed before its halo has come.
-double interior_share(const Partition& partition, const Box& subdomain, Offset rim) {
-  Offset inner = subdomain.size();
-  for (int axis = 0; axis < max_axes; ++axis) {
-    const Index sides = partition.parts[axis] > 2 || partition.domain.periodic[axis] ? 2 : 1;
-    if (partition.parts[axis] > 1) inner[axis] = std::max<Index>(0, inner[axis] - sides * rim[axis]);
-  }
-  return volume(inner) / volume(subdomain.size());
-}
-
 }  // namespace
 
-Link measure_link(Machine& machine) {
-  const Communicator& communicator = machine.communicator;
-  Device& device = *machine.device;
-  const int last = communicator.size() - 1;
-  const auto seconds_for = [&](Index bytes, int count) {
-    const Memory out = device.allocate(bytes);
-    const Memory in = device.allocate(bytes);
-    const std::vector<Message> messages{{last - communicator.rank(), 0, bytes}};
-    const auto channel = machine.transport->open({out.get(), messages}, {in.get(), messages});
-    const auto exchange = [&] {
-      for (int k = 0; k < count && (communicator.is_root() || communicator.rank() == last); ++k) {
-        channel->start();
-        channel->finish();
-      }
-      device.finish(Stream::Halo);
-    };
-    exchange();
-    return median_seconds(communicator, exchange) / count;
-  };
-  constexpr Index large = Index{4} << 20U;
-  return {seconds_for(8, 200), static_cast<double>(large) / seconds_for(large, 10)};
-}
-
-StepModel::StepModel(Machine& machine, Target target, double memory, Link link, std::optional<double> rate)
-    : machine_(machine),
-      target_(std::move(target)),
-      memory_(memory),
-      link_(link),
-      rate_(rate),
-      copying_(target_.backend == machine.target.backend
-                   ? copy_bandwidth(machine) / machine.communicator.size()
-                   : 3e12) {}
-
-double StepModel::kernel_seconds(const Program& program, const Plan& plan, Backend& backend,
-                                 std::size_t pass) {
-  const Round& round = plan.stepping.back();
-  const Domain& domain = plan.partition.domain;
-  const Box subdomain = plan.partition.subdomain(middle_rank(plan.partition));
-  if (rate_) {
+double StepModel::kernel_seconds(const Program& program, const Partition& partition, Backend& backend,
+                                 const Round& round, std::size_t pass) {
+  const Domain& domain = partition.domain;
+  const Box subdomain = partition.subdomain(middle_rank(partition));
+  if (forecast_.rate) {
     const auto dense =
         std::ranges::count_if(round.passes, [](const Pass& one) { return !one.first_stage().is_sparse(); });
     return volume(subdomain.size()) * round.steps * redundancy(domain, subdomain, round.passes[pass]) /
-           *rate_ / static_cast<double>(dense);
+           *forecast_.rate / static_cast<double>(dense);
+  }
+  if (const auto& costs = forecast_.costs) {
+    const Estimate estimate = estimate_of(backend, round.passes[pass]);
+    return 1e-9 * (volume(subdomain.size()) * costs->nanoseconds(estimate.work) /
+                       forecast_.target.limits.multiprocessors +
+                   estimate.launches * costs->launch_nanoseconds);
   }
   // A slab stands for a subdomain that would take long, and is still far larger than any cache.
   Device& device = *machine_.device;
@@ -77,13 +40,16 @@ double StepModel::kernel_seconds(const Program& program, const Plan& plan, Backe
   const double most_cells = device.traits().timing_bytes / sizeof(double);
   const auto layers = static_cast<Index>(
       std::ceil(most_cells / volume(subdomain.size()) * static_cast<double>(subdomain.size()[slowest])));
-  const Box slab =
-      with_range(subdomain, slowest, subdomain.lo[slowest],
-                 std::min(subdomain.hi[slowest],
-                          subdomain.lo[slowest] + std::max(layers, 16 * plan.halo.reach()[slowest])));
-  const bool takes_part = machine_.communicator.rank() < plan.partition.ranks();
-  const Layout layout = aligned_layout(
-      domain.with_halo(takes_part ? slab : Box{}, both_ways(plan.halo.reach())), bytes_of(program.precision));
+  const Offset reach = round.passes[pass].halo().reach();
+  const Index thickness = std::max(layers, 16 * reach[slowest]);
+  // It keeps clear of the ends, where a kernel might take its indices round.
+  const Index first = subdomain.lo[slowest] + reach[slowest];
+  const Box slab = first + thickness + reach[slowest] > subdomain.hi[slowest]
+                       ? subdomain
+                       : with_range(subdomain, slowest, first, first + thickness);
+  const bool takes_part = machine_.communicator.rank() < partition.ranks();
+  const Layout layout = aligned_layout(domain.with_halo(takes_part ? slab : Box{}, both_ways(reach)),
+                                       bytes_of(program.precision));
 
   const Kernel kernel = backend.load(round)[pass];
   std::vector<Memory> memory;
@@ -92,6 +58,11 @@ double StepModel::kernel_seconds(const Program& program, const Plan& plan, Backe
     for (Index k = 0; k < round.passes[pass].arrays(); ++k) {
       arrays.push_back({memory.emplace_back(device.allocate(layout.bytes())).get(), layout});
       fill_with_noise(device, arrays.back().data, layout.stored.cells(), program.precision);
+    }
+    for (const Value& value : round.passes[pass].values) {
+      if (value.storage.is_mask) arrays[value.array].layout.cell_bytes = 1;
+      if (value.replaces != ValueId{})
+        arrays[value.array] = arrays[round.passes[pass].values[value.replaces].array];
     }
   });
   const std::array<Accumulator, most_reductions_per_stage> empty;
@@ -106,7 +77,7 @@ double StepModel::kernel_seconds(const Program& program, const Plan& plan, Backe
   const ReadyLaunch ready = takes_part ? kernel(launch) : nullptr;
   int count = 1;
   const auto repeat = [&] {
-    for (int k = 0; k < count && takes_part; ++k) ready(0, {});
+    for (int k = 0; k < count && takes_part; ++k) ready(0);
     device.finish(Stream::Compute);
   };
   count = static_cast<int>(std::clamp(0.01 / seconds_for(machine_.communicator, repeat), 1.0, 200.0));
@@ -114,37 +85,60 @@ double StepModel::kernel_seconds(const Program& program, const Plan& plan, Backe
          volume(slab.size());
 }
 
+StepModel::RoundTime StepModel::time_of(const Program& program, const Partition& partition, Backend& backend,
+                                        const Round& round) {
+  const Network& network = forecast_.target.network;
+  const CostModel& costs = forecast_.costs ? *forecast_.costs : backend.cost_model();
+  const double launch = 1e-9 * costs.launch_nanoseconds;
+  const Index on_host = Box{{}, partition.host_parts}.cells();
+  const double merging = 2 * (network.near.latency * std::log2(on_host) +
+                              network.far.latency * std::log2(partition.ranks() / on_host));
+  RoundTime time;
+  for (std::size_t index = 0; index < round.passes.size(); ++index) {
+    const Pass& pass = round.passes[index];
+    const Estimate estimate = estimate_of(backend, pass);
+    const double computing =
+        pass.first_stage().is_sparse() ? launch : kernel_seconds(program, partition, backend, round, index);
+    const ExchangeTime exchange =
+        exchange_time(traffic_of(program, partition, network, pass, estimate.wraps), partition, network,
+                      {computing, estimate.rim, 1e9 * costs.packed_bytes_per_nanosecond, launch});
+    const double exposed = exchange.packing + exchange.waiting + (pass.reduces() ? merging : 0);
+    time.seconds += computing + exposed;
+    time.exposed += exposed;
+  }
+  return time;
+}
+
 StepEstimate StepModel::estimate(const Case& problem, int ranks, Offset split, int depth) {
   const Program& program = problem.program;
+  const Target& target = forecast_.target;
   Partition partition;
-  machine_.communicator.agree([&] { partition = partition_for(program, ranks, split); });
-  const auto backend = make_backend(program, target_, partition.largest_subdomain(), {},
-                                    shared_builder(machine_.communicator, target_.compiler), machine_.gpu());
-  const Plan plan = make_plan(problem, partition, *backend, depth, memory_);
+  machine_.communicator.agree([&] { partition = partition_for(program, ranks, split, target.network); });
+  const auto backend = make_backend(program, target, partition.largest_subdomain(), {},
+                                    shared_builder(machine_.communicator, target.compiler), machine_.gpu());
+  const double memory =
+      forecast_.memory -
+      (target.backend == BackendKind::Cuda ? likely_nccl_bytes(partition, target.network.ranks_per_host) : 0);
+  const Plan plan = make_plan(problem, partition, *backend, depth, memory, target.network);
   StepEstimate estimate{partition.parts, plan.depth, plan.bytes_per_rank};
-  if (plan.bytes_per_rank > memory_) {
+  if (plan.bytes_per_rank > memory) {
     estimate.seconds = infinity();
     return estimate;
   }
-  const Round& round = plan.stepping.back();
-  const Box subdomain = partition.subdomain(middle_rank(partition));
-  for (std::size_t index = 0; index < round.passes.size(); ++index) {
-    const Pass& pass = round.passes[index];
-    const double computing =
-        pass.first_stage().is_sparse() ? 0 : kernel_seconds(program, plan, *backend, index);
-    const Traffic traffic = traffic_of(partition, round, pass);
-    const auto bytes = static_cast<double>(traffic.cells * bytes_of(program.precision));
-    const double travelling = static_cast<double>(traffic.messages) * link_.latency + bytes / link_.bandwidth;
-    // MPI moves large messages only while a rank waits for them, so a CPU hides nothing.
-    const double hidden =
-        target_.backend == BackendKind::Cuda
-            ? computing * interior_share(partition, subdomain, estimate_of(*backend, pass).rim)
-            : 0;
-    const double exposed = 4 * bytes / copying_ + std::max(0.0, travelling - hidden) +
-                           (pass.reduces() ? 2 * link_.latency * std::log2(ranks) : 0);
-    estimate.seconds += (computing + exposed) / round.steps;
-    estimate.exposed += exposed / round.steps;
-  }
+  const auto add = [&](const Round& round, double times_a_step) {
+    const auto [seconds, exposed] = time_of(program, partition, *backend, round);
+    estimate.seconds += seconds * times_a_step;
+    estimate.exposed += exposed * times_a_step;
+  };
+  add(plan.stepping.back(), 1.0 / plan.depth);
+  // A rate that is given says nothing of other kernels.
+  if (forecast_.rate) return estimate;
+  const auto with_both_ends = [&](Index every) {
+    return static_cast<double>(ceil_div(problem.steps, every) + 1) / static_cast<double>(problem.steps);
+  };
+  const Timetable timetable(problem);
+  add(plan.measure, with_both_ends(problem.output.diagnostics_every));
+  add(plan.finite_check, with_both_ends(std::max(steps_between_checks, timetable.next_stop(0))));
   return estimate;
 }
 

@@ -34,8 +34,10 @@ class Tuner {
         seconds_each_(seconds_each),
         report_(std::move(report)),
         threads_(default_threads(machine.communicator)) {
-    machine.communicator.agree(
-        [&] { partition_ = partition_for(problem.program, machine.communicator.size(), options.split); });
+    machine.communicator.agree([&] {
+      partition_ =
+          partition_for(problem.program, machine.communicator.size(), options.split, machine.target.network);
+    });
     memory_ = memory_for_arrays(machine, partition_);
   }
 
@@ -65,7 +67,7 @@ class Tuner {
     };
     auto backend = make_backend(problem_.program, machine_.target, partition_.largest_subdomain(),
                                 tuning.tile, build, nullptr);
-    Plan plan = make_plan(problem_, partition_, *backend, tuning.depth, memory_);
+    Plan plan = make_plan(problem_, partition_, *backend, tuning.depth, memory_, machine_.target.network);
     return {tuning, std::move(backend), std::move(plan)};
   }
 

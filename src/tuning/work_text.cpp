@@ -24,9 +24,10 @@ std::string work_text(const Plan& plan, Estimator& backend, int processors) {
     roles.push_back(fmt::format(R"("{}": "{}")", term.name, role_names[static_cast<int>(term.role)]));
   Names passes;
   for (const Pass& pass : plan.stepping.back().passes) {
-    const Terms work = estimate_of(backend, pass).work;
-    passes.push_back(
-        fmt::format(R"({{"nanoseconds": {}, "work": {{{}}}}})", model.nanoseconds(work), members_for(work)));
+    const Estimate estimate = estimate_of(backend, pass);
+    passes.push_back(fmt::format(R"({{"nanoseconds": {}, "launches": {}, "work": {{{}}}}})",
+                                 model.nanoseconds(estimate.work), estimate.launches,
+                                 members_for(estimate.work)));
   }
   return fmt::format(R"({{"device": "{}", "processors": {}, "cells": {}, "depth": {},
 "prices": {{"instructions_per_nanosecond": {}, "bytes_per_nanosecond": {}, "overlap": {},

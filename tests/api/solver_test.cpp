@@ -83,6 +83,23 @@ TEST_CASE("the library steps what a caller writes, on the caller's own groups of
   check_stepping(MPI_COMM_WORLD, {.backend = BackendKind::Reference, .split = {1, 1, ranks}});
 }
 
+TEST_CASE("a caller may write any values to a coefficient, whatever its formula was") {
+  for (const std::string initial : {"x > 2", "y", "max(z, 1) * x", "random()"}) {
+    Solver solver = Solver::from_text(MPI_COMM_SELF, drifting,
+                                      {.overrides = {"fields.k.initial='" + initial + "'", "time.steps=9",
+                                                     "model.update='u = u * k + exp(k - 1.5 * k)'"},
+                                       .backend = BackendKind::Reference});
+    solver.advance(1);
+    const auto cells = [&](const auto& value) { return cells_of_block(solver.block(), value); };
+    const auto k = [](Offset at) { return static_cast<double>(numbered(at)) / -64; };
+    solver.write("u", cells([](Offset) { return 2; }));
+    solver.write("k", cells(k));
+    solver.advance(1);
+    CHECK_THAT(solver.read("u"),
+               Catch::Approx(cells([&](Offset at) { return 2 * k(at) + std::exp(-k(at) / 2); })));
+  }
+}
+
 TEST_CASE("the library steps what a caller writes on a GPU", "[.][gpu-ranks]") {
   check_stepping(MPI_COMM_WORLD, {.backend = BackendKind::Cuda, .transport = TransportKind::Mpi});
 }

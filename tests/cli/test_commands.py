@@ -90,7 +90,7 @@ def test_info_describes_the_machine_and_files(halocline):
 
 
 def test_the_halo_test_notices_a_faulty_compiler(halocline):
-    damage = 'sed -i "s/return rows_.row..i./& + 1/" "$1"'
+    damage = 'sed -i "s/lanes::load(row[0-9]* + i + [-0-9]*)/& + 1/" "$1"'
     Path("cxx").write_text(f'#!/bin/sh\n[ "$1" = --version ] || {damage}\nexec c++ "$@"\n')
     Path("cxx").chmod(0o755)
     result = halocline(

@@ -127,7 +127,7 @@ def test_the_architecture_page_lists_the_transforms_in_their_order(halocline):
     assert list(programs) == ["lowering", *re.findall(r"^\| `(\S+)`", section, re.M)]
     assert "closing" in programs["drop-unneeded"] and "closing" not in programs["add-finite-check"]
     final = halocline("check", "ripples.toml", "--emit", "ir").stdout
-    assert halocline("check", "ripples.toml", "--emit", "ir", "--after", "merge-stages").stdout == final
+    assert halocline("check", "ripples.toml", "--emit", "ir", "--after", "join-sources").stdout == final
     assert "--emit ir" in halocline("check", "heat.toml", "--after", "lowering", status=2).stderr
 
 

@@ -129,6 +129,28 @@ def test_a_run_moves_between_gpu_and_cpu(halocline, gpu, precision):
     assert_same_results(OUT, "unbroken")
 
 
+@pytest.mark.parametrize("labels", ["uint8", "float32"])
+def test_a_run_with_a_mask_and_a_hoisted_coefficient_resumes(halocline, labels):
+    solid = np.random.default_rng(3).choice([0, 0, 1, 255], size=(30, 41)).astype(labels)
+    np.save("solid.npy", solid)
+    Path("pores.toml").write_text("""
+        grid = { x = 41, y = 30, boundary = "periodic" }
+        fields = { u.initial = "ix", k.initial = "iy / 30 + ix / 41", solid.initial = { file = "solid.npy" } }
+        model.update = "u = where(solid[x+1], solid[x+1] / 7, u[y+1]) * exp(-k * dt)"
+        time = { steps = 9, dt = 0.5 }
+        output = { fields = ["u", "solid"], checkpoint_every = 2 }""")
+    halocline("run", "pores.toml", "-o", "unbroken")
+    halocline("run", "pores.toml", *sets("time.steps=5"))
+    halocline("run", "pores.toml", "--resume", ranks=2)
+    y, u = np.indices(solid.shape, dtype=float)
+    decay, beside = np.exp(-(y / 30 + u / 41) / 2), np.roll(solid, -1, axis=1).astype(float)
+    for _ in range(9):
+        u = np.where(beside, beside / 7, np.roll(u, -1, axis=0)) * decay
+    with h5py.File("pores.out/final.h5") as resumed, h5py.File("unbroken/final.h5") as unbroken:
+        assert np.array_equal(resumed["u"], unbroken["u"]) and np.array_equal(resumed["solid"], solid)
+        assert resumed["u"][:] == pytest.approx(u, rel=1e-13)
+
+
 def test_a_run_that_its_condition_stopped_goes_on_only_under_another(halocline):
     options = ["run", "ripples.toml", "--resume", *sets("output.checkpoint_every=1h")]
     halocline(*options, *sets("time.stop=t > 20"))

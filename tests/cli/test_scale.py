@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -138,7 +139,7 @@ def test_phases_add_up_to_the_run(halocline):
     assert all(
         0 < phase["least"] <= phase["mean"] <= phase["most"]
         for name, phase in facts["phases"].items()
-        if name != "wait"
+        if name not in ("rim", "pack", "wait")
     )
     spent = {bound: sum(phase[bound] for phase in facts["phases"].values()) for bound in ("least", "most")}
     assert spent["least"] - 1e-9 <= facts["seconds"]["total"] <= spent["most"] + 1e-9
@@ -160,9 +161,10 @@ def test_a_projection_follows_from_the_halo_plan_and_is_labelled(halocline):
         CUDA_VISIBLE_DEVICES="",
     ).stdout
     points = summary("heat.strong", "projection.json")["points"]
-    # Two neighbours, and a row from each.
-    expected = 1000 * (2 * 10e-6 + 2 * 4096 * 8 / 1e9)
-    assert [point["projected_seconds"] for point in points[1:]] == pytest.approx([expected] * 2, rel=0.01)
+    # A row from each of two neighbours, packed and unpacked. In a large job one of those is on another node.
+    row = 4096 * 8 / 1e9
+    expected = [1000 * (10e-6 + rows * row + 2 * 3e-6) for rows in (2, 1)]
+    assert [point["projected_seconds"] for point in points[1:]] == pytest.approx(expected, rel=0.01)
     assert "projection" in shown and "not a measurement" in Page("heat.strong/projection.html").text
     assert "stroke-dasharray" in Path("heat.strong/projected-time.svg").read_text()
 
@@ -171,3 +173,54 @@ def test_a_projection_follows_from_the_halo_plan_and_is_labelled(halocline):
         "scale", "predict", "ripples.toml", "--ranks", "1,2,64", "--measured", "timings.csv", ranks=2
     ).stdout
     assert "measured here through mpi" in shown and "largest error" in shown
+
+
+def test_a_projection_counts_nodes_and_their_hours_on_a_card_that_is_not_here(halocline):
+    grid = sets("grid={x=2048, y=2048, z=2048, boundary='periodic'}", "fields.u.initial=0", "time.steps=1000")
+    case = ["heat.toml", *grid, *sets("diagnostics={}", "time.dt=0.1", "output={snapshot_every=250}")]
+
+    def project(*flags):
+        shown = halocline("scale", "predict", *case, "--ranks", "1,4,16", "--depth", 1, *flags).stdout
+        return " ".join(shown.split()), summary("heat.strong", "projection.json")["points"]
+
+    shown, (one, four, sixteen) = project("--device", "a100", "--gpus-per-node", 4)
+    assert "an A100 with 80 GB at 2.04 TB/s is assumed" in shown and "320.0 GiB in 5 snapshots" in shown
+    assert one["projected_seconds"] is None and (four["nodes"], sixteen["nodes"]) == (1, 4)
+    assert sixteen["node_hours"] == pytest.approx(4 * sixteen["projected_seconds"] / 3600)
+    assert sixteen["output_bytes"] == 5 * 8 * 2048**3
+    # At depth 1 each cell is read and written once, at a little under the card's published rate.
+    assert four["projected_seconds"] == pytest.approx(1000 * 16 * 2048**3 / 4 / 2.039e12, rel=0.35)
+
+    # The link between nodes does not slow a job that fits in one.
+    _, slow = project("--device", "A100", "--gpus-per-node", 4, "--bandwidth", "10MB/s")
+    assert slow[1] == four and slow[2]["projected_seconds"] > 10 * sixteen["projected_seconds"]
+
+    plan = halocline("check", *case, "--ranks=16", "--device=H200", "--gpus-per-node=8", "--depth=1").stdout
+    assert "an H200 with 141 GB" in plan and "320.0 GiB in 5 snapshots" in plan and "2 of 8 ranks" in plan
+    assert "for the cuda" in halocline("check", *case, "--device=H200", "--backend=cpu", status=2).stderr
+
+
+def test_the_storage_that_check_gives_is_what_a_run_takes(halocline):
+    case = ["ripples.toml", *sets("grid.x=400", "grid.y=300", "time.steps=25", "output.snapshot_every=10")]
+    case += sets("output.precision='f32'", "output.checkpoint_every=13")
+    said = float(re.search(r"storage +([\d.]+) MiB", halocline("check", *case).stdout)[1])
+    halocline("run", *case)
+    files = {path.stat().st_ino: path.stat().st_size for path in Path("ripples.out").iterdir()}
+    assert sum(files.values()) / 2**20 == pytest.approx(said, rel=0.05)
+
+
+def test_a_report_reads_what_sacct_prints(halocline):
+    rows = [(f"{40 + k}", nodes, f"00:{48 // nodes + 2:02}:00") for k, nodes in enumerate((1, 2, 4, 8))]
+    Path("jobs.txt").write_text(
+        "JobID          NNodes    Elapsed      State \n------------ -------- ---------- ---------- \n"
+        + "".join(
+            f"{job + step:12} {1 if step else nodes:8} {time:>10}  COMPLETED \n"
+            for job, nodes, time in rows
+            for step in ("", ".batch")
+        )
+    )
+    shown = halocline("scale", "report", "jobs.txt", "--strong").stdout
+    assert summary("jobs.strong")["amdahl"]["serial_fraction"] == pytest.approx(2 / 50)
+    assert "On 8 nodes" in shown and "rank" not in shown + Page("jobs.strong/report.html").text
+    halocline("scale", "report", "jobs.strong", "-o", "again")
+    assert summary("again")["unit"] == "node"

@@ -43,6 +43,18 @@ def test_a_run_with_checkpoints_has_the_same_bytes_and_makes_no_other_files(halo
     assert not [name for name in seen if ".data." in name or ".metadata." in name]
 
 
+def test_ranks_that_are_dealt_out_in_turn_get_neighbours_on_their_own_host(halocline, hosts):
+    run = ["run", "ripples.toml", *sets("time.steps=40", "output.checkpoint_every=40")]
+    halocline(*run, "-o", "alone")
+    across(hosts, *run, "--split", "x=4", OMPI_MCA_rmaps_base_mapping_policy="node")
+    assert report(OUT)["hosts"] == ["first", "second"] * 2 and report(OUT)["host_split"] == {"x": 2, "y": 1}
+    assert all(link["bytes_per_second"] > 0 for link in report(OUT)["links"].values())
+    assert_same_results(OUT, "alone")
+    across(hosts, *run, "--resume", *sets("time.steps=50"), OMPI_MCA_rmaps_base_mapping_policy="node")
+    halocline(*run, "-o", "alone", "--resume", *sets("time.steps=50"))
+    assert (OUT / "final.h5").read_bytes() == Path("alone/final.h5").read_bytes()
+
+
 def test_a_run_whose_far_rank_is_killed_resumes(halocline, hosts):
     run = ["run", "ripples.toml", "--resume", *SPARSE, *sets("output.checkpoint_every=30")]
     with subprocess.Popen(hosts.mpirun(PROGRAM, *run, "--threads", 1, *sets("time.steps=100000000"))) as job:

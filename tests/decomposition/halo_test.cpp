@@ -55,6 +55,32 @@ TEST_CASE("the split is the cheapest, and cuts x last") {
   CHECK_THROWS_AS(split_of({256, 256, 1}, 2, 2, {1, 1, 0}, {0, 0, 2}), InputError);
 }
 
+TEST_CASE("a slow link between hosts gets the least surface, however the launcher has dealt out the ranks") {
+  const Domain cube{{512, 512, 512}};
+  Network network{.near = {0, 100}, .far = {0, 1}, .ranks_per_host = 8};
+  const Partition in_order = choose_partition(cube, 3, 64, {1, 1, 1}, {}, network);
+  CHECK(std::pair(in_order.parts, in_order.host_parts) == std::pair<Offset, Offset>({4, 4, 4}, {2, 2, 2}));
+
+  // Rank r is on host r % 8.
+  RankOrder dealt{std::vector<int>(64), std::vector<int>(64)};
+  for (int rank = 0; rank < 64; ++rank)
+    dealt.ranks_by_host[dealt.places[rank] = rank % 8 * 8 + rank / 8] = rank;
+  network.order = std::make_shared<const RankOrder>(dealt);
+  const Partition partition = choose_partition(cube, 3, 64, {1, 1, 1}, {}, network);
+  for (int rank = 0; rank < 64; ++rank) {
+    CHECK(partition.rank_at(partition.place(rank)) == rank);
+    const auto is_near = [&](const HaloPiece& piece) { return piece.peer % 8 == rank % 8; };
+    CHECK(std::ranges::count_if(plan_halo(partition, rank, {both_ways({1, 1, 1}), 1}).receives, is_near) ==
+          3);
+  }
+}
+
+TEST_CASE("CPUs cut a large grid across x only where that saves much") {
+  const Network network = assumed_for_cpus(16);
+  CHECK(choose_partition({{384, 384, 384}}, 3, 16, {1, 1, 1}, {}, network).parts == Offset{1, 4, 4});
+  CHECK(choose_partition({{16384, 128, 128}}, 3, 16, {1, 1, 1}, {}, network).parts == Offset{16, 1, 1});
+}
+
 TEST_CASE("every halo cell comes once from its owner, which knows to send it") {
   Dice dice(5);
   for (int trial = 0; trial < 200; ++trial) {
@@ -65,7 +91,7 @@ TEST_CASE("every halo cell comes once from its owner, which knows to send it") {
     auto received = sent;
     Index cells = 0;
     for (int rank = 0; rank < partition.ranks(); ++rank) {
-      const HaloPlan plan = plan_halo(partition, rank, halo);
+      const HaloPlan plan = plan_halo(partition, rank, {halo});
       REQUIRE(fills_halo(partition, rank, halo, plan.receives));
       for (const auto& [peer, box, shift] : plan.sends) sent[{rank, peer}].emplace_back(box, shift);
       for (const auto& [peer, box, shift] : plan.receives) received[{peer, rank}].emplace_back(box, shift);

@@ -116,4 +116,24 @@ TEST_CASE("NVRTC compiles generated CUDA without a GPU", "[.][nvrtc]") {
   }
 }
 
+TEST_CASE("NVRTC compiles the parts of the skeletons that few programs get", "[.][nvrtc]") {
+  const Case problem = load(R"toml(grid = { x = 67, y = 40, z = 30, boundary = { dirichlet = 1 } }
+    fields = { u = {}, solid.initial = "random() < 0.5", sponge.initial = "x + max(z, 5)" }
+    model.update = "u = where(solid[x+1], u, u + 0.1 * laplace(u)) / (1 + sponge)"
+    time.steps = 2)toml");
+  const Partition partition = partition_for(problem.program, 1, {});
+  const Compiler compiler = cuda_compiler(90).value_or(Compiler{});
+  for (const auto& [tile, call] :
+       {std::pair{"staged,cells=1,rows=1,warps=4,columns=32,bands=4", "tile.mirror_ghosts("},
+        std::pair{"planes,cells=1,rows=1,warps=8,cluster=2", "tile.template post<"}}) {
+    const auto backend = make_cuda_backend(
+        problem.program, {.subdomain = partition.largest_subdomain(), .request = parse_tile_request(tile)},
+        nullptr, nullptr);
+    const Plan plan = make_plan(problem, partition, *backend, 2, infinity());
+    const std::string source = backend->code(std::array{&plan.stepping.back()});
+    CHECK(source.find(call) != std::string::npos);
+    CHECK(compiler.compile(source).starts_with("\177ELF"));
+  }
+}
+
 }  // namespace halocline::test

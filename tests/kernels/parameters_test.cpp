@@ -133,7 +133,7 @@ TEST_CASE("parameters that happen to be equal choose the roundings that equal nu
   }
 }
 
-TEST_CASE("CPU code reads its parameters", "[.][threads]") {
+TEST_CASE("CPU code reads its parameters", "[.][threads][long]") {
   Machine machine = open_machine(Communicator::self(), {.backend = BackendKind::Cpu});
   check_parametric_kernels(machine);
 }

@@ -123,6 +123,30 @@ TEST_CASE("timings are read as spreadsheets save them") {
   CHECK(study.points[1].seconds == std::vector{5.25});
 }
 
+TEST_CASE("timings keep their unit, and may be as a clock or sacct shows them") {
+  const auto [text, unit] = GENERATE(table<std::string, std::string>({
+      {"Nodes,Elapsed\n1,1-01:00:00\n2,01:23:45", "node"},
+      {"GPUs;Wall time (h:mm:ss)\n1;25:00:00,0\n2;1:23:45", "GPU"},
+      {"cores,time (m:ss)\n1,1500:00\n2,83:45", "core"},
+      {"ranks,seconds,unit\n1,90000,nodes\n2,5025,nodes", "node"},
+      {"JobID|NNodes|NCPUS|Elapsed|State|\n7|1|64|1-01:00:00|COMPLETED|\n7.batch|1|64|1-01:00:01|COMPLETED|\n"
+       "8|2|128|01:23:45|COMPLETED|\n8.0|2|128|01:23:40|COMPLETED|\n9|2|128|00:00:09|CANCELLED by 5|",
+       "node"},
+      {"JobID|AllocTRES|ElapsedRaw\n7|cpu=8,gres/gpu=1,node=1|90000\n8|cpu=16,gres/gpu=2,node=1|5025", "GPU"},
+      {"  NTasks JobID           JobName    Elapsed \n-------- ------------ ---------- ---------- \n"
+       "         7               my heat 1-02:23:50 \n       1 7.batch           batch 1-02:23:50 \n"
+       "       1 7.0           halocline 1-01:00:00 \n       2 7.1           halocline   01:23:45 \n",
+       "task"},
+  }));
+  CAPTURE(text);
+  const Study study = parse_timings(text, "t.csv", Kind::Strong);
+  CHECK(study.unit == unit);
+  REQUIRE(study.points.size() == 2);
+  CHECK(study.points[0].seconds == std::vector{90000.0});
+  CHECK(study.points[1].seconds == std::vector{5025.0});
+  CHECK(verdict(study, analyse(study))[0].find("On 2 " + unit + "s it takes") != std::string::npos);
+}
+
 TEST_CASE("timings that could mean two things are refused with the cause") {
   const auto [text, cause] = GENERATE(table<std::string, std::string>({
       {"1,10\n2,5", "no header"},
@@ -137,6 +161,9 @@ TEST_CASE("timings that could mean two things are refused with the cause") {
       {"ranks,seconds\n1,-2", "more than 0"},
       {"ranks,seconds\n1,#DIV/0!", "#DIV/0!"},
       {"ranks,seconds\n", "no timings"},
+      {"nodes,time\n1,12:30", "hours and minutes, or minutes and seconds"},
+      {"nodes,time\n1,1:x:30", "such as 01:23:45"},
+      {"JobID|NNodes|Elapsed|State\n7|1|00:10:00|TIMEOUT", "the state TIMEOUT"},
   }));
   std::string message;
   try {

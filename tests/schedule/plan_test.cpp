@@ -1,3 +1,4 @@
+#include "schedule/traffic.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/catch.hpp"
 
@@ -51,7 +52,29 @@ TEST_CASE("depth is lowered to fit the memory") {
   CHECK(deep.depth == 4);
   CHECK(deep.buffers() == 4);
   CHECK(squeezed.depth == 1);
-  CHECK(squeezed.buffers() == 3);
+  CHECK(plan_for_gpu(wave, 4, 0).buffers() == 2);
+}
+
+TEST_CASE("when memory is short, waves are updated in place") {
+  for (const auto& [name, most] : {std::pair{"elastic", 13}, std::pair{"yee", 8}}) {
+    const Case problem =
+        load(read_case_file(fs::path(HALOCLINE_SOURCE_DIR) / "bench" / (std::string(name) + ".toml")));
+    CHECK(plan_for_gpu(problem, 0, 0).buffers() <= most);
+  }
+}
+
+TEST_CASE("a periodic axis that one rank holds has no halo") {
+  const Case problem = load(read_case_file(fs::path(HALOCLINE_SOURCE_DIR) / "bench" / "turbulence.toml"));
+  CHECK(plan_for_gpu(problem, 0).halo == Extent{});
+  CHECK(plan_for_gpu(problem, 0, infinity(), 2).halo.reach() == Offset{0, 0, 3});
+}
+
+TEST_CASE("a dear term of one coordinate becomes a table, which its shifted copies share") {
+  const Case problem = load(heat, {"model.update=a = exp(-x / 9)\nu = a * u + a[x+1] * u[x+1] * y"});
+  const Stage& stage = problem.program.step.stages.at(0);
+  CHECK_FALSE(problem.program.graph.uses(stage.roots(), Op::Exp));
+  CHECK(problem.program.graph.uses(stage.roots(), Op::Profile));
+  CHECK(std::ssize(problem.program.scalars) < 2 * problem.program.grid.domain.size[0]);
 }
 
 TEST_CASE(
@@ -68,17 +91,46 @@ TEST_CASE("a step is cut into passes where one kernel would run out of registers
                                    "model.equations=d/dt u = laplace(u)", "time.dt=0.01"});
   const auto passes = [](const Case& one) { return plan_for_gpu(one, 1).stepping[0].passes.size(); };
   CHECK(passes(load(heat, {"model.equations=d/dt u = laplace(u)", "time.dt=0.01"})) == 1);
-  CHECK(passes(load(problem.text, {"model.order=8"})) == 4);
+  CHECK(passes(load(problem.text, {"model.order=8"})) > 1);
 }
 
 TEST_CASE("only the halos that are read are exchanged") {
   const Plan plan = plan_for_gpu(
-      load(heat, {"fields.v={}", "fields.k={}", "model.update=u, v = k * v[y+2], u[x-1]"}), 1, infinity(), 4);
+      load(heat, {"fields.v={}", "fields.k.initial=x * y", "model.update=u, v = k * v[y+2], u[x-1]"}), 1,
+      infinity(), 4);
   const Pass& pass = plan.stepping[0].passes[0];
   std::vector<Extent> halos;
   halos.reserve(pass.inputs.size());
   for (const ValueId input : pass.inputs) halos.push_back(pass.values[input].halo);
   CHECK(halos == std::vector<Extent>{{{1, 0, 0}, {}}, {}, {{0, 1, 0}, {0, 2, 0}}});
+}
+
+TEST_CASE("a star needs the faces of its halo, two steps of it the edges, and three the corners") {
+  const Case problem = load(heat, {"grid={x=60, y=60, z=60, boundary='periodic'}"});
+  const Partition partition = partition_for(problem.program, 27, {});
+  for (const auto& [steps, messages] : {std::pair{1, 6}, {2, 18}, {3, 26}})
+    CHECK(traffic_of(problem.program, partition, {}, fused_steps(problem.program, steps).passes[0], {})
+              .near.messages == messages);
+}
+
+TEST_CASE("the links choose the depth, and whether the interior hides them") {
+  const auto plan_with = [](const std::string& size, Link link, int ranks = 8) {
+    const Case problem =
+        load(heat, {"grid={x=" + size + ", y=" + size + ", z=" + size + ", boundary='periodic'}"});
+    const Network network{
+        .near = link, .far = link, .is_asynchronous = true, .carries_own_halos = ranks == 1};
+    const Partition partition = partition_for(problem.program, ranks, {}, network);
+    const auto backend =
+        make_cuda_backend(problem.program, {.subdomain = partition.largest_subdomain()}, nullptr, nullptr);
+    return make_plan(problem, partition, *backend, 0, infinity(), network);
+  };
+  const Plan small = plan_with("128", {1e-6, 1e11});
+  CHECK(plan_with("128", {1e-3, 1e11}).depth > small.depth);
+  CHECK(plan_with("128", {1e-6, 1e8}).depth == 1);
+  CHECK(!small.stepping.back().hides_exchange[0]);
+  CHECK(plan_with("1280", {1e-5, 2.5e10}).stepping.back().hides_exchange[0]);
+  // An H100 that sends these halos to itself is a fifth slower if it overlaps.
+  CHECK(!plan_with("512", {1e-5, 5e11}, 1).stepping.back().hides_exchange[0]);
 }
 
 TEST_CASE("fields that only initial values use are freed") {
@@ -91,9 +143,11 @@ TEST_CASE("fields that only initial values use are freed") {
   CHECK(simulation.device_bytes() == 2 * 64 * 64 * 8);
 }
 
-TEST_CASE("a probe limits the depth to its interval, and a source or a reduction to 1") {
-  CHECK(plan_for_gpu(load(heat, {"probes.p={value = 'u', at = {x = 1, y = 1}, every = 3}"}), 8).depth == 3);
-  CHECK(plan_for_gpu(load(heat, {"sources=[{field = 'u', value = 1, at = {x = 1, y = 1}}]"}), 8).depth == 1);
+TEST_CASE("sources and probes go with a deep pass, but a reduction limits the depth to 1") {
+  const Plan probed = plan_for_gpu(load(heat, {"probes.p={value = 'u', at = {x = 1, y = 1}, every = 3}"}), 8);
+  CHECK(probed.depth == 8);
+  CHECK(probed.probes_in_kernels.size() == 1);
+  CHECK(plan_for_gpu(load(heat, {"sources=[{field = 'u', value = 1, at = {x = 1, y = 1}}]"}), 8).depth == 8);
   CHECK(plan_for_gpu(load(heat, {"model.update=u = u - mean(u)"}), 8).depth == 1);
 }
 

@@ -182,6 +182,22 @@ void check_warp_pipelines(Trials& trials, int depth) {
   }
 }
 
+/// The last cluster is cut short in each way, and rows from two bands away go between blocks.
+void check_clusters(Trials& trials, int ranks, const std::vector<unsigned>& chosen) {
+  for (const unsigned seed : chosen) {
+    Dice dice(seed);
+    const auto rule = dice.pick<std::string>({"'periodic'", "'reflect'", "{ dirichlet = 'y - t' }"});
+    const std::string grid =
+        fmt::format("x = 67\ny = {}\nz = 13\nboundary = {}", ranks * dice.between(20, 50), rule);
+    trials.set_case(
+        one_field(grid, "random()",
+                  seed % 2 == 0 ? "u + 0.1 * laplace(u)" : "0.3 * (u[y+2] + u[y-1] + u[x+1, z+1])", 5));
+    trials.check_tile(ranks, {.split = {1, ranks, 1}, .depth = 2},
+                      fmt::format("planes,cells={},rows=2,warps=4,lanes=32,chunk=7,cluster={}",
+                                  1 + seed / 2 % 2, 2 + seed % 3 / 2));
+  }
+}
+
 void check_tile_shapes(Trials& trials, const std::vector<unsigned>& chosen) {
   trials.set_case(long_convolution());
   trials.check_every_depth(1, 2, {}, 1);
@@ -240,7 +256,7 @@ TEST_CASE("CPU code gives the same bits on any threads and tiles", "[.][threads]
 }
 
 TEST_CASE("CPU code for a long statement, which is compiled with less effort, gives the same bits",
-          "[.][threads]") {
+          "[.][threads][long]") {
   Trials trials(real(BackendKind::Cpu));
   for (const std::string& text : {wide_stencils(), long_convolution()}) {
     trials.set_case(text);
@@ -259,6 +275,18 @@ TEST_CASE("CUDA code gives the same bits on the emulated GPU", "[.][emulated]") 
 TEST_CASE("CUDA code gives the same bits on ranks with emulated GPUs", "[.][emulated-ranks]") {
   Trials trials(emulated_machine);
   check_awkward_cases(trials, 2);
+}
+
+TEST_CASE("blocks that share a tile give the same bits on the emulated GPU", "[.][emulated]") {
+  Trials trials(emulated_machine);
+  check_clusters(trials, 1, seeds(2, 30));
+}
+
+TEST_CASE("blocks that share a tile give the same bits on a GPU", "[.][gpu-ranks][gpu-clusters]") {
+  Trials trials(real(BackendKind::Cuda));
+  if (open_machine(Communicator::self(), {.backend = BackendKind::Cuda}).target.limits.architecture < 90)
+    return;
+  for (const int ranks : {1, 3}) check_clusters(trials, ranks, seeds(6, 30));
 }
 
 TEST_CASE("an H100's plans have the depths and tiles that the tests on a GPU count on") {

@@ -219,6 +219,21 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
   return use(stream, "cudaStreamWaitEvent");
 }
 
+cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode /*mode*/) {
+  return use(stream, "cudaStreamBeginCapture");
+}
+cudaError_t cudaStreamEndCapture(cudaStream_t /*stream*/, cudaGraph_t* graph) { return create(graph); }
+cudaError_t cudaGraphDestroy(cudaGraph_t graph) { return destroy(graph, "cudaGraphDestroy"); }
+cudaError_t cudaGraphExecDestroy(cudaGraphExec_t graph) { return destroy(graph, "cudaGraphExecDestroy"); }
+cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* ready, cudaGraph_t /*graph*/,
+                                          unsigned long long /*flags*/) {
+  return create(ready);
+}
+cudaError_t cudaGraphLaunch(cudaGraphExec_t graph, cudaStream_t stream) {
+  check_use(graph, "cudaGraphLaunch");
+  return use(stream, "cudaGraphLaunch");
+}
+
 cudaError_t cudaEventCreate(cudaEvent_t* event) { return create(event); }
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) { return create(event); }
 cudaError_t cudaEventDestroy(cudaEvent_t event) { return destroy(event, "cudaEventDestroy"); }
@@ -270,12 +285,12 @@ CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction fun
   return of_driver(use(function, "cuOccupancyMaxActiveBlocksPerMultiprocessor"));
 }
 
-CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned /*y*/, unsigned /*z*/,
-                        unsigned threads, unsigned /*y*/, unsigned /*z*/, unsigned /*shared*/,
-                        CUstream stream, void** /*arguments*/, void** /*extra*/) {
-  if (blocks == 0 || blocks >= 1U << 31U || threads == 0 || threads > 1024)
+CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** /*arguments*/,
+                          void** /*extra*/) {
+  const unsigned blocks = config->gridDimX;
+  if (blocks == 0 || blocks >= 1U << 31U || config->blockDimX == 0 || config->blockDimX > 1024)
     record("misuse a launch has a bad shape");
-  check_use(stream, "cuLaunchKernel");
+  check_use(config->hStream, "cuLaunchKernel");
   return of_driver(use(function, "cuLaunchKernel"));
 }
 }

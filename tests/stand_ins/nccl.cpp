@@ -62,6 +62,26 @@ ncclResult_t ncclCommAbort(ncclComm_t nccl) { return ncclCommDestroy(nccl); }
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t /*nccl*/, ncclResult_t* error) { return *error = ncclSuccess; }
 
+ncclResult_t ncclMemAlloc(void** memory, size_t bytes) {
+  return cudaMalloc(memory, bytes) == cudaSuccess ? ncclSuccess : ncclUnhandledCudaError;
+}
+
+ncclResult_t ncclMemFree(void* memory) {
+  return cudaFree(memory) == cudaSuccess ? ncclSuccess : ncclUnhandledCudaError;
+}
+
+ncclResult_t ncclCommRegister(ncclComm_t nccl, void* memory, size_t bytes, void** handle) {
+  stand_in::check_use(nccl, "ncclCommRegister");
+  stand_in::check_memory(memory, bytes, "ncclCommRegister");
+  *handle = memory;
+  return ncclSuccess;
+}
+
+ncclResult_t ncclCommDeregister(ncclComm_t nccl, void* /*handle*/) {
+  stand_in::check_use(nccl, "ncclCommDeregister");
+  return ncclSuccess;
+}
+
 ncclResult_t ncclGroupStart() {
   ++stand_in::open_groups;
   return ncclSuccess;

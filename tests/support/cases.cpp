@@ -60,20 +60,27 @@ Case load(const std::string& text, const Names& overrides, bool optimises) {
 
 Outcome run(const Case& problem, Machine& machine, const SolverOptions& options) {
   Simulation simulation(problem, machine, options);
+  return run(simulation, problem, machine.communicator, {});
+}
+
+Outcome run(Simulation& simulation, const Case& problem, const Communicator& communicator,
+            const std::vector<Index>& stretches) {
   Outcome outcome{.diagnostics = simulation.measure().diagnostics};
   outcome.probes.resize(problem.program.probes.size());
   simulation.on_samples = [&](const std::vector<ProbeRows>& rows) {
     for (std::size_t k = 0; k < rows.size(); ++k)
       std::ranges::copy(rows[k].values, std::back_inserter(outcome.probes[k]));
   };
-  simulation.advance(problem.steps);
+  for (const Index steps : stretches) simulation.advance(steps);
+  simulation.advance(problem.steps - simulation.step());
   simulation.deliver_samples();
   outcome.depth = simulation.deepest_round();
-  for (const Pass& pass : simulation.plan().stepping[outcome.depth - 1].passes)
-    outcome.tiles.push_back(simulation.estimate(pass).tile);
+  for (const Pass& pass : simulation.plan().stepping[outcome.depth - 1].passes) {
+    if (!pass.first_stage().is_sparse()) outcome.tiles.push_back(simulation.estimate(pass).tile);
+  }
   for (const double value : simulation.measure().diagnostics) outcome.diagnostics.push_back(value);
   for (std::size_t quantity = 0; quantity < problem.program.quantities.size(); ++quantity) {
-    outcome.fields.push_back(whole_field(simulation, machine.communicator, problem.program, quantity));
+    outcome.fields.push_back(whole_field(simulation, communicator, problem.program, quantity));
   }
   return outcome;
 }

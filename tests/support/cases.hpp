@@ -37,6 +37,18 @@ Case load(const std::string& text, const Names& overrides = {}, bool optimises =
 /// A case with a random grid, boundary rules and program, whose values stay finite.
 std::string random_case(unsigned seed);
 
+/// A case whose locals are dear and read at several offsets, often with sources and probes.
+struct RandomScheme {
+  std::string text;
+  int dims = 1;
+  /// No rule on the last axis needs the image, so a kernel that streams along it may take several stages.
+  bool fuses_when_streamed = false;
+  /// Two of its steps fit in a small tile.
+  bool is_light = false;
+};
+
+RandomScheme random_scheme(unsigned seed);
+
 /// Where a run ends.
 struct Outcome {
   /// Each whole output, in C order.
@@ -52,6 +64,9 @@ struct Outcome {
 
 /// Collective; every rank gets the whole outcome, but only the root the probes.
 Outcome run(const Case& problem, Machine& machine, const SolverOptions& options = {});
+/// The same from step 0, with a stop after each of the first `stretches`.
+Outcome run(Simulation& simulation, const Case& problem, const Communicator& communicator,
+            const std::vector<Index>& stretches);
 
 /// On this rank alone, one step at a time.
 Outcome run_reference(const Case& problem);

@@ -15,6 +15,7 @@ extern "C" EmulatedThread emulated;
 #define __constant__
 #define __grid_constant__
 #define __launch_bounds__(...)
+#define __cluster_dims__(...)
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define threadIdx emulated.thread
 #define blockIdx emulated.block
@@ -57,6 +58,14 @@ template <int Newest>
 void await_copies() {
   emulated.await_copies(Newest);
 }
+
+inline void open_mailbox(void* /*box*/) {}
+inline void cluster_barrier() { emulated.barrier(); }
+template <class T>
+void post(T* place, const T& value, const void* box, int block) {
+  emulated.post(place, &value, sizeof value, box, block);
+}
+inline void await_mail(const void* box, int bytes, unsigned use) { emulated.await_mail(box, bytes, use); }
 
 }  // namespace halocline::cuda
 

@@ -14,16 +14,35 @@ namespace {
 /// The two streams. Work is done as late as it may be, so that work which lacks a wait comes too early.
 class LazyStreams {
  public:
-  void add(Stream stream, std::function<void()> work) { queue(stream).waiting.push_back(std::move(work)); }
+  void add(Stream stream, const std::function<void()>& work) {
+    call([this, stream, work] { queue(stream).waiting.push_back(work); });
+  }
 
   void await_other(Stream stream) {
     const Stream other = stream == Stream::Compute ? Stream::Halo : Stream::Compute;
-    add(stream, [this, other, count = queued(other)] { run_until(other, count); });
+    call([this, stream, other] {
+      add(stream, [this, other, count = queued(other)] { run_until(other, count); });
+    });
   }
 
-  void finish(Stream stream) { run_until(stream, queued(stream)); }
+  void finish(Stream stream) {
+    if (recorded_) throw std::logic_error("the host waited while work was being recorded");
+    run_until(stream, queued(stream));
+  }
+
+  Replay record(const std::function<void()>& work) {
+    recorded_ = std::make_unique<Calls>();
+    work();
+    return [calls = std::shared_ptr(std::move(recorded_))] {
+      for (const auto& one : *calls) one();
+    };
+  }
 
  private:
+  using Calls = std::vector<std::function<void()>>;
+
+  void call(const std::function<void()>& one) { recorded_ ? recorded_->push_back(one) : one(); }
+
   struct Queue {
     std::deque<std::function<void()>> waiting;
     Index begun = 0;
@@ -42,6 +61,7 @@ class LazyStreams {
   }
 
   std::array<Queue, 2> queues_;
+  std::unique_ptr<Calls> recorded_;
 };
 
 struct QueuedKernel {
@@ -49,14 +69,15 @@ struct QueuedKernel {
   std::shared_ptr<Library> library;
   std::unique_ptr<EmulatedCall> call;
   LaunchShape shape;
-  Index shared_bytes;
+  GpuEntryPoint entry;
 
   void run() const {
     EmulatedThread& state = *library->find<EmulatedThread*>("emulated");
     state.grid.x = static_cast<unsigned>(shape.blocks);
-    for (state.block.x = 0; state.block.x < state.grid.x; ++state.block.x) {
-      std::memset(library->find<void*>("shared_memory"), poison, shared_bytes);
-      run_block(state, shape.threads, [&] { call->run(); });
+    const std::span shared(library->find<char*>("shared_memory"), entry.shared_bytes);
+    for (unsigned first = 0; first < state.grid.x; first += entry.cluster) {
+      state.block.x = first;
+      run_cluster(state, entry.cluster, shape.threads, shared, [&] { call->run(); });
     }
   }
 };
@@ -87,6 +108,7 @@ class EmulatedGpu final : public Gpu {
   }
   void await_other(Stream stream) override { streams_.await_other(stream); }
   void finish(Stream stream) override { streams_.finish(stream); }
+  Replay record(const std::function<void()>& queue) override { return streams_.record(queue); }
 
   std::vector<GpuFunction> load(const std::string& binary, const std::vector<GpuEntryPoint>& entry_points,
                                 std::span<const std::byte> parameters) override {
@@ -98,8 +120,8 @@ class EmulatedGpu final : public Gpu {
       functions.push_back(
           {.launch = [this, library, entry](LaunchShape shape, std::span<void*> arguments, Stream stream) {
             const auto bind = library->find<EmulatedCall* (*)(void**)>("bind_" + entry.name);
-            const auto queued = std::make_shared<QueuedKernel>(QueuedKernel{
-                library, std::unique_ptr<EmulatedCall>(bind(arguments.data())), shape, entry.shared_bytes});
+            const auto queued = std::make_shared<QueuedKernel>(
+                QueuedKernel{library, std::unique_ptr<EmulatedCall>(bind(arguments.data())), shape, entry});
             streams_.add(stream, [queued] { queued->run(); });
           }});
     }
@@ -129,7 +151,9 @@ namespace halocline::cuda {{ extern "C" {{ alignas(16) char shared_memory[1 << 1
         name, scope);
     return true;
   };
-  if (add_caller("", "copy_batch")) add_caller("", "conclude");
+  if (add_caller("", "copy_batch")) {
+    for (const char* name : {"conclude", "add_to"}) add_caller("", name);
+  }
   for (int pass = 0; add_caller(fmt::format("code{}::", pass), fmt::format("pass{}", pass));) ++pass;
   return text;
 }

@@ -17,6 +17,9 @@ struct EmulatedThread {
   void (*start_copy)(void* to, const void* from, int bytes);
   void (*end_copies)();
   void (*await_copies)(int newest);
+  /// Between the blocks of a cluster, as kernels/cuda/device/cluster.cuh has them.
+  void (*post)(void* place, const void* value, int bytes, const void* mailbox, int block);
+  void (*await_mail)(const void* mailbox, int bytes, unsigned use);
 };
 
 /// A kernel with a copy of its arguments.

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "math/portable.hpp"
+#include "tests/support/cluster_memory.hpp"
 
 namespace halocline::test {
 namespace {
@@ -52,7 +53,7 @@ class PendingCopies {
   Index batches_ = 0;
 };
 
-/// Runs one block at a time.
+/// Runs one cluster at a time.
 class Fibers {
  public:
   static Fibers& instance() {
@@ -60,7 +61,8 @@ class Fibers {
     return fibers;
   }
 
-  void run_block(EmulatedThread& state, int threads, const std::function<void()>& kernel) {
+  void run_cluster(EmulatedThread& state, int blocks, int threads, ClusterMemory& memory,
+                   const std::function<void()>& kernel) {
     state.barrier = [] { instance().pause(Wait::Barrier); };
     state.shuffle = [](Bits bits, int distance) { return instance().shuffle(bits, distance); };
     state.start_copy = [](void* to, const void* from, int bytes) {
@@ -68,26 +70,37 @@ class Fibers {
     };
     state.end_copies = [] { instance().copies().end_batch(); };
     state.await_copies = [](int newest) { instance().copies().await(newest); };
+    state.post = [](void* place, const void* value, int bytes, const void* mailbox, int block) {
+      instance().memory_->post(place, value, bytes, mailbox, block);
+    };
+    state.await_mail = [](const void* mailbox, int bytes, unsigned use) {
+      while (!instance().memory_->collect(mailbox, bytes, use)) instance().pause(Wait::Mail);
+      instance().has_moved_ = true;
+    };
     kernel_ = &kernel;
-    while (std::ssize(fibers_) < threads) add_fiber();
-    for (int thread = 0; thread < threads; ++thread) {
+    memory_ = &memory;
+    while (std::ssize(fibers_) < Index{blocks} * threads) add_fiber();
+    for (int thread = 0; thread < blocks * threads; ++thread) {
+      fibers_[thread]->wait = Wait::Barrier;
       fibers_[thread]->shuffles = 0;
       fibers_[thread]->copies.forget();
     }
-    Wait all = Wait::Barrier;
-    while (all != Wait::Done) {
-      for (int first = 0; first < threads; first += warp_size) {
-        const Wait wait = run_warp(state, first);
-        if (first > 0 && wait != all) {
-          throw std::logic_error("some warps reached a barrier, and others did not");
-        }
-        all = wait;
+    const unsigned first_block = state.block.x;
+    for (bool is_done = false; !is_done;) {
+      is_done = true;
+      has_moved_ = false;
+      for (int block = 0; block < blocks; ++block) {
+        state.block.x = first_block + block;
+        memory.switch_to(block);
+        is_done = run_block(state, block * threads, threads) && is_done;
       }
+      if (!is_done && !has_moved_) throw std::logic_error("a block awaits mail that never comes");
     }
+    if (memory.has_uncollected_mail()) throw std::logic_error("a block ended before its mail came");
   }
 
  private:
-  enum class Wait : std::uint8_t { Shuffle, Barrier, Done };
+  enum class Wait : std::uint8_t { Shuffle, Barrier, Mail, Done };
 
   struct Fiber {
     std::vector<char> stack = std::vector<char>(std::size_t{1} << 17U);
@@ -101,17 +114,40 @@ class Fibers {
 
   PendingCopies& copies() { return fibers_[current_]->copies; }
 
-  Wait run_warp(EmulatedThread& state, int first) {
+  /// As far as it gets without more mail. Returns whether that is to its end.
+  bool run_block(EmulatedThread& state, int first, int threads) {
+    const auto warps_that = [&](Wait wait) {
+      int count = 0;
+      for (int lane = first; lane < first + threads; lane += warp_size)
+        count += fibers_[lane]->wait == wait ? 1 : 0;
+      return count;
+    };
+    const auto run_those_that = [&](Wait wait) {
+      for (int lane = first; lane < first + threads; lane += warp_size) {
+        if (fibers_[lane]->wait == wait) run_warp(state, lane, first);
+      }
+    };
+    run_those_that(Wait::Mail);
+    while (warps_that(Wait::Barrier) == threads / warp_size) {
+      has_moved_ = true;
+      run_those_that(Wait::Barrier);
+    }
+    if (warps_that(Wait::Mail) > 0) return false;
+    if (warps_that(Wait::Barrier) > 0)
+      throw std::logic_error("some warps reached a barrier, and others did not");
+    return true;
+  }
+
+  void run_warp(EmulatedThread& state, int lane, int first_of_block) {
     do {
-      for (current_ = first; current_ < first + warp_size; ++current_) {
-        state.thread.x = current_;
+      for (current_ = lane; current_ < lane + warp_size; ++current_) {
+        state.thread.x = current_ - first_of_block;
         switch_to(scheduler_, fibers_[current_]->resume);
-        if (fibers_[current_]->wait != fibers_[first]->wait) {
+        if (fibers_[current_]->wait != fibers_[lane]->wait) {
           throw std::logic_error("a warp diverged at a shuffle or a barrier");
         }
       }
-    } while (fibers_[first]->wait == Wait::Shuffle);
-    return fibers_[first]->wait;
+    } while (fibers_[lane]->wait == Wait::Shuffle);
   }
 
   void pause(Wait wait) {
@@ -148,13 +184,17 @@ class Fibers {
   std::vector<std::unique_ptr<Fiber>> fibers_;
   Jump scheduler_{};
   int current_ = 0;
+  bool has_moved_ = false;
+  ClusterMemory* memory_ = nullptr;
   const std::function<void()>* kernel_ = nullptr;
 };
 
 }  // namespace
 
-void run_block(EmulatedThread& state, int threads, const std::function<void()>& kernel) {
-  Fibers::instance().run_block(state, threads, kernel);
+void run_cluster(EmulatedThread& state, int blocks, int threads, std::span<char> shared,
+                 const std::function<void()>& kernel) {
+  ClusterMemory memory(shared, blocks);
+  Fibers::instance().run_cluster(state, blocks, threads, memory, kernel);
 }
 
 }  // namespace halocline::test

@@ -52,7 +52,10 @@ std::optional<Trials::Ran> Trials::compare(int ranks, const SolverOptions& optio
     const Communicator group = world_.split(takes_part ? 0 : 1);
     machines_[ranks] = takes_part ? std::make_unique<Machine>(open_(group)) : nullptr;
   }
-  const Outcome outcome = takes_part ? run(problem_, *machines_[ranks], options) : Outcome{};
+  // The planner would hardly overlap anything on grids as small as these.
+  SolverOptions in_turn = options;
+  in_turn.overlaps = ++compared_ % 3 != 0;
+  const Outcome outcome = takes_part ? run(problem_, *machines_[ranks], in_turn) : Outcome{};
   std::string difference;
   world_.agree_asleep([&] {
     if (world_.is_root()) difference = first_difference(outcome, expected_);
@@ -86,7 +89,11 @@ void Trials::check_tile(int ranks, SolverOptions options, const std::string& til
   CHECK(ran->depth == options.depth);
   if (!ran->is_on_gpu) return;
   CHECK(!ran->tiles.empty());
-  for (const std::string& used : ran->tiles) CHECK(split(used, ',')[0] == split(tile, ',')[0]);
+  for (const std::string& used : ran->tiles) {
+    CHECK(split(used, ',')[0] == split(tile, ',')[0]);
+    if (options.tile.shape.cluster > 0)
+      CHECK(parse_tile_request(used).shape.cluster == options.tile.shape.cluster);
+  }
 }
 
 }  // namespace halocline::test

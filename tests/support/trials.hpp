@@ -49,6 +49,7 @@ class Trials {
   std::map<int, std::unique_ptr<Machine>> machines_;
   Case problem_;
   Outcome expected_;
+  int compared_ = 0;
 };
 
 }  // namespace halocline::test

@@ -75,6 +75,10 @@ class TurnWriter {
   void share(ValueId value) {
     if (plan_.held[value].reach == 0) return;
     text_ += fmt::format("    tile.template share<V{}>();\n", value.number);
+    shared_.push_back(fmt::format("V{}", value.number));
+    const auto is_shared = [](const HeldValue& held) { return held.reach > 0; };
+    if (plan_.cluster() > 1 && std::ssize(shared_) == std::ranges::count_if(plan_.held, is_shared))
+      text_ += fmt::format("    tile.template post<{}>();\n", joined(shared_));
     shared_since_barrier_.insert(value);
     if (!has_barrier_) shared_first_.insert(value);
   }
@@ -104,6 +108,7 @@ class TurnWriter {
   const DesignContext& context_;
   const BlockedPlan& plan_;
   std::string text_;
+  Names shared_;
   bool has_barrier_ = false;
   /// The values that are shared before the turn's first barrier.
   std::set<ValueId> shared_first_;
@@ -122,9 +127,10 @@ std::string values_code(const BlockedPlan& plan) {
   }
   std::string inputs;
   for (const ValueId input : pass.inputs) {
-    inputs += fmt::format("    visit(Fetched<V{}, {}, {}, {}, {}>{{}});\n", input.number,
-                          pass.values[input].array, pass.values[input].halo != Extent{},
-                          plan.held[input].queue_at, plan.pipeline->is_handed_on(input));
+    inputs +=
+        fmt::format("    visit(Fetched<V{}, {}, {}, {}, {}, {}>{{}});\n", input.number,
+                    storage_type(pass, input), pass.values[input].array, pass.values[input].halo != Extent{},
+                    plan.held[input].queue_at, plan.pipeline->is_handed_on(input));
   }
   std::string outputs;
   for (const ValueId output : pass.outputs) {
@@ -163,6 +169,7 @@ std::string tile_code(CodeContext& context, const BlockedPlan& plan, bool is_for
   static constexpr int margin_z = {}, period_x = {}, period_y = {};
   static constexpr int arrays = {}, planes = {}, longest_lag = {};
   static constexpr int segments = {}, segment_lag = {}, steps = {};
+  static constexpr int cluster = {}, mailboxes_at = {}, mail_bytes = {};
   static constexpr bool has_ends = {}, is_for_ends = {};
 {}{}
   template <Faces Near, class Tile>
@@ -174,7 +181,8 @@ std::string tile_code(CodeContext& context, const BlockedPlan& plan, bool is_for
                             shape.prefetch, shape.unroll, below[0], below[1], below[2], above[0], above[1],
                             above[2], margin_z, plan.period[0], plan.period[1], pipeline.pass.arrays(),
                             plan.planes, pipeline.longest_lag(), pipeline.segments, pipeline.segment_lag(),
-                            pipeline.pass.tasks.back().step + 1, plan.ends != nullptr, is_for_ends,
+                            pipeline.pass.tasks.back().step + 1, plan.cluster(), plan.mailboxes_at,
+                            plan.mail_bytes, plan.ends != nullptr, is_for_ends,
                             plan.ends ? "  using Ends = ends::Plan;\n" : "", values_code(plan),
                             TurnWriter(context.design, plan).write(names));
 }

@@ -6,7 +6,7 @@ namespace halocline {
 
 /// What the kernels of one module are written with.
 struct CodeContext {
-  const DesignContext& design;
+  DesignContext& design;
   const Program& program = design.program;
   ParameterTable parameters;
 };
@@ -16,18 +16,24 @@ std::string plan_code(CodeContext& context, const Pass& pass, const ListedPlan& 
 std::string plan_code(CodeContext& context, const Pass& pass, const GeneralPlan& plan);
 std::string plan_code(CodeContext& context, const Pass& pass, const SumPlan& plan);
 std::string plan_code(CodeContext& context, const Pass& pass, const BlockedPlan& plan);
+std::string plan_code(CodeContext& context, const Pass& pass, const StagedPlan& plan);
 
-/// The place of a value's array among those that have a region; -1 if it has none.
+/// What `array_at` in extend.cuh wants to know of a value's array.
 inline std::ptrdiff_t part_of(const Pass& pass, const Value& value) {
   const std::vector<int> arrays = arrays_with_regions(pass);
-  return value.region ? std::ranges::find(arrays, value.array) - arrays.begin() : -1;
+  if (value.region) return std::ranges::find(arrays, value.array) - arrays.begin();
+  return value.storage.is_mask ? cuda::mask_array : cuda::whole_array;
 }
+
+/// An input's `cuda::InputStorage`.
+std::string storage_type(const Pass& pass, ValueId input);
 
 /// `struct Space`, for a domain on the kernel's axes.
 std::string space_code(const Domain& domain);
 
-/// `struct RulesN` for each field N that the pass reads, as extend.cuh wants it.
-std::string rules_code(CodeContext& context, const Pass& pass);
+/// `struct RulesN` for each field N that the pass reads, as extend.cuh and ghosts.cuh want it.
+/// Only the faces of the first `axes` axes count.
+std::string rules_code(CodeContext& context, const Pass& pass, int dims, int axes = max_axes);
 
 /// The bodies of the generated `Plan`, and what goes before it.
 struct GeneralParts {

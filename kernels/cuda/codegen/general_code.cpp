@@ -57,7 +57,7 @@ void add_computation(CodeContext& context, const Pass& pass, GeneralParts& parts
 GeneralParts stage_parts(CodeContext& context, const Pass& pass, const GeneralPlan& plan) {
   const Task& task = pass.tasks[0];
   const Stage& stage = *task.stage;
-  GeneralParts parts{.before = rules_code(context, pass)};
+  GeneralParts parts{.before = rules_code(context, pass, context.program.grid.dims)};
   for (std::size_t k = 0; k < stage.inputs.size(); ++k) {
     const Value& value = pass.values[task.reads[k]];
     const Offset reach = upright(stage.inputs[k].extent.reach(), context.program.grid.dims);

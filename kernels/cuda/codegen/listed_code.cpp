@@ -14,7 +14,7 @@ std::string plan_code(CodeContext& context, const Pass& pass, const ListedPlan& 
   std::string call = "thread.inject()";
   if (stage.kind != StageKind::Inject) {
     text = cell_function(program.graph, stage, dims, "stage", context.parameters);
-    text += rules_code(context, pass);
+    text += rules_code(context, pass, context.program.grid.dims);
     Names arguments{"thread.site()"};
     for (const auto& [input, offset] : taps_of(stage, dims)) {
       const Value& value = pass.values[pass.tasks[0].reads[input]];

@@ -19,6 +19,8 @@ Skeleton skeleton_of(const KernelDesign& design) {
     return {"kernels/cuda/device/listed.cuh", "ListedCell"};
   if (std::holds_alternative<BlockedPlan>(design.plan))
     return {"kernels/cuda/device/blocked.cuh", "BlockedChunk"};
+  if (std::holds_alternative<StagedPlan>(design.plan))
+    return {"kernels/cuda/device/staged.cuh", "StagedChunk"};
   return {"kernels/cuda/device/sums.cuh", "GeneralBlock"};
 }
 
@@ -30,14 +32,23 @@ std::string parameters_code(std::size_t count) {
                      count <= most_constant ? "__constant__" : "__device__", count);
 }
 
+/// Starting early hides the launch of a short kernel. It is for those that read no scalar, since the compiler
+/// takes scalars as constant and may read them before the wait.
+bool can_start_early(const Graph& graph, const DesignedPass& one) {
+  const auto& plan = one.design->plan;
+  return (std::holds_alternative<BlockedPlan>(plan) || std::holds_alternative<StagedPlan>(plan)) &&
+         std::ranges::none_of(one.pass->tasks,
+                              [&](const Task& task) { return graph.uses(task.stage->roots(), Op::Scalar); });
+}
+
 }  // namespace
 
-Module write_module(const DesignContext& design, const std::vector<DesignedPass>& passes) {
+Module write_module(DesignContext& design, const std::vector<DesignedPass>& passes) {
   CodeContext context{design};
   const Grid& grid = context.program.grid;
   std::string body = fmt::format(
       "using namespace cuda;\nusing Real = {};\n\nstruct Types {{\n  using Real = "
-      "halocline::Real;\n  static constexpr int parts = 0;\n{}}};\n\n",
+      "halocline::Real;\n  static constexpr int parts = 0, lists = 0;\n{}}};\n\n",
       type_name(context.program.precision), space_code(upright_domain(grid, grid.dims)));
   std::vector<std::string_view> headers;
   std::vector<GpuEntryPoint> entry_points;
@@ -48,12 +59,13 @@ Module write_module(const DesignContext& design, const std::vector<DesignedPass>
         std::visit([&](const auto& plan) { return plan_code(context, *one.pass, plan); }, kernel.plan);
     // Passes that differ only in their arrays share a kernel.
     const auto [known, is_new] = numbers.emplace(code, numbers.size());
-    entry_points.push_back({fmt::format("pass{}", known->second), kernel.threads, kernel.shared_bytes});
+    entry_points.push_back({fmt::format("pass{}", known->second), kernel.threads, kernel.shared_bytes,
+                            can_start_early(design.graph, one), kernel.cluster});
     if (!is_new) continue;
     body += fmt::format(R"(namespace code{0} {{
 
 {1}
-extern "C" __global__ void __launch_bounds__({2}, {3})
+extern "C" __global__ void __launch_bounds__({2}, {3}){5}
     pass{0}(const __grid_constant__ Geometry geometry, const __grid_constant__ ArraysOf<Plan> arrays) {{
   {4}<Plan>{{geometry, arrays}}.run();
 }}
@@ -61,7 +73,8 @@ extern "C" __global__ void __launch_bounds__({2}, {3})
 }}  // namespace code{0}
 
 )",
-                        known->second, code, kernel.threads, kernel.least_blocks, skeleton_of(kernel).runner);
+                        known->second, code, kernel.threads, kernel.least_blocks, skeleton_of(kernel).runner,
+                        kernel.cluster > 1 ? fmt::format(" __cluster_dims__({}, 1, 1)", kernel.cluster) : "");
     headers.push_back(skeleton_of(kernel).header);
   }
   const std::vector<Parameter>& parameters = context.parameters.values();

@@ -18,6 +18,6 @@ struct Module {
   std::vector<Parameter> parameters;
 };
 
-Module write_module(const DesignContext& design, const std::vector<DesignedPass>& passes);
+Module write_module(DesignContext& design, const std::vector<DesignedPass>& passes);
 
 }  // namespace halocline

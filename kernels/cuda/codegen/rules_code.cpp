@@ -6,26 +6,27 @@
 namespace halocline {
 namespace {
 
-std::string field_rules(CodeContext& context, FieldId field) {
+std::string field_rules(CodeContext& context, FieldId field, int dims, int axes) {
   const Program& program = context.program;
-  const int dims = program.grid.dims;
+  const Field ruled = with_rules_of(program.fields[field], axes);
   std::string functions;
   std::string folds;
   std::string ghosts;
-  bool only_copy = true;
-  for (const Side side : sides(dims)) {
-    const Face& face = program.fields[field].boundary[side];
+  for (const Side side : sides(program.grid.dims)) {
+    const Face& face = ruled.boundary[side];
     const int number = 2 * kernel_axis(side.axis, dims) + (side.high ? 1 : 0);
     if (face.ghost == no_node) continue;
     folds +=
         fmt::format("    if (face == {}) return {{{}, {}}};\n", number, face.fold.mirrors, face.fold.pivot);
-    only_copy = only_copy && program.graph[face.ghost].op == Op::Image;
     const std::string name = fmt::format("ghost{}_{}", field.number, number);
-    functions += ghost_function(program, face, name, context.parameters);
+    functions += ghost_function(program, face, dims, name, context.parameters);
     ghosts += fmt::format("    if (face == {}) return {}(site, distance, image);\n", number, name);
   }
-  return functions + fmt::format(R"(struct Rules{} {{
-  static constexpr bool only_copy = {};
+  const NodeId number = ghost_number(program, ruled);
+  return functions +
+         fmt::format(R"(struct Rules{} {{
+  static constexpr bool only_copy = {}, is_one_number = {};
+  static HC_INLINE Real number() {{ return {}; }}
   static HC_INLINE Fold fold(int face) {{
 {}    return {{}};
   }}
@@ -35,7 +36,9 @@ std::string field_rules(CodeContext& context, FieldId field) {
 }};
 
 )",
-                                 field.number, only_copy, folds, ghosts);
+                     field.number, only_copies(program, ruled), number != no_node,
+                     number == no_node ? "0" : context.parameters.expression(program.graph, number), folds,
+                     ghosts);
 }
 
 }  // namespace
@@ -48,12 +51,19 @@ std::string space_code(const Domain& domain) {
   return text + "  };\n";
 }
 
-std::string rules_code(CodeContext& context, const Pass& pass) {
+std::string storage_type(const Pass& pass, ValueId input) {
+  const std::vector<ValueId> alike = inputs_with_alike_planes(pass);
+  const auto place = std::ranges::find(alike, input);
+  return fmt::format("InputStorage<{}, {}>", pass.values[input].storage.is_mask,
+                     place == alike.end() ? -1 : place - alike.begin());
+}
+
+std::string rules_code(CodeContext& context, const Pass& pass, int dims, int axes) {
   std::set<FieldId> fields;
   std::string text;
-  for (const ValueId input : pass.inputs) {
-    if (const FieldId field = pass.values[input].field; fields.insert(field).second)
-      text += field_rules(context, field);
+  for (const Value& value : pass.values) {
+    if ((pass.is_input(value) || value.read != Extent{}) && fields.insert(value.field).second)
+      text += field_rules(context, value.field, dims, axes);
   }
   return text;
 }

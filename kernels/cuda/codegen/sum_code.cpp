@@ -38,7 +38,7 @@ struct Table{0} {{
 std::string plan_code(CodeContext& context, const Pass& pass, const SumPlan& plan) {
   const Value& input = pass.values[pass.inputs[0]];
   GeneralParts parts{
-      .before = rules_code(context, pass),
+      .before = rules_code(context, pass, context.program.grid.dims),
       .members = fmt::format("  using In0 = Input<0, Rules{}, {}, {}, 0, 0>;\n", input.field.number,
                              plan.tile.shared_reach[0], plan.tile.shared_reach[1]),
       .fill = fmt::format("    block.template fill<In0>({});\n", input.time),

@@ -19,12 +19,26 @@ struct Triple {
   Index z;
 };
 
+/// Sample number n, which is of step n * `every`, goes to row n % `rows`. That is a power of 2.
+struct SampleRows {
+  double* first;
+  Index cells;
+  Index rows;
+  Index every;
+
+  /// Null if no sample is due.
+  [[nodiscard]] HC_INLINE double* of(double step) const {
+    const auto whole = static_cast<Index>(step);
+    const Index number = every == 1 ? whole : whole / every;
+    return number * every == whole ? first + (number & (rows - 1)) * cells : nullptr;
+  }
+};
+
 /// The cells of a source or a probe. Unlike all else here, they are on the grid's own axes.
 struct Listed {
-  Index count;
   const Triple* cells;
   const double* weights;
-  double* samples;
+  SampleRows samples;
 };
 
 struct Geometry {
@@ -44,14 +58,25 @@ struct Geometry {
   /// next.
   Index chunk;
   Index taper;
-  double step;
+  /// The launch's first step is this many after the one at `origin`, so that a recording serves later steps.
+  double after_origin;
+  const double* origin;
   const double* scalars;
   Index* accumulators;
   Listed listed;
-  /// The blocked kernel leaves out the tiles and chunks with these numbers, or if `only_inner`, all others.
+  /// A time-blocked kernel leaves out the tiles and chunks with these numbers, or if `only_inner`, all
+  /// others.
   Triple inner_lo;
   Triple inner_hi;
   bool only_inner;
+
+  [[nodiscard]] HC_INLINE double step() const {
+#ifdef __CUDACC__
+    return __ldg(origin) + after_origin;
+#else
+    return *origin + after_origin;
+#endif
+  }
 
   [[nodiscard]] HC_INLINE Index first_plane(Index of_chunk) const {
     const Index plane = lo.z + of_chunk * (chunk + taper * (tiles.z - of_chunk));
@@ -72,15 +97,69 @@ struct Part {
   }
 };
 
+/// What stands for the place of its `Part`, for an array that has none.
+constexpr int whole_array = -1;
+constexpr int mask_array = -2;
+
+/// A source or a probe within a stepping kernel. `CellMap` in src/schedule/lists.hpp explains the box that
+/// the ranges make, and `map`.
+struct ListMap {
+  struct Range {
+    int first;
+    int count;
+
+    [[nodiscard]] HC_INLINE bool has(int index) const {
+      return static_cast<unsigned>(index - first) < static_cast<unsigned>(count);
+    }
+  };
+  Range x;
+  Range y;
+  Range z;
+  const int* map;
+  const double* weights;
+  SampleRows samples;
+
+  [[nodiscard]] HC_INLINE int row_at(int j, int k) const {
+    return y.has(j) && z.has(k) ? map[j - y.first + (k - z.first) * y.count] : -1;
+  }
+  [[nodiscard]] HC_INLINE int place_at(int row, int i) const {
+    return row >= 0 && x.has(i) ? map[row + i - x.first] : -1;
+  }
+};
+
+/// Planes of an array that are all the same, and that the launch's box has.
+struct AlikePlanes {
+  int first;
+  int end;
+};
+
+/// How an input is stored: whether in bytes, and its place in `Arrays::alike`, or -1.
+template <bool IsMask = false, int AlikeAt = -1>
+struct InputStorage {
+  static constexpr bool is_mask = IsMask;
+
+  template <class Arrays>
+  static HC_INLINE bool are_alike(const Arrays& arrays, int earlier, int later) {
+    if constexpr (AlikeAt >= 0)
+      return earlier >= arrays.alike[AlikeAt].first && later < arrays.alike[AlikeAt].end;
+    return false;
+  }
+};
+
+/// The first inputs that have planes alike get a place.
+constexpr int most_alike = 4;
+
 /// There is a part for each array that has a region, in the same order.
-template <int Count, int Parts>
+template <int Count, int Parts, int Lists>
 struct Arrays {
   void* at[Count > 0 ? Count : 1];
   Part parts[Parts > 0 ? Parts : 1];
+  ListMap lists[Lists > 0 ? Lists : 1];
+  AlikePlanes alike[most_alike];
 };
 
 template <class Plan>
-using ArraysOf = Arrays<Plan::arrays, Plan::parts>;
+using ArraysOf = Arrays<Plan::arrays, Plan::parts, Plan::lists>;
 
 /// A box of words. The pitches and the size count words.
 struct CopyJob {
@@ -91,8 +170,9 @@ struct CopyJob {
   Index to_row_pitch;
   Index to_plane_pitch;
   Triple size;
-  /// 4, 8 or 16.
-  int word_bytes;
+  /// 1, 4, 8 or 16. If the two differ, one side is a mask and the other has floating-point numbers.
+  short from_word_bytes;
+  short to_word_bytes;
   /// The job has the blocks from this one up to the next job's.
   unsigned first_block;
 };

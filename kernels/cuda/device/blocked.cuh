@@ -6,10 +6,11 @@
 // by side along x: a warp or half of one. Neighbours along x come by shuffle, and those in another band
 // through shared memory. Tiles overlap by the pass's reach. Cells near a tile's border or beyond the grid
 // hold rubbish, which nothing that is stored depends on: near a face the generated code chooses the boundary
-// rule in place of the read.
+// rule in place of the read. A tile may be a cluster of blocks, one after the other along y.
 #ifndef HALOCLINE_KERNELS_CUDA_DEVICE_BLOCKED_CUH
 #define HALOCLINE_KERNELS_CUDA_DEVICE_BLOCKED_CUH
 
+#include "kernels/cuda/device/cluster.cuh"
 #include "kernels/cuda/device/loaders.cuh"
 
 namespace halocline::cuda {
@@ -54,12 +55,15 @@ class BlockedTile {
   static constexpr int cells = Plan::cells;
   static constexpr int rows = Plan::rows;
   using Cells = Pack<Real, cells>;
+  /// The bands of other blocks that a ring has room for, at each end.
+  static constexpr int guests = Plan::cluster > 1 ? 1 : 0;
 
  public:
   HC_INLINE BlockedTile(const Geometry& geometry, const ArraysOf<Plan>& arrays, Span planes)
       : memory_(TileMemory<Plan>::of_block(geometry, arrays, planes)),
         z_(planes.begin - Plan::below_z),
-        loader_(memory_, z_) {}
+        loader_(memory_, z_),
+        link_(Loader::band(), memory_.has_next_block()) {}
 
   HC_INLINE void run() {
     // Cells that matter read only cells of the tile, so a margin of one, for pinned layers, is enough.
@@ -94,6 +98,17 @@ class BlockedTile {
     }
   }
 
+  /// Shares with the next block of a cluster too. All values go at once, since each branch holds up the
+  /// compiler.
+  template <class... Values>
+  HC_INLINE void post() const {
+    if (link_.side() < 0) {
+      (post_rows<Values, -1>(), ...);
+    } else if (link_.side() > 0) {
+      (post_rows<Values, 1>(), ...);
+    }
+  }
+
   static HC_INLINE void barrier() { __syncthreads(); }
 
   /// A cell of `Value`, for a stage that computes plane z - Lag. X and Y count from the patch's first cell,
@@ -118,7 +133,7 @@ class BlockedTile {
       site(int lag, int step) const {
     return {{memory_.left + TileMemory<Plan>::lane() * cells + X, memory_.top + Loader::band() * rows + Y,
              z_ - Loader::segment() * Plan::segment_lag - lag,
-             memory_.geometry.step + (Loader::segment() * Plan::steps + step), memory_.geometry.scalars}};
+             memory_.geometry.step() + (Loader::segment() * Plan::steps + step), memory_.geometry.scalars}};
   }
 
   template <class Out, Faces Near>
@@ -127,6 +142,16 @@ class BlockedTile {
   }
 
  private:
+  template <class Value, int Side>
+  HC_INLINE void post_rows() const {
+    HC_UNROLL
+    for (int k = 0; k < Value::reach; ++k) {
+      const int row = Side < 0 ? k : rows - 1 - k;
+      link_.template send<Side>(shared<Value>(0, Side < 0 ? Plan::bands : -1, row),
+                                planes_[Value::first + Value::shared_age][row], turn_);
+    }
+  }
+
   template <Faces Near>
   HC_INLINE void turns_until(int end) {
     while (z_ < end) turns<Near, Plan::unroll>();
@@ -147,6 +172,7 @@ class BlockedTile {
           [&](auto input, int row, const Cells& pack) { planes_[decltype(input)::first][row] = pack; });
       Plan::template advance<Near>(*this);
       loader_.end_turn();
+      link_.receive(turn_);
       ++z_;
       ++turn_;
     }
@@ -159,7 +185,8 @@ class BlockedTile {
     if constexpr (bands == 0) {
       return planes_[Value::first + Age][Y];
     } else {
-      return shared<Value>(Age - Value::shared_age, clamped(Loader::band() + bands, 0, Plan::bands - 1),
+      return shared<Value>(Age - Value::shared_age,
+                           clamped(Loader::band() + bands, -guests, Plan::bands - 1 + guests),
                            Y - bands * rows);
     }
   }
@@ -168,11 +195,12 @@ class BlockedTile {
   template <class Value>
   [[nodiscard]] HC_INLINE Cells& shared(int turns_ago, int of_band, int row) const {
     constexpr int shared_rows = lesser(rows, 2 * Value::reach);
-    constexpr int row_bytes = static_cast<int>(sizeof(Cells)) * Plan::lanes * Plan::bands;
+    constexpr int row_bytes = static_cast<int>(sizeof(Cells)) * Plan::lanes * (Plan::bands + 2 * guests);
     const int slot = static_cast<int>((turn_ + (Value::slots - turns_ago)) % Value::slots);
     const int place = row < Value::reach ? row : row - (rows - shared_rows);
-    const int varying = (of_band * Plan::lanes + TileMemory<Plan>::lane()) * static_cast<int>(sizeof(Cells)) +
-                        slot * shared_rows * row_bytes;
+    const int varying =
+        ((of_band + guests) * Plan::lanes + TileMemory<Plan>::lane()) * static_cast<int>(sizeof(Cells)) +
+        slot * shared_rows * row_bytes;
     return *reinterpret_cast<Cells*>(shared_memory + varying + (Value::shared_at + place * row_bytes));
   }
 
@@ -181,6 +209,7 @@ class BlockedTile {
   /// each.
   int z_;
   Loader loader_;
+  ClusterLink<Plan> link_;
   unsigned turn_ = 0;
   Cells planes_[Plan::planes][rows] = {};
 };
@@ -193,13 +222,13 @@ struct BlockedChunk {
   const ArraysOf<Plan>& arrays;
 
   HC_INLINE void run() const {
-    const Geometry& g = geometry;
-    const auto [x, y, number] = TileNumber::of_block(g);
-    const bool is_inner = x >= g.inner_lo.x && x < g.inner_hi.x && y >= g.inner_lo.y && y < g.inner_hi.y &&
-                          number >= g.inner_lo.z && number < g.inner_hi.z;
-    const int begin = narrow(g.first_plane(number));
-    const int end = narrow(g.first_plane(number + 1));
-    if (begin >= end || is_inner != g.only_inner) return;
+    await_last_kernel();
+    const auto [begin, end] = planes_of_block<Plan::cluster>(geometry);
+    if (begin >= end) return;
+    if constexpr (Plan::cluster > 1) {
+      ClusterLink<Plan>::open_mailboxes();
+      if (!TileMemory<Plan>::of_block(geometry, arrays, {begin, end}).is_needed()) return;
+    }
     if constexpr (Plan::has_ends) {
       constexpr int margin = greater(Plan::below_z, Plan::above_z) + 1;
       const int clear_begin = clamped(margin, begin, end);

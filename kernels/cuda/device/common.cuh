@@ -10,6 +10,9 @@ constexpr unsigned whole_warp = 0xFFFFFFFFU;
 
 extern __shared__ __align__(16) char shared_memory[];
 
+/// A cell of a mask.
+using Byte = unsigned char;
+
 /// The most that one instruction moves.
 struct alignas(16) WideWord {
   Bits halves[2];
@@ -69,19 +72,18 @@ struct Line {
   }
 };
 
-template <class T>
-HC_INLINE constexpr T lesser(T a, T b) {
-  return a < b ? a : b;
+/// The next kernel's blocks may take up free room from now on, and get ready.
+HC_INLINE void admit_next_kernel() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
 }
 
-template <class T>
-HC_INLINE constexpr T greater(T a, T b) {
-  return a > b ? a : b;
-}
-
-template <class T>
-HC_INLINE constexpr T clamped(T value, T lo, T hi) {
-  return lesser(greater(value, lo), hi);
+/// A kernel that does this before it touches an array may be launched while the last one ends.
+HC_INLINE void await_last_kernel() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
 }
 
 }  // namespace halocline::cuda

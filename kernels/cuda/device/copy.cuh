@@ -7,7 +7,7 @@
 namespace halocline::cuda {
 
 /// The host keeps a job under 2^31 words, since 64-bit division is slow.
-template <class Word>
+template <class Word, class Copied = Word>
 HC_INLINE void copy_words(const CopyJob& job) {
   constexpr int each = CopyBatch::words_per_thread;
   const auto width = static_cast<unsigned>(job.size.x);
@@ -27,7 +27,9 @@ HC_INLINE void copy_words(const CopyJob& job) {
   HC_UNROLL
   for (int k = 0; k < each; ++k) {
     const unsigned word = first + k * CopyBatch::threads;
-    if (word < all) static_cast<Word*>(job.to)[place(word, job.to_row_pitch, job.to_plane_pitch)] = words[k];
+    if (word < all)
+      static_cast<Copied*>(job.to)[place(word, job.to_row_pitch, job.to_plane_pitch)] =
+          static_cast<Copied>(words[k]);
   }
 }
 
@@ -35,12 +37,16 @@ HC_INLINE void copy_boxes(const CopyBatch& batch) {
   int number = 0;
   while (number + 1 < batch.count && batch.jobs[number + 1].first_block <= blockIdx.x) ++number;
   const CopyJob& job = batch.jobs[number];
-  if (job.word_bytes == sizeof(WideWord)) {
+  if (job.from_word_bytes > job.to_word_bytes) {
+    job.from_word_bytes == sizeof(float) ? copy_words<float, Byte>(job) : copy_words<double, Byte>(job);
+  } else if (job.from_word_bytes < job.to_word_bytes) {
+    job.to_word_bytes == sizeof(float) ? copy_words<Byte, float>(job) : copy_words<Byte, double>(job);
+  } else if (job.to_word_bytes == sizeof(WideWord)) {
     copy_words<WideWord>(job);
-  } else if (job.word_bytes == sizeof(Bits)) {
+  } else if (job.to_word_bytes == sizeof(Bits)) {
     copy_words<Bits>(job);
   } else {
-    copy_words<unsigned>(job);
+    job.to_word_bytes == 1 ? copy_words<Byte>(job) : copy_words<unsigned>(job);
   }
 }
 

@@ -19,12 +19,19 @@ struct PartArray {
   const Part* part;
 };
 
-/// The array of this number. `Place` is that of its part, or -1.
+template <class Real>
+struct MaskArray {
+  const Byte* values;
+};
+
+/// The array of this number. `Place` is that of its part, or else `whole_array` or `mask_array`.
 template <class Real, int Place, class Arrays>
 HC_INLINE auto array_at(const Arrays& arrays, int number) {
   const auto* values = static_cast<const Real*>(arrays.at[number]);
   if constexpr (Place >= 0) {
     return PartArray<Real>{values, &arrays.parts[Place]};
+  } else if constexpr (Place == mask_array) {
+    return MaskArray<Real>{static_cast<const Byte*>(arrays.at[number])};
   } else {
     return values;
   }
@@ -34,6 +41,11 @@ HC_INLINE auto array_at(const Arrays& arrays, int number) {
 template <class Real>
 HC_INLINE Real value_at(const Geometry& geometry, const Real* array, Index x, Index y, Index z) {
   return array[position(geometry, x, y, z)];
+}
+
+template <class Real>
+HC_INLINE Real value_at(const Geometry& geometry, MaskArray<Real> array, Index x, Index y, Index z) {
+  return array.values[position(geometry, x, y, z)];
 }
 
 template <class Real>

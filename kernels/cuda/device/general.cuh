@@ -10,8 +10,9 @@
 namespace halocline::cuda {
 
 /// An array that the stage reads. `SharedAt` is its first byte in shared memory, or -1 if it is read
-/// directly, as one with a region always is. `PartAt` is then its place among the parts.
-template <int Array, class FieldRules, int ReachX, int ReachY, int ReachZ, int SharedAt, int PartAt = -1>
+/// directly, as a mask or one with a region always is. `PartAt` is for `array_at`.
+template <int Array, class FieldRules, int ReachX, int ReachY, int ReachZ, int SharedAt,
+          int PartAt = whole_array>
 struct Input {
   using Rules = FieldRules;
   static constexpr int array = Array;
@@ -141,7 +142,7 @@ class GeneralBlock {
       if (NearFace && (dx != 0 || dy != 0 || dz != 0)) {
         return anywhere<In>(site(cell).x + dx, site(cell).y + dy, site(cell).z + dz, time);
       }
-      if constexpr (In::part >= 0) {
+      if constexpr (In::part != whole_array) {
         return value_at(geometry_, array_at<Real, In::part>(arrays_, In::array), site(cell).x + dx,
                         site(cell).y + dy, site(cell).z + dz);
       }
@@ -150,7 +151,7 @@ class GeneralBlock {
   }
 
   [[nodiscard]] HC_INLINE Site<Index> site(int cell) const {
-    return {corner_.x + column(cell), corner_.y + line(cell), corner_.z + plane_, geometry_.step,
+    return {corner_.x + column(cell), corner_.y + line(cell), corner_.z + plane_, geometry_.step(),
             geometry_.scalars};
   }
 
@@ -201,7 +202,7 @@ class GeneralBlock {
   template <class In>
   [[nodiscard]] HC_INLINE Real anywhere(Index x, Index y, Index z, double time) const {
     return read_anywhere<Space, typename In::Rules>(geometry_, array_at<Real, In::part>(arrays_, In::array),
-                                                    x, y, z, geometry_.step + time);
+                                                    x, y, z, geometry_.step() + time);
   }
 
   template <class In>

@@ -17,24 +17,26 @@ class ListedCell {
       : geometry_(geometry), arrays_(arrays) {}
 
   HC_INLINE void run() {
-    if (number() >= geometry_.listed.count) return;
+    if (number() >= geometry_.listed.samples.cells) return;
     const Triple cell = geometry_.listed.cells[number()];
     cell_ = Plan::upright ? Triple{cell.x, cell.z, cell.y} : cell;
     Plan::cell(*this);
   }
 
   [[nodiscard]] HC_INLINE Site<Index> site() const {
-    return {cell_.x, cell_.y, cell_.z, geometry_.step, geometry_.scalars};
+    return {cell_.x, cell_.y, cell_.z, geometry_.step(), geometry_.scalars};
   }
 
   /// `time` is that of the array's values.
   template <class Rules, int PartAt>
   [[nodiscard]] HC_INLINE Real read(int array, int dx, int dy, int dz, double time) const {
     return read_anywhere<Space, Rules>(geometry_, array_at<Real, PartAt>(arrays_, array), cell_.x + dx,
-                                       cell_.y + dy, cell_.z + dz, geometry_.step + time);
+                                       cell_.y + dy, cell_.z + dz, geometry_.step() + time);
   }
 
-  [[nodiscard]] HC_INLINE double& sample() const { return geometry_.listed.samples[number()]; }
+  [[nodiscard]] HC_INLINE double& sample() const {
+    return geometry_.listed.samples.of(geometry_.step())[number()];
+  }
 
   /// A list has each cell once, so this needs no atomics.
   HC_INLINE void inject() const {

@@ -47,7 +47,9 @@ class PatchLoader {
     Plan::each_input([&](auto input) {
       HC_UNROLL
       for (int row = 0; row < rows; ++row)
-        take(input, row, Cells{{queued(input, slot, row, memory_.place_of(Memory::lane()))}});
+        take(input, row,
+             Cells{{memory_.template fetched<decltype(input)>(
+                 queued(input, slot, row, memory_.place_of(Memory::lane())), Memory::lane())}});
     });
     __syncwarp();
     fetch(z + Plan::prefetch, slot);
@@ -88,10 +90,9 @@ class PatchLoader {
                                           : fetched_.own_cells != 0 && memory_.own_z.has(z - In::lag);
       HC_UNROLL
       for (int row = 0; row < rows; ++row) {
-        start_copy(
-            &queued(input, slot, row, Memory::lane()),
-            memory_.template piece<In::array>(z - In::lag, offsets_[row] + (fetched_.offset - own_.offset)),
-            is_needed && (In::has_halo || owns(row)));
+        memory_.template fetch<In, Plan::prefetch>(queued(input, slot, row, Memory::lane()), z - In::lag,
+                                                   offsets_[row] + (fetched_.offset - own_.offset),
+                                                   is_needed && (In::has_halo || owns(row)));
       }
     });
     end_copies();
@@ -147,7 +148,10 @@ class StripLoader {
                           : slot_of<In>(turn - segment() * Plan::segment_lag) - segment() * slots;
       Cells pack;
       HC_UNROLL
-      for (int k = 0; k < Cells::pieces; ++k) pack.piece[k] = at(own_at_[k] + byte_of(In::queue_at + row, 0));
+      for (int k = 0; k < Cells::pieces; ++k) {
+        pack.piece[k] = memory_.template fetched<In>(at(own_at_[k] + byte_of(In::queue_at + row, 0)),
+                                                     Memory::lane() * Cells::pieces + k);
+      }
       take(input, 0, pack);
     });
     store<Whole>(z - 1, turn - 1);
@@ -193,9 +197,9 @@ class StripLoader {
       using In = decltype(input);
       HC_UNROLL
       for (int k = 0; k < moves; ++k) {
-        start_copy(&at(byte_of(0, moved(k)) + byte_of(In::queue_at + slot_of<In>(turn), 0)),
-                   memory_.template piece<In::array>(z - In::lag, columns_[k].offset),
-                   columns_[k].is_stored && memory_.needed_z.has(z - In::lag));
+        memory_.template fetch<In, In::is_handed_on ? slots : slots + trailing>(
+            at(byte_of(0, moved(k)) + byte_of(In::queue_at + slot_of<In>(turn), 0)), z - In::lag,
+            columns_[k].offset, columns_[k].is_stored && memory_.needed_z.has(z - In::lag));
       }
     });
     end_copies();

@@ -84,17 +84,16 @@ Assessment assess(const DesignContext& context, const BlockedPlan& plan) {
       1, resident_blocks(limits, cuda::warp_size * plan.shape.warps, result.registers, plan.shared_bytes));
 
   const Offset subdomain = upright(context.setting.subdomain, plan.pipeline->dims);
-  const Offset count{ceil_div(subdomain[0], plan.own[0]), ceil_div(subdomain[1], plan.own[1]), subdomain[2]};
-  const Index resident = Index{limits.multiprocessors} * result.blocks;
-  const Index chunk = best_chunk(count, resident, plan.extra_turns(), Chunking::Tapered);
-  Index blocks = count[0] * count[1] * ceil_div(count[2], chunk);
-  if (blocks < few_waves * resident) blocks = round_up(blocks, limits.multiprocessors);
+  // Counted by blocks, since those of a cluster that lie beyond the box end at once.
+  const Offset own_of_block{plan.own[0], ceil_div(plan.own[1], plan.cluster()), 1};
+  const auto [count, chunk, blocks] =
+      cover_with_tiles(limits, subdomain, own_of_block, result.blocks, plan.extra_turns());
   constexpr Index turns_to_start = 6;
   const auto turns = static_cast<double>(chunk + plan.extra_turns() +
                                          (plan.shape.scheme == Scheme::Flat ? 0 : turns_to_start));
-  const double overlap = static_cast<double>(blocks) * turns * volume(plan.whole()) / volume(subdomain);
+  const double overlap =
+      static_cast<double>(blocks) * turns * volume(plan.whole()) / plan.cluster() / volume(subdomain);
 
-  constexpr double cache_bytes = 3e7;
   const double fetched = static_cast<double>(pass.inputs.size()) * turns / static_cast<double>(chunk);
   const auto stored = static_cast<double>(pass.outputs.size());
   // The compiler starts the work of many stages early, unless barriers part them, and may then spill.
@@ -106,10 +105,11 @@ Assessment assess(const DesignContext& context, const BlockedPlan& plan) {
   all.rows = (fetched + stored) / static_cast<double>(plan.own[0]);
   all.spills = result.registers + early > most_registers ? 1 : 0;
   all.has_ends = plan.ends ? 1 : 0;
-  all.fits_in_cache =
-      volume(subdomain) * cell_bytes * static_cast<double>(pass.arrays()) < cache_bytes ? 1 : 0;
+  all.clustered = plan.cluster() > 1 ? 1 : 0;
+  all.fits_in_cache = context.fits_in_cache(pass) ? 1 : 0;
   all.warp_pipeline = plan.pipeline->segments > 1 ? 1 : 0;
   all.divides = plan.bands() > 1 && work.divides ? 1 : 0;
+  all.many_arrays = std::max(0.0, std::log2(static_cast<double>(pass.arrays()) / 4));
   result.cost = context.cost(all);
   return result;
 }

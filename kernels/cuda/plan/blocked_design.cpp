@@ -21,7 +21,9 @@ bool suits_blocking(const DesignContext& context, const Pass& pass) {
   const Grid& grid = context.program.grid;
   const Offset stored =
       upright(context.setting.subdomain + pass.halo().reach() + pass.halo().reach(), grid.dims);
-  if (grid.dims == 1 || pass.reduces() || pass.inputs.empty() || pass.tasks.size() > most_tasks) return false;
+  if (grid.dims == 1 || pass.reduces() || pass.inputs.empty() || !pass.lists().empty() ||
+      pass.tasks.size() > most_tasks)
+    return false;
   if (std::ranges::max(grid.domain.size) > Index{1} << 30U ||
       volume({stored[0] + 1024, stored[1] + (grid.dims == 3 ? 1024 : 0),
               bytes_of(context.program.precision)}) > 0x1p31) {
@@ -57,6 +59,16 @@ std::vector<TileShape> usual_shapes(const Pass& pass, Scheme scheme, bool has_st
         shapes.push_back({scheme, cells, rows, across, warps, ahead, ahead});
     }
   }
+  // Its rings have three slots. Larger clusters leave multiprocessors idle.
+  if (scheme == Scheme::Planes)
+    shapes.push_back({.scheme = scheme,
+                      .cells = vector,
+                      .rows = 4,
+                      .lanes = lanes,
+                      .warps = 8,
+                      .prefetch = 3,
+                      .unroll = 3,
+                      .cluster = 2});
   return shapes;
 }
 
@@ -67,8 +79,9 @@ std::set<TileShape> shapes_for(const Program& program, const Pass& pass, Scheme 
   const bool has_strips = program.grid.dims == 2 && scheme != Scheme::Flat;
   std::set<TileShape> shapes;
   for (TileShape shape : usual_shapes(pass, scheme, has_strips, vector)) {
-    for (const auto member : {&TileShape::cells, &TileShape::rows, &TileShape::lanes, &TileShape::warps,
-                              &TileShape::prefetch, &TileShape::unroll, &TileShape::blocks}) {
+    for (const auto member :
+         {&TileShape::cells, &TileShape::rows, &TileShape::lanes, &TileShape::warps, &TileShape::prefetch,
+          &TileShape::unroll, &TileShape::blocks, &TileShape::cluster}) {
       if (wanted.*member != 0) shape.*member = wanted.*member;
     }
     shape.cells = std::min(shape.cells, has_strips ? 4 * vector : vector);
@@ -160,6 +173,7 @@ std::string summary_of(const BlockedPlan& plan) {
   std::string text = plan.pipeline->dims == 2 ? fmt::format("strips of {} cells", whole[0])
                                               : fmt::format("tiles of {} x {} cells", whole[0], whole[1]);
   if (plan.pipeline->segments > 1) text += fmt::format(" in a pipeline of {} warps", plan.pipeline->segments);
+  if (plan.cluster() > 1) text += fmt::format(" in clusters of {} blocks", plan.cluster());
   return "blocked kernel, " + text + (plan.shape.scheme == Scheme::Partials ? ", partial results" : "");
 }
 
@@ -176,9 +190,11 @@ std::optional<KernelDesign> design_blocked(DesignContext& context, const Pass& p
                                                  upright(plan.own - plan.period + Offset{1, 1, 1}, dims)),
                                    .summary = summary_of(plan),
                                    .tile = to_text(TileRequest{.shape = plan.shape}),
-                                   .takes_portions = true},
+                                   .takes_portions = true,
+                                   .shuns_in_place = !context.fits_in_cache(pass)},
                       .threads = cuda::warp_size * plan.shape.warps,
                       .least_blocks = plan.shape.blocks,
+                      .cluster = plan.cluster(),
                       .shared_bytes = plan.shared_bytes,
                       .is_flat = plan.shape.scheme == Scheme::Flat,
                       .tile = plan.own,
@@ -186,6 +202,14 @@ std::optional<KernelDesign> design_blocked(DesignContext& context, const Pass& p
                       .extra_turns = plan.extra_turns(),
                       .chunking = Chunking::Tapered,
                       .plan = plan};
+}
+
+KernelDesign design_without_cluster(DesignContext& context, const Pass& pass, const KernelDesign& spilling) {
+  context.shuns_clusters = true;
+  KernelDesign design = design_blocked(context, pass).value_or(spilling);
+  context.shuns_clusters = false;
+  design.estimate.reason = spilling.estimate.reason;
+  return design;
 }
 
 std::vector<TileShape> blocked_shapes(DesignContext& context, const Pass& pass) {

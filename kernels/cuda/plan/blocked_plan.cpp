@@ -99,13 +99,17 @@ int place_queues(BlockedPlan& plan) {
   return rows;
 }
 
-/// The queues come first in shared memory, and then each value's ring.
-void place_values(const DesignContext& context, BlockedPlan& plan) {
+/// The queues come first in shared memory, then each value's ring, and then a cluster's mailboxes. Returns
+/// whether every row that is shared can wait a turn, and goes no further than the next band.
+bool place_values(const DesignContext& context, BlockedPlan& plan) {
   const Pass& pass = plan.pipeline->pass;
   const TileShape& shape = plan.shape;
-  const Index row_bytes = bytes_of(context.program.precision) * shape.cells * shape.lanes * plan.bands();
+  const Index band_bytes = bytes_of(context.program.precision) * shape.cells * shape.lanes;
+  // Another block may be a turn ahead, and a ring has room for its band at each end.
+  const int guests = plan.cluster() > 1 ? 1 : 0;
+  bool can_post = true;
   plan.held = IdVector<ValueId, HeldValue>(pass.values.size());
-  plan.shared_bytes = row_bytes * place_queues(plan);
+  plan.shared_bytes = band_bytes * plan.bands() * place_queues(plan);
   IdVector<ValueId, std::set<int>> ages(pass.values.size());
   for (const Task& task : pass.tasks) {
     for (int input = 0; input < std::ssize(task.reads); ++input) {
@@ -119,12 +123,26 @@ void place_values(const DesignContext& context, BlockedPlan& plan) {
     if (!ages[value].empty()) {
       // A turn before it is read, so that the turn's last barrier serves.
       held.shared_age = std::max(*ages[value].begin() - 1, 0);
-      held.slots = *ages[value].rbegin() - held.shared_age + 1;
+      held.slots = *ages[value].rbegin() - held.shared_age + 1 + guests;
       held.reach = static_cast<int>(upright(pass.values[value].read.reach(), plan.pipeline->dims)[1]);
       held.shared_at = plan.shared_bytes;
-      plan.shared_bytes += row_bytes * held.slots * std::min(shape.rows, 2 * held.reach);
+      plan.shared_bytes +=
+          band_bytes * (plan.bands() + 2 * guests) * held.slots * std::min(shape.rows, 2 * held.reach);
+      plan.mail_bytes += band_bytes * held.reach;
+      can_post = can_post && *ages[value].begin() > 0 && held.reach <= shape.rows;
     }
   }
+  constexpr Index mailboxes_bytes = 32;
+  plan.mailboxes_at = std::exchange(plan.shared_bytes, plan.shared_bytes + guests * mailboxes_bytes);
+  return can_post && plan.mail_bytes > 0;
+}
+
+/// Clusters came with Hopper. The two ends of a block must be whole warps of their own.
+bool suits_a_cluster(const DesignContext& context, const BlockedPlan& plan) {
+  const TileShape& shape = plan.shape;
+  return context.setting.limits.architecture >= 90 && !context.shuns_clusters &&
+         shape.scheme == Scheme::Planes && plan.bands() > 1 && shape.lanes == cuda::warp_size &&
+         shape.cells * bytes_of(context.program.precision) >= 8;
 }
 
 }  // namespace
@@ -150,16 +168,9 @@ std::optional<BlockedPlan> lay_out_tile(const DesignContext& context,
   plan.own = plan.whole() - Offset{plan.halo.width()[0], plan.halo.width()[1], 0};
   if (plan.own[0] <= 0 || plan.own[1] <= 0) return std::nullopt;
   plan.period = {std::gcd<Index>(plan.own[0], shape.cells), std::gcd<Index>(plan.own[1], shape.rows), 1};
-  place_values(context, plan);
+  const bool can_post = place_values(context, plan);
+  if (plan.cluster() > 1 && !(can_post && suits_a_cluster(context, plan))) return std::nullopt;
   return plan;
-}
-
-std::set<Tap> patch_reads(const std::vector<Tap>& taps, const TileShape& shape) {
-  std::set<Tap> reads;
-  for (const Box& cell : tiles({{}, {shape.cells, shape.rows, 1}}, {1, 1, 1})) {
-    for (const Tap& tap : taps) reads.insert({tap.input, tap.offset + cell.lo});
-  }
-  return reads;
 }
 
 std::set<int> shared_ages(const DesignContext& context, const Pipeline& pipeline, const Task& task,

@@ -6,9 +6,6 @@
 
 namespace halocline {
 
-/// The most that CUDA gives one thread.
-inline constexpr int most_registers = 255;
-
 /// Where the skeleton keeps a value. `Held` in kernels/cuda/device/blocked.cuh explains the members.
 struct HeldValue {
   int first = 0;
@@ -59,38 +56,30 @@ struct BlockedPlan {
   IdVector<ValueId, HeldValue> held;
   int planes = 0;
   Index shared_bytes = 0;
+  /// In a cluster: where in shared memory its mailboxes lie, and what a block posts to another on a turn.
+  Index mailboxes_at = 0;
+  Index mail_bytes = 0;
   /// For the planes near the faces along z, if this plan cannot meet them.
   std::shared_ptr<const BlockedPlan> ends;
 
   /// In 2-D, a shape's warps are the segments of the warp pipeline.
   [[nodiscard]] int bands() const { return shape.warps * cuda::warp_size / shape.lanes / pipeline->segments; }
+  [[nodiscard]] int cluster() const { return std::max(shape.cluster, 1); }
   [[nodiscard]] Offset whole() const {
-    return {Index{shape.lanes} * shape.cells, Index{bands()} * shape.rows, 1};
+    return {Index{shape.lanes} * shape.cells, Index{bands()} * shape.rows * cluster(), 1};
   }
   [[nodiscard]] Index extra_turns() const { return halo.below[2] + pipeline->longest_lag(); }
-};
-
-/// What a plan is expected to need.
-struct Assessment {
-  int registers = 0;
-  /// How many blocks run on a multiprocessor at once.
-  int blocks = 1;
-  Terms work;
-  double cost = 0;
 };
 
 /// Nothing if the skeleton cannot run the pass that way.
 std::shared_ptr<const Pipeline> make_pipeline(DesignContext& context, const Pass& pass, Scheme scheme,
                                               int segments);
 
-/// Nothing if the halo leaves no cell of the tile to store.
+/// Nothing if the halo leaves no cell of the tile to store, or if its cluster cannot work.
 std::optional<BlockedPlan> lay_out_tile(const DesignContext& context,
                                         std::shared_ptr<const Pipeline> pipeline, const TileShape& shape);
 
 Assessment assess(const DesignContext& context, const BlockedPlan& plan);
-
-/// The cells that a thread's whole patch reads, counted from its first cell.
-std::set<Tap> patch_reads(const std::vector<Tap>& taps, const TileShape& shape);
 
 /// The ages at which a task reads an input from other warps; empty if it never does.
 std::set<int> shared_ages(const DesignContext& context, const Pipeline& pipeline, const Task& task,

@@ -10,6 +10,20 @@ double DesignContext::instructions(const Stage& stage) const {
   return stage.cost / (program.precision == Precision::F64 ? setting.limits.f64_rate : 1);
 }
 
+bool DesignContext::fits_in_cache(const Pass& pass) const {
+  constexpr double cache_bytes = 3e7;
+  return volume(setting.subdomain) * static_cast<double>(bytes_of(program.precision) * pass.arrays()) <
+         cache_bytes;
+}
+
+std::set<Tap> patch_reads(const std::vector<Tap>& taps, const TileShape& shape) {
+  std::set<Tap> reads;
+  for (const Box& cell : tiles({{}, {shape.cells, shape.rows, 1}}, {1, 1, 1})) {
+    for (const Tap& tap : taps) reads.insert({tap.input, tap.offset + cell.lo});
+  }
+  return reads;
+}
+
 int resident_blocks(const GpuLimits& limits, int threads, int registers, Index shared_bytes) {
   // Each of four schedulers has a quarter of the registers, and the driver keeps some shared memory a block.
   constexpr Index schedulers = 4;
@@ -37,6 +51,15 @@ Index best_chunk(Offset count, Index resident, Index extra_turns, Chunking chunk
         std::min(best, {ceil_div(chunks * count[0] * count[1], resident) * (planes + extra_turns), planes});
   }
   return best.second;
+}
+
+Cover cover_with_tiles(const GpuLimits& limits, Offset subdomain, Offset own, int together,
+                       Index extra_turns) {
+  const Offset count{ceil_div(subdomain[0], own[0]), ceil_div(subdomain[1], own[1]), subdomain[2]};
+  const Index resident = Index{limits.multiprocessors} * together;
+  const Index chunk = best_chunk(count, resident, extra_turns, Chunking::Tapered);
+  const Index blocks = count[0] * count[1] * ceil_div(count[2], chunk);
+  return {count, chunk, blocks < few_waves * resident ? round_up(blocks, limits.multiprocessors) : blocks};
 }
 
 }  // namespace halocline

@@ -20,7 +20,8 @@ GeneralPlan plan_with(const DesignContext& context, const Stage& stage, int cell
   for (const StageInput& input : stage.inputs) {
     const Offset reach = upright(input.extent.reach(), dims);
     const Index bytes = window_bytes(plan.tile, reach, context.program.precision);
-    const bool shared = wants_sharing(input) && !context.program.versions[input.version].region &&
+    const Version& version = context.program.versions[input.version];
+    const bool shared = wants_sharing(input) && !version.region && !version.storage.is_mask &&
                         plan.shared_bytes + bytes <= budget;
     plan.shared_at.push_back(shared ? plan.shared_bytes : -1);
     plan.shared_bytes += shared ? bytes : 0;

@@ -1,6 +1,51 @@
 #include "kernels/cuda/plan/kernel_design.hpp"
 
+#include <fmt/format.h>
+
 namespace halocline {
+namespace {
+
+std::optional<KernelDesign> because(std::optional<KernelDesign> design, std::string reason) {
+  if (design) design->estimate.reason = std::move(reason);
+  return design;
+}
+
+/// Weighs the skeletons against each other, and remembers how the losers fared.
+class Contest {
+ public:
+  void enter(std::string_view name, std::optional<KernelDesign> design,
+             std::string_view if_absent = "does not fit") {
+    entries_.push_back({name, design ? design->estimate.cost : infinity(), if_absent});
+    if (!design || design->estimate.cost > least_cost()) return;
+    best_ = std::move(design);
+    winner_ = name;
+  }
+
+  [[nodiscard]] double least_cost() const { return best_ ? best_->estimate.cost : infinity(); }
+
+  [[nodiscard]] std::optional<KernelDesign> winner() const {
+    Names losers;
+    for (const auto& [name, cost, if_absent] : entries_) {
+      if (name == winner_) continue;
+      losers.push_back(cost == infinity() ? fmt::format("the {} kernel {}", name, if_absent)
+                                          : fmt::format("the {} kernel would take {:.2f} times as long", name,
+                                                        cost / least_cost()));
+    }
+    return because(best_, joined(losers, "; "));
+  }
+
+ private:
+  struct Entry {
+    std::string_view name;
+    double cost;
+    std::string_view if_absent;
+  };
+  std::vector<Entry> entries_;
+  std::optional<KernelDesign> best_;
+  std::string_view winner_;
+};
+
+}  // namespace
 
 std::vector<int> arrays_with_regions(const Pass& pass) {
   std::vector<int> arrays;
@@ -11,14 +56,35 @@ std::vector<int> arrays_with_regions(const Pass& pass) {
   return arrays;
 }
 
+std::vector<ValueId> inputs_with_alike_planes(const Pass& pass) {
+  std::vector<ValueId> inputs;
+  for (const ValueId input : pass.inputs) {
+    if (pass.values[input].storage.alike && inputs.size() < cuda::most_alike) inputs.push_back(input);
+  }
+  return inputs;
+}
+
 std::optional<KernelDesign> design_kernel(DesignContext& context, const Pass& pass) {
   if (pass.first_stage().is_sparse()) return KernelDesign{.threads = cuda::block_threads};
-  if (pass.has_regions()) return design_general(context, pass);
-  std::optional<KernelDesign> best = design_blocked(context, pass);
-  if (best && context.setting.request.shape.cells != 0) return best;
-  std::optional<KernelDesign> other = design_sums(context, pass);
-  if (!other && pass.tasks.size() == 1) other = design_general(context, pass);
-  return other && (!best || other->estimate.cost <= best->estimate.cost) ? other : best;
+  if (pass.has_regions())
+    return because(design_general(context, pass), "no other kernel takes a part of the grid");
+  if (!pass.lists().empty())
+    return because(design_staged(context, pass), "no other kernel holds sources and probes");
+  const TileShape& wanted = context.setting.request.shape;
+  auto first = is_staged(wanted.scheme) ? design_staged(context, pass) : design_blocked(context, pass);
+  if (first && (wanted.cells != 0 || is_staged(wanted.scheme)))
+    return because(first, "it was asked for, or tuned");
+  Contest contest;
+  contest.enter(is_staged(wanted.scheme) ? "staged" : "time-blocked", std::move(first));
+  if (std::optional<KernelDesign> sums = design_sums(context, pass)) {
+    contest.enter("weighted-sum", std::move(sums));
+    return contest.winner();
+  }
+  if (pass.tasks.size() == 1) contest.enter("general", design_general(context, pass));
+  if (wanted == TileShape{})
+    contest.enter("staged", design_staged(context, pass, contest.least_cost()),
+                  "has no tile that is quicker");
+  return contest.winner();
 }
 
 }  // namespace halocline

@@ -4,6 +4,7 @@
 
 #include "kernels/cuda/plan/blocked_plan.hpp"
 #include "kernels/cuda/plan/general_plan.hpp"
+#include "kernels/cuda/plan/staged_plan.hpp"
 
 namespace halocline {
 
@@ -15,6 +16,8 @@ struct KernelDesign {
   Estimate estimate;
   int threads = 0;
   int least_blocks = 1;
+  /// The blocks that share a tile.
+  int cluster = 1;
   Index shared_bytes = 0;
   /// It takes a 2-D grid as one plane, and not upright.
   bool is_flat = false;
@@ -25,12 +28,16 @@ struct KernelDesign {
   /// The turns that a block spends on a chunk besides one for each plane.
   Index extra_turns = 1;
   Chunking chunking = Chunking::Even;
+  Index longest_chunk = std::numeric_limits<Index>::max();
   /// All else that its code is written from.
-  std::variant<ListedPlan, GeneralPlan, SumPlan, BlockedPlan> plan;
+  std::variant<ListedPlan, GeneralPlan, SumPlan, BlockedPlan, StagedPlan> plan;
 };
 
 /// The pass's arrays that have a region, in rising order.
 std::vector<int> arrays_with_regions(const Pass& pass);
+
+/// As many as `cuda::Arrays` has room for.
+std::vector<ValueId> inputs_with_alike_planes(const Pass& pass);
 
 /// The cheapest of the designs below. Nothing if the pass is too much for one kernel.
 std::optional<KernelDesign> design_kernel(DesignContext& context, const Pass& pass);
@@ -47,7 +54,17 @@ std::optional<KernelDesign> design_sums(const DesignContext& context, const Pass
 
 /// Nothing if the pass does not fit in registers and shared memory.
 std::optional<KernelDesign> design_blocked(DesignContext& context, const Pass& pass);
+KernelDesign design_without_cluster(DesignContext& context, const Pass& pass, const KernelDesign& spilling);
 /// All that fit, the cheapest first.
 std::vector<TileShape> blocked_shapes(DesignContext& context, const Pass& pass);
+
+/// The same for the staged skeleton, of whose many shapes only the best are given. It may also give nothing
+/// if it cannot cost less than `rival`.
+std::optional<KernelDesign> design_staged(DesignContext& context, const Pass& pass,
+                                          double rival = infinity());
+std::vector<TileShape> staged_shapes(DesignContext& context, const Pass& pass);
+/// For a staged design that the compiler gave all the `registers` it could, and that still spilled.
+KernelDesign roomier_design(DesignContext& context, const Pass& pass, const KernelDesign& spilling,
+                            int registers, int spilled_bytes);
 
 }  // namespace halocline

@@ -36,7 +36,9 @@ bool find_ghost(const Program& program, const Pass& pass, SumPlan& found) {
 }
 
 std::optional<SumPlan> find_sums(const Program& program, const Pass& pass) {
-  if (pass.tasks.size() > 2 || pass.inputs.size() != 1 || pass.outputs.size() != 1) return std::nullopt;
+  if (pass.tasks.size() > 2 || pass.inputs.size() != 1 || pass.outputs.size() != 1 ||
+      pass.values[pass.inputs[0]].storage.is_mask)
+    return std::nullopt;
   SumPlan found;
   for (const Task& task : pass.tasks) {
     auto sum = upright_sum(program, *task.stage);

@@ -1,0 +1,60 @@
+#include "solver/output_size.hpp"
+
+#include <fmt/format.h>
+
+namespace halocline {
+namespace {
+
+/// At step 0, at each multiple of `every`, and at the end.
+Index times_in(Index steps, Index every) { return every > 0 ? ceil_div(steps, every) + 1 : 1; }
+
+double series_bytes(const Case& problem) {
+  constexpr double for_a_number_in_text = 22;
+  const Program& program = problem.program;
+  double bytes = 0;
+  for (const Probe& probe : program.probes) {
+    const Index rows = problem.steps / probe.every + 1;
+    bytes += volume({rows, 2 * std::ssize(probe.positions) + 1, bytes_of(Precision::F64)});
+  }
+  if (program.diagnostics.empty()) return bytes;
+  return bytes + for_a_number_in_text * volume({times_in(problem.steps, problem.output.diagnostics_every),
+                                                std::ssize(program.diagnostics) + 1, 1});
+}
+
+}  // namespace
+
+OutputSize output_size(const Case& problem) {
+  const Program& program = problem.program;
+  const OutputOptions& output = problem.output;
+  const double cells = volume(program.grid.domain.size);
+  OutputSize size{
+      .snapshots = program.quantities.empty() ? 0 : times_in(problem.steps, output.snapshot_every),
+      .of_series = series_bytes(problem),
+      .is_compressed = output.compression > 0};
+  size.of_snapshots =
+      cells * volume({size.snapshots, std::ssize(program.quantities), bytes_of(output.precision)});
+  if (!output.has_checkpoints()) return size;
+  constexpr Index at_once = 3;
+  const Index checkpoints =
+      output.checkpoint_every > 0
+          ? std::clamp<Index>(ceil_div(problem.steps, output.checkpoint_every), 1, at_once)
+          : at_once;
+  Index arrays = 0;
+  for (const Field& field : program.fields)
+    arrays += (program.setup.leaves(field.current) ? 1 : 0) + (program.setup.leaves(field.previous) ? 1 : 0);
+  size.of_checkpoints = cells * volume({checkpoints, arrays, bytes_of(program.precision)});
+  return size;
+}
+
+std::string OutputSize::text() const {
+  Names parts;
+  if (snapshots > 0)
+    parts.push_back(fmt::format("{} in {}{}", format_bytes(of_snapshots), counted(snapshots, "snapshot"),
+                                is_compressed ? ", before compression" : ""));
+  if (of_checkpoints > 0) parts.push_back(format_bytes(of_checkpoints) + " in checkpoints");
+  if (of_series > 0) parts.push_back(format_bytes(of_series) + " in probes and diagnostics");
+  if (parts.size() > 1) return fmt::format("{}: {}", format_bytes(total()), joined(parts, "; "));
+  return parts.empty() ? "none" : parts[0];
+}
+
+}  // namespace halocline
