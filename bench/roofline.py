@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Draws docs/roofline.svg from the first table of docs/performance.md. It needs Matplotlib."""
+"""Draws docs/roofline.svg from the table of plain stencils in docs/performance.md. It needs Matplotlib."""
 
 import re
 from pathlib import Path
