@@ -39,7 +39,7 @@ class CpuBackend final : public HostBackend {
       const SweepCode written(program_, graph_, shared_);
       sweeps_ = std::make_unique<Sweeps>(program_, written, build_(written.text));
     }
-    const CpuPass planned{plan_of(pass).pass, *sweeps_, plan_of(pass), program_};
+    const CpuPass planned{*sweeps_, plan_of(pass), program_};
     return [this, planned](const HostLaunch& launch) { run(planned, launch); };
   }
 
@@ -63,7 +63,7 @@ class CpuBackend final : public HostBackend {
     for (ArrayView& array : launch.arrays) array.layout = upright(array.layout, program_.grid.dims);
     const std::vector<Box> parts =
         cut_into_tiles(planned.plan, upright(launch.box, program_.grid.dims), threads_);
-    ThreadAccumulators accumulators(planned.pass.first_stage(), threads_);
+    ThreadAccumulators accumulators(planned.plan.pass.first_stage(), threads_);
     parallel_for(std::ssize(parts), threads_, [&](Index part, int thread) {
       run_tile(planned, launch, parts[part], aligned + thread * each, accumulators.of(thread));
     });

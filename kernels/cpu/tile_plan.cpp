@@ -93,7 +93,9 @@ Offset choose_tile(const CpuTilePlan& plan, Offset subdomain, Offset overlap, co
   return {width, even_part(subdomain[1], std::max<Index>(height, 8)), subdomain[2]};
 }
 
-void lay_out_scratch(CpuTilePlan& plan, const Pass& pass, int dims, Index cell_bytes) {
+void lay_out_scratch(CpuTilePlan& plan, int dims) {
+  const Pass& pass = plan.pass;
+  const Index cell_bytes = plan.cell_bytes;
   Index spares = 0;
   for (const Task& task : pass.tasks) {
     const auto off_plane = std::ranges::count_if(planes_of(*task.stage, dims), [&](const Tap& plane) {
@@ -124,8 +126,8 @@ void lay_out_scratch(CpuTilePlan& plan, const Pass& pass, int dims, Index cell_b
   plan.scratch_bytes = plan.spare_start + (spares + 1) * plan.spare_bytes;
 }
 
-Terms work_for_cell(const CpuTilePlan& plan, const Pass& pass, int dims, Offset tile,
-                    const CpuSetting& setting) {
+Terms work_for_cell(const CpuTilePlan& plan, int dims, Offset tile, const CpuSetting& setting) {
+  const Pass& pass = plan.pass;
   const auto overlap = [&](const Extent& halo) {
     const Extent turned = upright(halo, dims);
     Offset size = plan.domain.with_halo({{}, tile}, turned).size();
@@ -187,10 +189,10 @@ CpuTilePlan plan_cpu_tiles(const Program& program, const Pass& pass, const CpuSe
   form_rings(plan, dims);
   plan.tile = choose_tile(plan, upright(subdomain, dims), upright(pass.halo().width(), dims), setting);
   plan.streams_outputs = volume(subdomain) * static_cast<double>(cell_bytes * pass.arrays()) > 0x1p26;
-  lay_out_scratch(plan, pass, dims, cell_bytes);
+  lay_out_scratch(plan, dims);
   const Offset tile = tile_for(plan, upright(subdomain, dims), threads);
   const auto scratch = static_cast<double>(plan.scratch_bytes);
-  const Terms work = work_for_cell(plan, pass, dims, tile, setting);
+  const Terms work = work_for_cell(plan, dims, tile, setting);
   plan.estimate = {.cost = cpu_costs.nanoseconds(work),
                    .work = work,
                    .rim = widest(pass.halo().reach(), {512, 0, 0}),

@@ -16,7 +16,7 @@ class TileRun {
           std::span<Accumulator> accumulators)
       : program_(pass.program),
         dims_(program_.grid.dims),
-        pass_(pass.pass),
+        pass_(pass.plan.pass),
         plan_(pass.plan),
         launch_(launch),
         scratch_(scratch),

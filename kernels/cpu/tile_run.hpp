@@ -7,7 +7,6 @@
 namespace halocline {
 
 struct CpuPass {
-  const Pass& pass;
   const Sweeps& sweeps;
   const CpuTilePlan& plan;
   const Program& program;

@@ -15,7 +15,7 @@ Sweep sweep_over(const Box& box, const HostLaunch& launch, double time) {
 
 TileValues::TileValues(const CpuPass& pass, const HostLaunch& launch, const Box& tile, std::byte* scratch)
     : dims_(pass.program.grid.dims),
-      pass_(pass.pass),
+      pass_(pass.plan.pass),
       sweeps_(pass.sweeps),
       plan_(pass.plan),
       launch_(launch),

@@ -173,7 +173,7 @@ Machine open_machine(const Communicator& communicator, const SolverOptions& opti
   if (!machine.transport) machine.transport = make_mpi_transport(communicator, *machine.device);
   if (machine.watchdog) machine.watchdog->follow(*machine.transport);
   machine.target.network.is_asynchronous = machine.device->traits().is_asynchronous;
-  if (communicator.size() > 1 || machine.transport->carries_own_halos()) {
+  if (machine.sends_messages()) {
     constexpr double briefly = 0.002;
     const auto starting = machine.watch(Watchdog::Wait::Starting);
     machine.target.network = measure_network(machine, briefly);

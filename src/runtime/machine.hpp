@@ -40,6 +40,10 @@ struct Machine {
   Names warnings;
 
   [[nodiscard]] Gpu* gpu() const { return dynamic_cast<Gpu*>(device.get()); }
+  /// Whether any halo goes through the transport.
+  [[nodiscard]] bool sends_messages() const {
+    return communicator.size() > 1 || transport->carries_own_halos();
+  }
   /// Another `selection`, for a machine that is kept without one.
   [[nodiscard]] std::shared_ptr<void> select() const {
     return gpu_number >= 0 ? select_gpu(gpu_number) : nullptr;

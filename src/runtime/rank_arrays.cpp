@@ -98,8 +98,7 @@ void RankArrays::run_lap(const std::vector<Index>& alike, Index first, Index ste
   }
   PhaseClock& clock = runner_.clock();
   clock.enter_untimed();
-  const bool sends = machine_.communicator.size() > 1 || machine_.transport->carries_own_halos();
-  if (sends && !machine_.transport->can_be_recorded()) {
+  if (machine_.sends_messages() && !machine_.transport->can_be_recorded()) {
     clock.ignore(queue);
     return;
   }

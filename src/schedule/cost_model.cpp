@@ -5,9 +5,11 @@
 namespace halocline {
 namespace {
 
-/// The first two are sums, and the others products.
-std::array<double, 5> totals_by_role(const Terms& prices, const Terms& work) {
-  std::array<double, 5> totals{0, 0, 1, 1, 1};
+/// One for each `TermRole`. The first two are sums, and the others products.
+using RoleTotals = std::array<double, 5>;
+
+RoleTotals totals_by_role(const Terms& prices, const Terms& work) {
+  RoleTotals totals{0, 0, 1, 1, 1};
   for (const auto& [name, role, member] : cost_terms) {
     if (work.*member == 0) continue;
     double& total = totals[static_cast<int>(role)];
@@ -15,6 +17,12 @@ std::array<double, 5> totals_by_role(const Terms& prices, const Terms& work) {
     total = adds ? total + prices.*member * work.*member : total * std::pow(prices.*member, work.*member);
   }
   return totals;
+}
+
+CostModel::Times times_for(const CostModel& model, const RoleTotals& totals) {
+  const auto [instructions, bytes, instruction_factor, traffic_factor, overlap_factor] = totals;
+  return {instructions * instruction_factor / model.instructions_per_nanosecond,
+          bytes * traffic_factor / model.bytes_per_nanosecond};
 }
 
 }  // namespace
@@ -133,15 +141,13 @@ const CostModel cpu_costs{.device = "cpu",
                                      .cache_overflow = 2}};
 
 CostModel::Times CostModel::times(const Terms& work) const {
-  const auto [instructions, bytes, instruction_factor, traffic_factor, overlap_factor] =
-      totals_by_role(prices, work);
-  return {instructions * instruction_factor / instructions_per_nanosecond,
-          bytes * traffic_factor / bytes_per_nanosecond};
+  return times_for(*this, totals_by_role(prices, work));
 }
 
 double CostModel::nanoseconds(const Terms& work) const {
-  const auto [computing, moving] = times(work);
-  const double power = overlap * totals_by_role(prices, work)[static_cast<int>(TermRole::OverlapFactor)];
+  const RoleTotals totals = totals_by_role(prices, work);
+  const auto [computing, moving] = times_for(*this, totals);
+  const double power = overlap * totals[static_cast<int>(TermRole::OverlapFactor)];
   return std::pow(std::pow(computing, power) + std::pow(moving, power), 1 / power);
 }
 

@@ -48,6 +48,11 @@ enum class Cutting : std::uint8_t {
   ByStage
 };
 
+struct DepthChoice {
+  int depth = 1;
+  double cost_per_step = 0;
+};
+
 class Planner {
  public:
   Planner(const Case& problem, const Partition& partition, const Network& network, Estimator& backend,
@@ -66,7 +71,7 @@ class Planner {
         has_parametric_steps_(problem.has_parametric_steps) {}
 
   /// With `most_depth` 0 the fastest; otherwise the deepest that can run, up to that.
-  [[nodiscard]] int choose_depth(int most_depth) const {
+  [[nodiscard]] DepthChoice choose_depth(int most_depth) const {
     constexpr int deepest_unasked = 24;
     constexpr double worthwhile_gain = 0.99;
     int depth = 1;
@@ -82,7 +87,7 @@ class Planner {
       depth = deeper;
       least = cost;
     }
-    return depth;
+    return {depth, least};
   }
 
   /// Nanoseconds for a step; infinite if the back end cannot run it.
@@ -287,12 +292,14 @@ Plan make_plan(const Case& problem, const Partition& partition, Estimator& backe
   if (backend.takes_lists() && can_fuse_steps(program) && sources_fit_a_kernel(program) &&
       (!program.dense_sources.empty() || !probes_for_a_kernel(program).empty()))
     planners.emplace_back(problem, partition, network, backend, Cutting::WithLists);
-  const auto merit = [&](const Planner& planner) {
-    const int depth = planner.choose_depth(most_depth);
-    return std::pair{most_depth > 0 ? -depth : 0, planner.cost_per_step(depth)};
-  };
-  const Planner& planner = *std::ranges::min_element(planners, {}, merit);
-  Plan plan = planner.plan(planner.choose_depth(most_depth));
+  std::vector<DepthChoice> choices;
+  choices.reserve(planners.size());
+  for (const Planner& planner : planners) choices.push_back(planner.choose_depth(most_depth));
+  const auto best = std::ranges::min_element(choices, {}, [&](const DepthChoice& choice) {
+    return std::pair{most_depth > 0 ? -choice.depth : 0, choice.cost_per_step};
+  });
+  const Planner& planner = planners[best - choices.begin()];
+  Plan plan = planner.plan(best->depth);
   while (plan.bytes_per_rank > memory && plan.depth > 1) plan = planner.plan(plan.depth - 1);
   if (plan.bytes_per_rank <= memory) return plan;
   Plan lean = Planner(problem, partition, network, backend, Cutting::ByStage).plan(1);

@@ -138,12 +138,13 @@ std::map<VersionId, VersionId> fixed_coefficients(const Program& program) {
 }
 
 void inline_profiles(Program& program) {
-  if (fixed_coefficients(program).empty() || steps_between_mirrors(program)) return;
+  const std::map<VersionId, VersionId> coefficients = fixed_coefficients(program);
+  if (coefficients.empty() || steps_between_mirrors(program)) return;
   const std::map<VersionId, NodeId> formulas = formulas_of(program);
   Graph& graph = program.graph;
   const std::vector<Stage*> stages = program.stepping_stages();
   std::unordered_map<NodeId, NodeId> replaced;
-  for (const auto& [version, made] : fixed_coefficients(program)) {
+  for (const auto& [version, made] : coefficients) {
     if (!formulas.contains(made)) continue;
     const Variation bits = find_variation(graph, {formulas.at(made)}).at(formulas.at(made));
     // Beyond a face, a formula is not what the boundary rule gives.
@@ -158,9 +159,10 @@ void inline_profiles(Program& program) {
 }
 
 void find_storage(Program& program) {
-  if (fixed_coefficients(program).empty()) return;
+  const std::map<VersionId, VersionId> coefficients = fixed_coefficients(program);
+  if (coefficients.empty()) return;
   const std::map<VersionId, NodeId> formulas = formulas_of(program);
-  for (const auto& [version, made] : fixed_coefficients(program)) {
+  for (const auto& [version, made] : coefficients) {
     const NodeId formula =
         formulas.contains(made) ? formulas.at(made) : program.graph.load(made, program.precision);
     program.versions[version].storage = {fits_a_byte(program, formula), alike_planes(program, formula)};

@@ -5,7 +5,7 @@
 namespace halocline {
 namespace {
 
-Offset only_along(const std::array<bool, max_axes>& axes, Offset offset) {
+Offset only_along(AxisFlags axes, Offset offset) {
   return {axes[0] ? offset[0] : 0, axes[1] ? offset[1] : 0, axes[2] ? offset[2] : 0};
 }
 

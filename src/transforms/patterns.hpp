@@ -20,7 +20,7 @@ struct Pattern {
   Node node;
   std::vector<PatternUse> operands;
   /// The axes along which a shift changes it.
-  std::array<bool, max_axes> varies{};
+  AxisFlags varies{};
   /// It tests for a face, which a shift does not move.
   bool is_pinned = false;
   /// The offsets at which the stage has it lie within this. Offset 0 is in their middle.

@@ -59,8 +59,8 @@ std::string every_kind(unsigned seed, int dims) {
                      axis_names[dims - 1], dims == 3 ? ", z = 9" : "", of_mask);
 }
 
-/// Each seed takes so many of the kernels, in turn.
-void check_kernels(Trials& trials, const std::vector<unsigned>& chosen, int ranks, std::size_t each) {
+/// Each seed takes one of the kernels, in turn.
+void check_kernels(Trials& trials, const std::vector<unsigned>& chosen, int ranks) {
   const std::vector<std::pair<int, std::string>> tiles{
       {3, "planes,cells=4,rows=2,warps=4,chunk=6"},
       {2, "planes,cells=4,warps=1"},
@@ -71,14 +71,12 @@ void check_kernels(Trials& trials, const std::vector<unsigned>& chosen, int rank
       {2, "staged,cells=1,columns=32,warps=2,chunk=8"}};
   for (const unsigned seed : chosen) {
     INFO("seed " << seed);
-    for (std::size_t k = 0; k < each; ++k) {
-      const auto& [dims, tile] = tiles[(seed + k) % tiles.size()];
-      std::string text = every_kind(seed, dims);
-      // Only the staged kernel could hold the probe.
-      text.replace(text.find("every = 4"), 9, "every = 64");
-      trials.set_case(text);
-      trials.check_tile(ranks, {.depth = tile == "general" ? 1 : 2}, tile);
-    }
+    const auto& [dims, tile] = tiles[seed % tiles.size()];
+    std::string text = every_kind(seed, dims);
+    // Only the staged kernel could hold the probe.
+    text.replace(text.find("every = 4"), 9, "every = 64");
+    trials.set_case(text);
+    trials.check_tile(ranks, {.depth = tile == "general" ? 1 : 2}, tile);
   }
 }
 
@@ -141,18 +139,18 @@ TEST_CASE("ranks give the same bits with every kind of coefficient", "[.][ranks]
 
 TEST_CASE("each kernel reads every kind of coefficient on the emulated GPU", "[.][emulated]") {
   Trials trials(emulated_machine);
-  check_kernels(trials, seeds(5, 70), 1, 1);
+  check_kernels(trials, seeds(5, 70), 1);
 }
 
 TEST_CASE("each kernel reads every kind of coefficient on a GPU", "[.][gpu][gpu-coefficients]") {
   Trials trials(real(BackendKind::Cuda));
-  check_kernels(trials, seeds(14, 70), 1, 1);
+  check_kernels(trials, seeds(14, 70), 1);
   check_plans(trials, seeds(2, 20), 1);
 }
 
 TEST_CASE("ranks that share a GPU exchange the halos of masks", "[.][gpu-ranks][gpu-coefficients]") {
   Trials trials(real(BackendKind::Cuda));
-  check_kernels(trials, seeds(7, 28), 4, 1);
+  check_kernels(trials, seeds(7, 28), 4);
 }
 
 }  // namespace halocline::test

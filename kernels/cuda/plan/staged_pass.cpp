@@ -113,12 +113,12 @@ std::shared_ptr<const StagedPass> make_staged_pass(DesignContext& context, const
   const bool mirrors_stay = stays_mirrored(context, pass);
   if (!is_flat && !mirrors_stay && mirrors_own_planes(program, pass) && !write_in_end_rules(context, staged))
     return nullptr;
-  staged.front = plan_wavefront(staged.pass, dims, false);
+  const Wavefront front = plan_wavefront(staged.pass, dims, false);
   staged.made = IdVector<ValueId, StagedPass::Step>(staged.pass.values.size());
   for (const ValueId input : pass.inputs)
-    staged.made[input] = step_for(staged, pass.values[input].halo, staged.front.windows[input].lag);
+    staged.made[input] = step_for(staged, pass.values[input].halo, front.windows[input].lag);
   for (const Task& task : staged.pass.tasks) {
-    staged.tasks.push_back(step_for(staged, task.halo + task.around, staged.front.lag_of(task)));
+    staged.tasks.push_back(step_for(staged, task.halo + task.around, front.lag_of(task)));
     staged.divides.push_back(divides(context.graph, *task.stage));
     for (const ValueId value : task.writes) staged.made[value] = staged.tasks.back();
   }

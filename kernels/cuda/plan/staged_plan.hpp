@@ -28,8 +28,7 @@ struct StagedPass {
   /// The grid's first axes. If the last is not among them, the stages have its boundary rules written in.
   int axes_with_ghosts = max_axes;
   Domain domain;
-  std::array<bool, max_axes> wraps{};
-  Wavefront front;
+  AxisFlags wraps{};
   /// The distinct extents in x and y. The first is the tile alone.
   std::vector<Extent> zones;
 
