@@ -141,6 +141,10 @@ def test_phases_add_up_to_the_run(halocline):
         for name, phase in facts["phases"].items()
         if name not in ("rim", "pack", "wait")
     )
+    assert all(0 <= phase["least"] <= phase["mean"] <= phase["most"] for phase in facts["phases"].values())
+    # A CPU sends from its arrays, and never overlaps.
+    if facts["backend"] == "cpu":
+        assert facts["phases"]["rim"]["most"] == facts["phases"]["pack"]["most"] == 0
     spent = {bound: sum(phase[bound] for phase in facts["phases"].values()) for bound in ("least", "most")}
     assert spent["least"] - 1e-9 <= facts["seconds"]["total"] <= spent["most"] + 1e-9
 

@@ -91,7 +91,7 @@ TEST_CASE("a step is cut into passes where one kernel would run out of registers
                                    "model.equations=d/dt u = laplace(u)", "time.dt=0.01"});
   const auto passes = [](const Case& one) { return plan_for_gpu(one, 1).stepping[0].passes.size(); };
   CHECK(passes(load(heat, {"model.equations=d/dt u = laplace(u)", "time.dt=0.01"})) == 1);
-  CHECK(passes(load(problem.text, {"model.order=8"})) > 1);
+  CHECK(passes(load(problem.text, {"model.order=8"})) == 2);
 }
 
 TEST_CASE("only the halos that are read are exchanged") {
