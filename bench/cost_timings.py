@@ -73,11 +73,16 @@ class Timing:
 
 
 def write_case(name: str, shrink: int, directory: str) -> Path:
-    """A name that is not among `CASES` is that of a file under bench, which cannot shrink."""
-    if name not in CASES:
-        return next(Path(__file__).parent.rglob(name + ".toml"))
+    """A name that is not among `CASES` is that of a file under bench, which cannot shrink.
+
+    With `-walls` after it, mirrors take the place of its periodic edges.
+    """
     path = Path(directory, name + ".toml")
-    path.write_text(CASES[name].text(shrink))
+    if name in CASES:
+        path.write_text(CASES[name].text(shrink))
+    else:
+        text = next(Path(__file__).parent.rglob(name.removesuffix("-walls") + ".toml")).read_text()
+        path.write_text(text.replace('"periodic"', '"reflect"') if name.endswith("-walls") else text)
     return path
 
 

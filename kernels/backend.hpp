@@ -113,12 +113,20 @@ class Backend : public Estimator {
 
 /// `subdomain` is the largest of any rank.
 std::unique_ptr<Backend> make_reference_backend(const Program& program, Offset subdomain, int threads);
+
+/// A core's second-level cache.
+struct CoreCache {
+  /// 0 if that is not known.
+  Index bytes = 0;
+  /// The cache behind it is nearly as quick, so a tile may outgrow this one.
+  bool has_quick_next = false;
+};
+
 /// It is the same on all ranks, so that they make the same plan.
 struct CpuSetting {
   Offset subdomain;
   int threads = 1;
-  /// A core's second-level cache; 0 if that is not known.
-  Index cache_bytes = 0;
+  CoreCache cache;
   TileRequest request;
 };
 

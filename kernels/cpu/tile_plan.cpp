@@ -13,11 +13,13 @@ namespace {
 
 constexpr Index line_bytes = cache_line;
 
-/// Most of a core's own cache, within the range that has paid on any processor. Where stages overlap, tiles
-/// of planes gain more from height than they lose by leaving that cache.
-Index usual_cache_bytes(const Pass& pass, Offset subdomain, const CpuSetting& setting) {
-  const Index own = std::clamp<Index>(setting.cache_bytes * 3 / 4, 512 << 10, 1024 << 10);
-  return subdomain[1] > 1 && pass.tasks.size() > 1 ? 2 * own : own;
+/// What a tile's live planes may take. Where stages overlap, tiles of planes gain from height. Unless the
+/// next cache is quick, the core's own must also have room for the planes that come and go.
+Index usual_cache_bytes(const Pass& pass, Offset subdomain, CoreCache cache) {
+  const bool overlaps = subdomain[1] > 1 && pass.tasks.size() > 1;
+  if (cache.has_quick_next)
+    return std::clamp<Index>(cache.bytes * 3 / 4, 512 << 10, 1024 << 10) * (overlaps ? 2 : 1);
+  return std::clamp<Index>(cache.bytes, 1 << 20, 4 << 20) * (overlaps ? 4 : 3) / 8;
 }
 
 /// The length of the fewest equal parts that are at most `most` long.
@@ -73,12 +75,13 @@ void form_rings(CpuTilePlan& plan, int dims) {
   }
 }
 
-Offset choose_tile(const CpuTilePlan& plan, Offset subdomain, Offset overlap, const CpuSetting& setting) {
+Offset choose_tile(const CpuTilePlan& plan, Offset subdomain, const CpuSetting& setting) {
   const Pass& pass = plan.pass;
+  const Offset overlap = plan.overlap;
   const Index cell_bytes = plan.cell_bytes;
   const TileRequest& request = setting.request;
   const Index cache_bytes =
-      request.cache > 0 ? Index{request.cache} << 10U : usual_cache_bytes(pass, subdomain, setting);
+      request.cache > 0 ? Index{request.cache} << 10U : usual_cache_bytes(pass, subdomain, setting.cache);
   Index planes = 0;
   for (const ValueId value : pass.values.ids())
     planes += plan.rings[value].owner == value ? plan.rings[value].slots : 0;
@@ -88,8 +91,8 @@ Offset choose_tile(const CpuTilePlan& plan, Offset subdomain, Offset overlap, co
       subdomain[0], std::clamp<Index>(cells - overlap[0], std::min<Index>(256, longest_row), longest_row));
   // A tile that would be much overlap does better to grow, within reason, into the next cache.
   const Index rows = cells / (width + overlap[0]);
-  const Index height =
-      std::clamp(request.cache > 0 ? 0 : 4 * overlap[1], rows - overlap[1], 3 * rows - overlap[1]);
+  const bool grows = request.cache == 0 && setting.cache.has_quick_next;
+  const Index height = std::clamp(grows ? 4 * overlap[1] : 0, rows - overlap[1], 3 * rows - overlap[1]);
   return {width, even_part(subdomain[1], std::max<Index>(height, 8)), subdomain[2]};
 }
 
@@ -137,7 +140,7 @@ Terms work_for_cell(const CpuTilePlan& plan, int dims, Offset tile, const CpuSet
     return volume(size) / volume(tile);
   };
   const auto bytes = static_cast<double>(plan.cell_bytes);
-  const double cache_bytes = 1.5 * static_cast<double>(usual_cache_bytes(pass, plan.tile, setting));
+  const double cache_bytes = 1.5 * static_cast<double>(usual_cache_bytes(pass, plan.tile, setting.cache));
   Terms work{.fetched_bytes = bytes * static_cast<double>(pass.inputs.size()),
              .stored_bytes = bytes * static_cast<double>(pass.outputs.size()),
              .cache_overflow = std::log2(std::max(1.0, static_cast<double>(plan.spare_start) / cache_bytes))};
@@ -164,30 +167,49 @@ Terms work_for_cell(const CpuTilePlan& plan, int dims, Offset tile, const CpuSet
   return work;
 }
 
-Offset tile_for(const CpuTilePlan& plan, Offset size, int threads) {
-  Offset tile{even_part(size[0], plan.tile[0]), even_part(size[1], plan.tile[1]), size[2]};
-  const Index across = ceil_div(size[0], tile[0]) * ceil_div(size[1], tile[1]);
-  if (across >= Index{8} * threads) return tile;
-  // A multiple of the threads, unless the pieces would be too small to pay for waking them.
+/// Cuts a tile's length so that a box has a multiple of the threads, unless the pieces would be too small to
+/// pay for waking them.
+Offset shared_out(Offset tile, Offset size, int threads) {
   constexpr Index least_cells = 8192;
+  const Index across = ceil_div(size[0], tile[0]) * ceil_div(size[1], tile[1]);
   const Index pieces =
       std::min(threads / std::gcd<Index>(across, threads), ceil_div(Index{8} * threads, across));
   tile[2] = std::min(size[2], std::max(ceil_div(size[2], pieces), least_cells / (tile[0] * tile[1])));
   return tile;
 }
 
+/// Where tiles are few, a lower one may share out among the threads with less overlap.
+Offset tile_for(const CpuTilePlan& plan, Offset size, int threads) {
+  const Offset tallest{even_part(size[0], plan.tile[0]), even_part(size[1], plan.tile[1]), size[2]};
+  const auto count = [&](Offset tile) {
+    return ceil_div(size[0], tile[0]) * ceil_div(size[1], tile[1]) * ceil_div(size[2], tile[2]);
+  };
+  if (count(tallest) >= Index{8} * threads) return tallest;
+  // The mean stage has half of the overlap.
+  const auto time = [&](Offset tile) {
+    return static_cast<double>(ceil_div(count(tile), threads)) * volume(tile + tile + plan.overlap);
+  };
+  Offset best = shared_out(tallest, size, threads);
+  for (Index rows = ceil_div(size[1], tallest[1]) + 1; 2 * size[1] > rows * tallest[1]; ++rows) {
+    const Offset lower = shared_out({tallest[0], ceil_div(size[1], rows), size[2]}, size, threads);
+    if (time(lower) < time(best)) best = lower;
+  }
+  return best;
+}
+
 }  // namespace
 
 CpuTilePlan plan_cpu_tiles(const Program& program, const Pass& pass, const CpuSetting& setting) {
-  const auto& [subdomain, threads, cache_bytes, request] = setting;
+  const auto& [subdomain, threads, cache, request] = setting;
   const int dims = program.grid.dims;
   const Index cell_bytes = bytes_of(program.precision);
   CpuTilePlan plan{.pass = pass,
                    .domain = upright_domain(program.grid, dims),
                    .cell_bytes = cell_bytes,
-                   .front = plan_wavefront(pass, dims, true)};
+                   .front = plan_wavefront(pass, dims, true),
+                   .overlap = upright(pass.halo().width(), dims)};
   form_rings(plan, dims);
-  plan.tile = choose_tile(plan, upright(subdomain, dims), upright(pass.halo().width(), dims), setting);
+  plan.tile = choose_tile(plan, upright(subdomain, dims), setting);
   plan.streams_outputs = volume(subdomain) * static_cast<double>(cell_bytes * pass.arrays()) > 0x1p26;
   lay_out_scratch(plan, dims);
   const Offset tile = tile_for(plan, upright(subdomain, dims), threads);

@@ -31,6 +31,8 @@ struct CpuTilePlan {
   Domain domain;
   Index cell_bytes = 0;
   Wavefront front;
+  /// The width of the halo, on both sides together.
+  Offset overlap;
   /// The largest tile; its length along z is chosen for each box.
   Offset tile;
   IdVector<ValueId, Ring> rings;

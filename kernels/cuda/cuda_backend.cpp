@@ -162,7 +162,7 @@ class CudaBackend final : public Backend {
   /// rate of a staged kernel, or undo what a cluster gains.
   std::optional<KernelDesign> without_spills(const Pass& pass, const KernelDesign& design, int registers,
                                              int spilled) {
-    constexpr int harmless_when_staged = 100;
+    constexpr int harmless_when_staged = 64;
     constexpr int harmless_in_a_cluster = 32;
     const TileShape& wanted = context_.setting.request.shape;
     if (std::holds_alternative<StagedPlan>(design.plan) && spilled > harmless_when_staged &&

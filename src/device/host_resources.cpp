@@ -80,6 +80,8 @@ int physical_cores() {
 
 double core_cache_bytes() { return static_cast<double>(std::max(0L, sysconf(_SC_LEVEL2_CACHE_SIZE))); }
 
+bool has_quick_shared_cache() { return processor_property("vendor_id") == "AuthenticAMD"; }
+
 double core_quota() {
   const auto text = [](const std::string& name) { return read_file("/sys/fs/cgroup/" + name).value_or(""); };
   std::istringstream figures(text("cpu.max") + text("cpu/cpu.cfs_quota_us") + text("cpu/cpu.cfs_period_us"));

@@ -23,6 +23,9 @@ int physical_cores();
 
 /// The size of a core's second-level cache; 0 if the system does not say.
 double core_cache_bytes();
+/// AMD's third-level cache lies beside a few cores. One that a whole chip shares gives a core little more
+/// than memory does.
+bool has_quick_shared_cache();
 
 /// The cores' worth of time that the process's control group allows; infinite without a limit.
 double core_quota();

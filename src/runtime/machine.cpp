@@ -101,7 +101,8 @@ void warn_of_crowding(Machine& machine) {
 void open_cpus(Machine& machine, const SolverOptions& options) {
   machine.device = open_host(machine.target.threads);
   machine.sharers = machine.communicator.node().size();
-  machine.target.cache_bytes = static_cast<Index>(machine.communicator.minimum(core_cache_bytes()));
+  machine.target.cache = {static_cast<Index>(machine.communicator.minimum(core_cache_bytes())),
+                          !machine.communicator.any(!has_quick_shared_cache())};
   warn_of_crowding(machine);
   if (options.backend == BackendKind::Reference) return;
   const std::optional<Compiler> compiler = host_compiler();
@@ -240,7 +241,7 @@ std::unique_ptr<Backend> make_backend(const Program& program, const Target& targ
         std::move(build), gpu);
   }
   if (target.backend == BackendKind::Cpu) {
-    return make_cpu_backend(program, {subdomain, target.threads, target.cache_bytes, tile}, std::move(build));
+    return make_cpu_backend(program, {subdomain, target.threads, target.cache, tile}, std::move(build));
   }
   return make_reference_backend(program, subdomain, target.threads);
 }

@@ -16,8 +16,8 @@ struct Target {
   std::optional<Compiler> compiler;
   int threads = 1;
   bool has_one_compiler = true;
-  /// A CPU core's own cache; the least of any rank's.
-  Index cache_bytes = 0;
+  /// The least of any rank's.
+  CoreCache cache;
   Network network;
 };
 

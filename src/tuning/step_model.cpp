@@ -4,6 +4,7 @@
 
 #include "schedule/timetable.hpp"
 #include "schedule/traffic.hpp"
+#include "support/stopwatch.hpp"
 #include "tuning/benchmark.hpp"
 
 namespace halocline {
@@ -14,6 +15,21 @@ double redundancy(const Domain& domain, const Box& subdomain, const Pass& pass) 
   double cells = 0;
   for (const Task& task : pass.tasks) cells += volume(domain.with_halo(subdomain, task.halo).size());
   return cells / volume(subdomain.size()) / static_cast<double>(pass.tasks.size());
+}
+
+/// The median of several tries, so that a busy moment of the host does not count.
+double seconds_for_a_launch(Device& device, const ReadyLaunch& launch) {
+  const auto mean_of = [&](int count) {
+    const Stopwatch watch;
+    for (int k = 0; k < count; ++k) launch(0);
+    device.finish(Stream::Compute);
+    return watch.seconds() / count;
+  };
+  const auto count = static_cast<int>(std::clamp(0.01 / mean_of(1), 1.0, 200.0));
+  std::array<double, 5> tries{};
+  for (double& seconds : tries) seconds = mean_of(count);
+  std::ranges::sort(tries);
+  return tries[tries.size() / 2];
 }
 
 }  // namespace
@@ -75,14 +91,13 @@ double StepModel::kernel_seconds(const Program& program, const Partition& partit
                                           ? reinterpret_cast<Accumulator*>(accumulators.get())
                                           : nullptr};
   const ReadyLaunch ready = takes_part ? kernel(launch) : nullptr;
-  int count = 1;
-  const auto repeat = [&] {
-    for (int k = 0; k < count && takes_part; ++k) ready(0);
-    device.finish(Stream::Compute);
-  };
-  count = static_cast<int>(std::clamp(0.01 / seconds_for(machine_.communicator, repeat), 1.0, 200.0));
-  return median_seconds(machine_.communicator, repeat) / count * volume(subdomain.size()) /
-         volume(slab.size());
+  machine_.communicator.barrier();
+  double seconds = 0;
+  // Ranks that spun while they waited would take a share of the others' cores.
+  machine_.communicator.agree_asleep([&] {
+    if (takes_part) seconds = seconds_for_a_launch(device, ready);
+  });
+  return machine_.communicator.maximum(seconds) * volume(subdomain.size()) / volume(slab.size());
 }
 
 StepModel::RoundTime StepModel::time_of(const Program& program, const Partition& partition, Backend& backend,

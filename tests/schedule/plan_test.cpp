@@ -1,3 +1,4 @@
+#include "kernels/cpu/tile_plan.hpp"
 #include "schedule/traffic.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/catch.hpp"
@@ -29,6 +30,28 @@ TEST_CASE("a field that is updated from itself takes two arrays at any depth") {
   for (const int depth : {0, 1, 5}) CHECK(plan_for_gpu(load(heat), depth).buffers() == 2);
   const Case watched = load(heat, {"diagnostics.change=maximum(abs(u - u[t-1]))"});
   CHECK(plan_for_gpu(watched, 5).buffers() == 2);
+}
+
+TEST_CASE("a CPU's tile outgrows a core's cache only where the next one is quick") {
+  const Case problem = load(heat, {"grid.x=384", "grid.y=384", "grid.z=384"});
+  const Pass pass = fused_steps(problem.program, 6).passes[0];
+  const auto tiles = [&](CoreCache cache) {
+    return plan_cpu_tiles(problem.program, pass, {.subdomain = {384, 384, 384}, .cache = cache});
+  };
+  for (const Index bytes : {1280 << 10, 2048 << 10}) {
+    CHECK(tiles({bytes, false}).scratch_bytes < bytes);
+    CHECK(tiles({bytes, true}).scratch_bytes > bytes);
+  }
+}
+
+TEST_CASE("a CPU's tiles are lowered, and not cut short, to share them among the threads") {
+  const Case problem = load(heat, {"grid.x=128", "grid.y=128", "grid.z=128"});
+  CpuTilePlan plan = plan_cpu_tiles(problem.program, fused_steps(problem.program, 3).passes[0],
+                                    {.subdomain = {128, 128, 128}, .threads = 16});
+  plan.tile[1] = 13;
+  const std::vector<Box> parts = cut_into_tiles(plan, problem.program.grid.domain.box(), 16);
+  REQUIRE(parts.size() == 16);
+  CHECK(parts[0].size() == Offset{128, 8, 128});
 }
 
 TEST_CASE("the halo is the depth times the extent, in which reflect makes u[x-2] read one cell above") {

@@ -156,9 +156,7 @@ int registers_for(DesignContext& context, const StagedPlan& plan) {
 /// The share of a thread's registers that will probably spill, given how far off the estimate may be.
 double likely_spills(int wanted, int warps) {
   constexpr double doubt = 12;
-  constexpr int schedulers = 4;
-  const auto allowed = static_cast<double>(std::min<Index>(
-      most_registers, register_file / (round_up(warps, schedulers) * cuda::warp_size) / 8 * 8));
+  const auto allowed = static_cast<double>(allowed_registers(warps));
   return doubt * std::log1p(std::exp((wanted - allowed) / doubt)) / allowed;
 }
 
@@ -222,6 +220,12 @@ Terms work_of(const DesignContext& context, const StagedPlan& plan, const BlockW
 }
 
 }  // namespace
+
+int allowed_registers(int warps) {
+  constexpr int schedulers = 4;
+  return static_cast<int>(std::min<Index>(
+      most_registers, register_file / (round_up(warps, schedulers) * cuda::warp_size) / 8 * 8));
+}
 
 double least_cost(DesignContext& context, const StagedPass& staged, const TileShape& shape) {
   const Offset own{Index{shape.columns} * shape.cells, Index{shape.bands} * shape.rows, 1};

@@ -186,12 +186,8 @@ std::string summary_of(const StagedPlan& plan) {
          (shared > 0 ? ", " + counted(shared, "shared value") : "");
 }
 
-}  // namespace
-
-std::optional<KernelDesign> design_staged(DesignContext& context, const Pass& pass, double rival) {
-  const std::vector<StagedCandidate> all = StagedCandidates(context, pass, rival, 1).all();
-  if (all.empty()) return std::nullopt;
-  const auto& [plan, assessed] = all[0];
+KernelDesign design_of(const DesignContext& context, const Pass& pass, const StagedCandidate& chosen) {
+  const auto& [plan, assessed] = chosen;
   const StagedPass& staged = *plan.staged;
   return KernelDesign{.estimate = {.cost = assessed.cost,
                                    .work = assessed.work,
@@ -213,14 +209,32 @@ std::optional<KernelDesign> design_staged(DesignContext& context, const Pass& pa
                       .plan = plan};
 }
 
+}  // namespace
+
+std::optional<KernelDesign> design_staged(DesignContext& context, const Pass& pass, double rival) {
+  const std::vector<StagedCandidate> all = StagedCandidates(context, pass, rival, 1).all();
+  return all.empty() ? std::nullopt : std::optional(design_of(context, pass, all[0]));
+}
+
 KernelDesign roomier_design(DesignContext& context, const Pass& pass, const KernelDesign& spilling,
                             int registers, int spilled_bytes) {
   // Some registers are spilled in several places.
   constexpr int bytes_for_register = 6;
-  const int estimated = assess(context, std::get<StagedPlan>(spilling.plan)).registers;
-  context.missed_registers = std::max(0, registers + spilled_bytes / bytes_for_register - estimated);
-  KernelDesign design = design_staged(context, pass).value_or(spilling);
+  constexpr double dearest = 1.3;
+  const auto& cramped = std::get<StagedPlan>(spilling.plan);
+  context.missed_registers =
+      std::max(0, registers + spilled_bytes / bytes_for_register - assess(context, cramped).registers);
+  const std::vector<StagedCandidate> all = StagedCandidates(context, pass, infinity(), dearest).all();
   context.missed_registers = 0;
+  if (all.empty()) return spilling;
+  // A thread that has as few registers for as large a patch would spill too.
+  const auto roomier = std::ranges::find_if(all, [&](const StagedCandidate& one) {
+    const TileShape& shape = one.plan.shape;
+    return one.assessed.cost < dearest * all[0].assessed.cost &&
+           (allowed_registers(shape.warps * shape.blocks) > registers ||
+            shape.cells * shape.rows < cramped.shape.cells * cramped.shape.rows);
+  });
+  KernelDesign design = design_of(context, pass, roomier == all.end() ? all[0] : *roomier);
   design.estimate.reason = spilling.estimate.reason;
   return design;
 }

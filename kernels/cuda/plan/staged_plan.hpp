@@ -136,6 +136,8 @@ StagedPlan deal_out(std::shared_ptr<const StagedPass> staged, const TileShape& s
 StagedPlan lay_out_rings(DesignContext& context, StagedPlan plan);
 
 Assessment assess(DesignContext& context, const StagedPlan& plan);
+/// For each thread, with so many warps on a multiprocessor.
+int allowed_registers(int warps);
 /// Less than `assess` gives for any plan of this tile.
 double least_cost(DesignContext& context, const StagedPass& staged, const TileShape& shape);
 
