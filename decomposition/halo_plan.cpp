@@ -11,31 +11,35 @@ struct Stretch {
   Index shift = 0;
 };
 
-std::vector<Stretch> stretches(const Partition& partition, int axis, Index mine, const Extent& halo,
-                               bool sending) {
-  const Index length = partition.domain.size[axis];
-  const Index turns = partition.domain.periodic[axis] ? ceil_div(halo.reach()[axis], length) : 0;
+struct Transfer {
+  const Domain& domain;
+  const PartRanges& owned;
+  const PartRanges& wanted;
+  int axes;
+};
+
+std::vector<Stretch> stretches(const Transfer& transfer, int axis, Index mine, bool sending) {
+  const Index length = transfer.domain.size[axis];
   std::vector<Stretch> found;
-  for (Index other = 0; other < std::min(partition.parts[axis], length); ++other) {
-    const Index receiver = sending ? other : mine;
-    const Index owner = sending ? mine : other;
+  for (Index other = 0; other < std::ssize(transfer.owned[axis]); ++other) {
+    const auto [wanted_lo, wanted_hi] = transfer.wanted[axis][sending ? other : mine];
+    const auto [owned_lo, owned_hi] = transfer.owned[axis][sending ? mine : other];
+    const Index turns = transfer.domain.periodic[axis]
+                            ? ceil_div(std::max({Index{0}, -wanted_lo, wanted_hi - length}), length)
+                            : 0;
     for (Index shift = -turns * length; shift <= turns * length; shift += length) {
-      const Index lo =
-          std::max(partition.cut(axis, receiver) - halo.below[axis], partition.cut(axis, owner) - shift);
-      const Index hi = std::min(partition.cut(axis, receiver + 1) + halo.above[axis],
-                                partition.cut(axis, owner + 1) - shift);
+      const Index lo = std::max(wanted_lo, owned_lo - shift);
+      const Index hi = std::min(wanted_hi, owned_hi - shift);
       if (lo < hi) found.push_back({other, lo, hi, shift});
     }
   }
   return found;
 }
 
-std::vector<HaloPiece> pieces(const Partition& partition, int rank, const Halo& halo, bool sending) {
+std::vector<HaloPiece> pieces(const Partition& partition, int rank, const Transfer& transfer, bool sending) {
   const Offset mine = partition.place(rank);
   std::array<std::vector<Stretch>, max_axes> on;
-  for (int axis = 0; axis < max_axes; ++axis) {
-    on[axis] = stretches(partition, axis, mine[axis], halo.extent, sending);
-  }
+  for (int axis = 0; axis < max_axes; ++axis) on[axis] = stretches(transfer, axis, mine[axis], sending);
   std::vector<HaloPiece> found;
   for (const Stretch& z : on[2]) {
     for (const Stretch& y : on[1]) {
@@ -46,7 +50,7 @@ std::vector<HaloPiece> pieces(const Partition& partition, int rank, const Halo& 
         int outside = 0;
         for (int axis = 0; axis < max_axes; ++axis)
           outside += theirs[axis] != mine[axis] || piece.shift[axis] != 0 ? 1 : 0;
-        if (outside > 0 && outside <= halo.axes) found.push_back(piece);
+        if (outside > 0 && outside <= transfer.axes) found.push_back(piece);
       }
     }
   }
@@ -56,9 +60,24 @@ std::vector<HaloPiece> pieces(const Partition& partition, int rank, const Halo& 
 
 }  // namespace
 
+HaloPlan plan_transfer(const Partition& partition, int rank, const Domain& domain, const PartRanges& owned,
+                       const PartRanges& wanted, int axes) {
+  const Transfer transfer{domain, owned, wanted, axes};
+  return {pieces(partition, rank, transfer, false), pieces(partition, rank, transfer, true)};
+}
+
 HaloPlan plan_halo(const Partition& partition, int rank, const Halo& halo) {
-  if (partition.subdomain(rank).empty()) return {};
-  return {pieces(partition, rank, halo, false), pieces(partition, rank, halo, true)};
+  PartRanges owned;
+  PartRanges wanted;
+  for (int axis = 0; axis < max_axes; ++axis) {
+    for (Index part = 0; part < partition.parts[axis]; ++part) {
+      const auto [lo, hi] =
+          owned[axis].emplace_back(partition.cut(axis, part), partition.cut(axis, part + 1));
+      wanted[axis].push_back(lo < hi ? std::pair{lo - halo.extent.below[axis], hi + halo.extent.above[axis]}
+                                     : std::pair{lo, hi});
+    }
+  }
+  return plan_transfer(partition, rank, partition.domain, owned, wanted, halo.axes);
 }
 
 std::vector<int> peers_of(const Partition& partition, int rank, Offset halo) {

@@ -6,11 +6,12 @@ halocline_layer(kernels
           cuda/codegen/general_code.cpp cuda/codegen/listed_code.cpp cuda/codegen/module.cpp
           cuda/codegen/rules_code.cpp cuda/codegen/staged_code.cpp cuda/codegen/staged_reads.cpp
           cuda/codegen/staged_turn.cpp cuda/codegen/sum_code.cpp cuda/cuda_backend.cpp cuda/gpu_kernel.cpp
-          cuda/helper_kernels.cpp cuda/plan/blocked_cost.cpp cuda/plan/blocked_design.cpp
+          cuda/helper_kernels.cpp cuda/level_kernels.cpp
+          cuda/plan/blocked_cost.cpp cuda/plan/blocked_design.cpp
           cuda/plan/blocked_plan.cpp cuda/plan/design_context.cpp cuda/plan/general_design.cpp
           cuda/plan/kernel_design.cpp cuda/plan/staged_cost.cpp cuda/plan/staged_design.cpp
           cuda/plan/staged_pass.cpp cuda/plan/staged_plan.cpp cuda/plan/sum_design.cpp fft/host_fft.cpp
-          fft/overlap_save.cpp
+          fft/overlap_save.cpp multigrid/host_jobs.cpp
   USES ir transforms device schedule
   ALONE Eigen3::Eigen OpenMP::OpenMP_CXX ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
 target_include_directories(halocline_kernels SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
@@ -33,4 +34,5 @@ endif()
 
 file(GLOB skeletons RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/math/*.hpp cuda/device/*)
 halocline_embed(halocline_kernels kernels/embedded.hpp halocline::embedded_headers
-  ${skeletons} kernels/site.hpp kernels/cpu/lanes.hpp kernels/cpu/sweep.hpp kernels/fft/tile.hpp)
+  ${skeletons} kernels/site.hpp kernels/cpu/lanes.hpp kernels/cpu/sweep.hpp kernels/fft/tile.hpp
+  kernels/multigrid/cells.hpp)

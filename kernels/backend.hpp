@@ -6,6 +6,7 @@
 #include "core/layout.hpp"
 #include "device/device.hpp"
 #include "kernels/cache.hpp"
+#include "kernels/multigrid/cells.hpp"
 #include "kernels/tile_request.hpp"
 #include "schedule/estimate.hpp"
 #include "support/text.hpp"
@@ -103,6 +104,8 @@ class Backend : public Estimator {
   virtual void copy(std::span<const BoxCopy> copies, Stream stream) = 0;
   /// Rounds a reducing stage's accumulators into its scalars, on the compute stream, and leaves them empty.
   virtual void conclude(const Stage& stage, Accumulator* accumulators, double* scalars) = 0;
+  /// Does the jobs in order, on the compute stream. Only for a program that solves.
+  virtual ReadyLaunch level_jobs(const std::vector<multigrid::Job>& jobs) = 0;
 
   /// Takes down what `queue` queues for the `steps` from `first` on, without running it. The result queues
   /// the same for as many steps from any other. Only for a device that `can_record`.

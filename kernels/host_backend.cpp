@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "ir/reference.hpp"
+#include "kernels/multigrid/host_jobs.hpp"
 #include "kernels/parallel.hpp"
 
 namespace halocline {
@@ -39,6 +40,12 @@ void HostBackend::conclude(const Stage& stage, Accumulator* accumulators, double
   for (const Result& result : stage.results) {
     scalars[result.scalar().number] = std::exchange(*accumulators++, {}).result(result.reduction);
   }
+}
+
+ReadyLaunch HostBackend::level_jobs(const std::vector<multigrid::Job>& jobs) {
+  return [jobs, threads = threads_](Index /*step*/) {
+    for (const multigrid::Job& job : jobs) run_on_host(job, threads);
+  };
 }
 
 void HostBackend::sample(const Pass& pass, const HostLaunch& launch) const {

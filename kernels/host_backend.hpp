@@ -22,6 +22,7 @@ class HostBackend : public Backend {
   void touch(std::byte* memory, Index bytes) final;
   void copy(std::span<const BoxCopy> copies, Stream stream) final;
   void conclude(const Stage& stage, Accumulator* accumulators, double* scalars) final;
+  ReadyLaunch level_jobs(const std::vector<multigrid::Job>& jobs) final;
 
  protected:
   /// For a pass that stores or reduces.

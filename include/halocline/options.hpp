@@ -38,6 +38,10 @@ struct Progress {
   /// Since it began to step.
   double seconds = 0;
   double gcells_per_second = 0;
+  /// The case's own time. Where adaptive steps go on until an `end`, `last_step` is 0; otherwise `end` is.
+  double first_time = 0;
+  double time = 0;
+  double end = 0;
 };
 
 /// The flags that only a whole run has.

@@ -18,19 +18,31 @@ class CheckpointWriter final : public GridWriter {
         file_(communicator, path,
               volume(format.size) *
                       static_cast<double>(bytes_of(format.precision) * std::ssize(format.datasets)) +
-                  static_cast<double>(header.case_text.size() + 16 * header.snapshots.size()),
+                  static_cast<double>(header.case_text.size() +
+                                      48 * (header.snapshots.size() + header.scalars.size())),
               true),
         checksums_(format.datasets.size()) {
-    file_.add_attribute("/", "format_version", H5T_NATIVE_INT, &checkpoint_format_version);
+    const int version = header.scalars.empty() ? 1 : checkpoint_format_version;
+    file_.add_attribute("/", "format_version", H5T_NATIVE_INT, &version);
     file_.add_attribute("/", "step", H5T_NATIVE_LLONG, &header.moment.step);
     file_.add_attribute("/", "time", H5T_NATIVE_DOUBLE, &header.moment.time);
     file_.add_attribute("/", "diagnostics_rows", H5T_NATIVE_LLONG, &header.diagnostics_rows);
     std::string inputs;
     for (const auto& [key, sum] : header.inputs) inputs += fmt::format("{} {}\n", key, sum);
     std::string snapshots;
-    for (const Index step : header.snapshots) snapshots += fmt::format("{}\n", step);
-    for (const auto& [name, text] :
-         {std::pair{"case", header.case_text}, {"inputs", inputs}, {"snapshots", snapshots}}) {
+    std::string times;
+    for (const auto& [step, time] : header.snapshots) {
+      snapshots += fmt::format("{}\n", step);
+      times += fmt::format("{}\n", time);
+    }
+    std::vector<std::pair<const char*, std::string>> texts{
+        {"case", header.case_text}, {"inputs", inputs}, {"snapshots", snapshots}};
+    if (version > 1) {
+      std::string scalars;
+      for (const auto& [name, value] : header.scalars) scalars += fmt::format("{} {}\n", name, value);
+      texts.insert(texts.end(), {{"snapshot_times", times}, {"scalars", scalars}});
+    }
+    for (const auto& [name, text] : texts) {
       file_.add_text(name, text);
       add_checksum(name, checksum(text));
     }
@@ -90,7 +102,8 @@ CheckpointReader::CheckpointReader(const fs::path& path) {
   const auto count = [&](const char* name) {
     return read_attribute<Index>(*file_, "/", name, H5T_NATIVE_LLONG);
   };
-  if (const Index version = count("format_version"); version > checkpoint_format_version) {
+  const Index version = count("format_version");
+  if (version > checkpoint_format_version) {
     throw LaterFormat(
         fmt::format("{} has format version {}, but this release of Halocline reads only up to {}",
                     path.string(), version, checkpoint_format_version));
@@ -107,7 +120,12 @@ CheckpointReader::CheckpointReader(const fs::path& path) {
   std::istringstream inputs(text("inputs"));
   for (std::string key; inputs >> key;) inputs >> header_.inputs[key];
   std::istringstream snapshots(text("snapshots"));
-  for (Index step = 0; snapshots >> step;) header_.snapshots.push_back(step);
+  for (Index step = 0; snapshots >> step;) header_.snapshots.push_back({step});
+  if (version < 2) return;
+  std::istringstream times(text("snapshot_times"));
+  for (Moment& moment : header_.snapshots) times >> moment.time;
+  std::istringstream scalars(text("scalars"));
+  for (std::string name; scalars >> name;) scalars >> header_.scalars[name];
 }
 
 Bits CheckpointReader::checksum_of(const std::string& dataset) const {

@@ -6,7 +6,9 @@
 
 namespace halocline {
 
-inline constexpr int checkpoint_format_version = 1;
+/// Version 2 adds `scalars`, and the times of the snapshots. A run with no such scalars still writes
+/// version 1.
+inline constexpr int checkpoint_format_version = 2;
 
 /// What a checkpoint holds besides its arrays. It is the run as it was before that step's own output.
 struct CheckpointHeader {
@@ -15,8 +17,10 @@ struct CheckpointHeader {
   /// Of what the case read from files, by key.
   std::map<std::string, Bits> inputs;
   Index diagnostics_rows = 0;
-  /// Their steps.
-  std::vector<Index> snapshots;
+  /// Version 1 has only their steps.
+  std::vector<Moment> snapshots;
+  /// By name.
+  std::map<std::string, double> scalars;
 };
 
 /// The arrays that make up a run's state.

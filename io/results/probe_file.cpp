@@ -100,24 +100,33 @@ void add_probe(const ProbeWriter& writer, int dims, const ProbeFormat& probe) {
 }
 
 /// Fills in as many rows from `first` on as the file has, and returns their number.
-Index read_rows(hid_t file, const ProbeFormat& probe, Index first, std::vector<double>& values) {
+Index read_rows(hid_t file, const ProbeFormat& probe, Index first, ProbeRows& rows) {
   const Index points = std::ssize(probe.positions);
   const Handle dataset(H5Dopen2(file, probe.name.c_str(), H5P_DEFAULT));
   const Handle space(H5Dget_space(dataset));
   std::array<hsize_t, H5S_MAX_RANK> shape{};
   if (H5Sget_simple_extent_dims(space, shape.data(), nullptr) != 2 || shape[1] != probe.positions.size())
     return 0;
-  const Box box{{0, first}, {points, std::min<Index>(first + std::ssize(values) / points, shape[0]), 1}};
+  const Box box{{0, first}, {points, std::min<Index>(first + std::ssize(rows.times), shape[0]), 1}};
   if (box.empty() || H5Dread(dataset, H5T_NATIVE_DOUBLE, h5::space_of(box.size(), 2),
-                             h5::selection(dataset, box), H5P_DEFAULT, values.data()) < 0)
+                             h5::selection(dataset, box), H5P_DEFAULT, rows.values.data()) < 0)
     return 0;
+  const Handle times(H5Dopen2(file, (probe.name + "_time").c_str(), H5P_DEFAULT));
+  const Handle part(H5Dget_space(times));
+  const auto start = static_cast<hsize_t>(first);
+  const auto count = static_cast<hsize_t>(box.size()[1]);
+  // Where this fails, they stay NaNs.
+  if (H5Sget_simple_extent_ndims(part) == 1 &&
+      H5Sselect_hyperslab(part, H5S_SELECT_SET, &start, nullptr, &count, nullptr) >= 0)
+    H5Dread(times, H5T_NATIVE_DOUBLE, Handle(H5Screate_simple(1, &count, nullptr)), part, H5P_DEFAULT,
+            rows.times.data());
   return box.size()[1];
 }
 
 }  // namespace
 
 ProbeFile::ProbeFile(const fs::path& directory, int dims, std::vector<ProbeFormat> probes, Index step,
-                     double dt)
+                     std::optional<double> dt)
     : path_(directory / probes_name),
       dims_(dims),
       probes_(std::move(probes)),
@@ -132,9 +141,9 @@ void ProbeFile::take_earlier_rows(const fs::path& journal, Index step) {
   std::vector<Index> taken(probes_.size());
   read_journal(journal, [&](std::size_t k, std::span<const double> values) {
     if (k >= probes_.size()) return;
-    const Index points = std::ssize(probes_[k].positions);
-    const Index rows = std::min(std::ssize(values) / points, ceil_div(step, probes_[k].every) - taken[k]);
-    journal_.append(k, values.first(rows * points));
+    const Index rows =
+        std::min(std::ssize(values) / row_width(k), ceil_div(step, probes_[k].every) - taken[k]);
+    journal_.append(k, values.first(rows * row_width(k)));
     taken[k] += rows;
   });
   // A run that ended in order left no journal.
@@ -144,16 +153,31 @@ void ProbeFile::take_earlier_rows(const fs::path& journal, Index step) {
     const Index points = std::ssize(probes_[k].positions);
     const Box lacking{{taken[k]}, {ceil_div(step, probes_[k].every), 1, 1}};
     for (const Box& part : tiles(lacking, {ceil_div(batch_values, points), 1, 1})) {
-      std::vector values(part.cells() * points, not_a_number());
-      lost_rows_ += part.cells() - read_rows(earlier, probes_[k], part.lo[0], values);
-      journal_.append(k, values);
+      ProbeRows rows{std::vector(part.cells(), not_a_number()),
+                     std::vector(part.cells() * points, not_a_number())};
+      lost_rows_ += part.cells() - read_rows(earlier, probes_[k], part.lo[0], rows);
+      add_to_journal(k, rows);
     }
   }
 }
 
+void ProbeFile::add_to_journal(std::size_t probe, const ProbeRows& rows) {
+  if (dt_) {
+    journal_.append(probe, rows.values);
+    return;
+  }
+  const Index points = row_width(probe) - 1;
+  std::vector<double> timed;
+  for (Index row = 0; row < std::ssize(rows.times); ++row) {
+    std::ranges::copy(std::span(rows.values).subspan(row * points, points), std::back_inserter(timed));
+    timed.push_back(rows.times[row]);
+  }
+  journal_.append(probe, timed);
+}
+
 void ProbeFile::append(const std::vector<ProbeRows>& rows) {
   for (std::size_t k = 0; k < probes_.size(); ++k) {
-    journal_.append(k, rows[k].values);
+    add_to_journal(k, rows[k]);
     pace_.add(static_cast<double>(std::span(rows[k].values).size_bytes()));
     is_up_to_date_ = is_up_to_date_ && rows[k].values.empty();
   }
@@ -188,9 +212,12 @@ void ProbeFile::rewrite() {
     values_waiting = 0;
   };
   journal_.replay([&](std::size_t k, std::span<const double> values) {
-    waiting[k].values.insert(waiting[k].values.end(), values.begin(), values.end());
-    for (std::size_t row = 0; row < values.size() / probes_[k].positions.size(); ++row)
-      waiting[k].times.push_back(static_cast<double>(rows[k]++ * probes_[k].every) * dt_);
+    for (Index row = 0; row < std::ssize(values) / row_width(k); ++row) {
+      const std::span whole = values.subspan(row * row_width(k), row_width(k));
+      std::ranges::copy(whole.first(probes_[k].positions.size()), std::back_inserter(waiting[k].values));
+      waiting[k].times.push_back(dt_ ? static_cast<double>(rows[k]++ * probes_[k].every) * *dt_
+                                     : whole.back());
+    }
     values_waiting += std::ssize(values);
     if (values_waiting >= batch_values) write_waiting();
   });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "io/results/probe_journal.hpp"
@@ -26,8 +27,10 @@ struct ProbeRows {
 /// HDF5 cannot append safely. So rows go to a journal, and probes.h5 is made anew from that now and then.
 class ProbeFile {
  public:
-  /// For a run that starts at `step`, it takes the earlier rows from the files in `directory`.
-  ProbeFile(const fs::path& directory, int dims, std::vector<ProbeFormat> probes, Index step, double dt);
+  /// For a run that starts at `step`, it takes the earlier rows from the files in `directory`. Without a
+  /// `dt` the steps differ in length, and each row of the journal ends with its time.
+  ProbeFile(const fs::path& directory, int dims, std::vector<ProbeFormat> probes, Index step,
+            std::optional<double> dt);
 
   /// The earlier rows that could not be read, and are NaN.
   [[nodiscard]] Index lost_rows() const { return lost_rows_; }
@@ -41,12 +44,17 @@ class ProbeFile {
 
  private:
   void take_earlier_rows(const fs::path& journal, Index step);
+  /// The numbers in a row of the journal.
+  [[nodiscard]] Index row_width(std::size_t probe) const {
+    return std::ssize(probes_[probe].positions) + (dt_ ? 0 : 1);
+  }
+  void add_to_journal(std::size_t probe, const ProbeRows& rows);
   void rewrite();
 
   fs::path path_;
   int dims_;
   std::vector<ProbeFormat> probes_;
-  double dt_;
+  std::optional<double> dt_;
   ProbeJournal journal_;
   Index lost_rows_ = 0;
   bool is_up_to_date_ = false;

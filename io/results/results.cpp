@@ -20,6 +20,8 @@ Results::Results(const Communicator& communicator, const DirectoryClaim& claim, 
   if (resumed) {
     diagnostics_rows_ = resumed->diagnostics_rows;
     snapshots_ = resumed->snapshots;
+    for (Moment& moment : snapshots_)
+      moment.time = format_.dt ? static_cast<double>(moment.step) * *format_.dt : moment.time;
     last_checkpoint_ = resumed->moment.step;
   }
   communicator.on_root([&] {
@@ -71,7 +73,7 @@ void Results::begin_snapshot(Moment moment) {
   begin_file(
       format_.snapshots.precision,
       [this, path, moment] {
-        snapshots_.push_back(moment.step);
+        snapshots_.push_back(moment);
         return halocline::begin_snapshot(queue_.communicator(), path, format_.snapshots, moment);
       },
       [this, path] {
@@ -82,7 +84,7 @@ void Results::begin_snapshot(Moment moment) {
       });
 }
 
-void Results::begin_checkpoint(Moment moment) {
+void Results::begin_checkpoint(Moment moment, const std::map<std::string, double>& scalars) {
   // What the checkpoint counts on must be on the disk before it is.
   queue_.on_root([this] {
     if (probes_) probes_->flush();
@@ -91,10 +93,10 @@ void Results::begin_checkpoint(Moment moment) {
   });
   begin_file(
       format_.state.precision,
-      [this, moment, rows = diagnostics_rows_] {
+      [this, moment, scalars, rows = diagnostics_rows_] {
         return halocline::begin_checkpoint(
             queue_.communicator(), directory_ / checkpoint_name(moment.step), format_.state,
-            {moment, format_.snapshots.case_text, format_.inputs, rows, snapshots_});
+            {moment, format_.snapshots.case_text, format_.inputs, rows, snapshots_, scalars});
       },
       [this, moment] { keep_only(moment.step); });
 }
@@ -139,10 +141,8 @@ void Results::write_index() {
   // Snapshots may have been moved away to make room, and a reader would fail on their entries.
   const std::vector<Index> present = steps_in(directory_, snapshot_name);
   std::vector<Moment> moments;
-  for (const Index step : snapshots_) {
-    if (std::ranges::binary_search(present, step))
-      moments.push_back({step, static_cast<double>(step) * format_.dt});
-  }
+  std::ranges::copy_if(snapshots_, std::back_inserter(moments),
+                       [&](Moment moment) { return std::ranges::binary_search(present, moment.step); });
   if (moments.empty()) {
     fs::remove(directory_ / index_name);
   } else {
@@ -166,7 +166,7 @@ void Results::close(const std::string& report, bool finished) {
     write_file(directory_ / report_name, report);
     if (!finished) return;
     fs::remove(directory_ / write_rate_name);
-    if (!snapshots_.empty()) link_final(directory_, snapshots_.back());
+    if (!snapshots_.empty()) link_final(directory_, snapshots_.back().step);
   });
   drain();
 }

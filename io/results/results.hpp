@@ -15,7 +15,8 @@ struct ResultsFormat {
   StateFormat state;
   Names diagnostics;
   std::vector<ProbeFormat> probes;
-  double dt = 1;
+  /// Nothing if the step adapts.
+  std::optional<double> dt;
   /// As in `CheckpointHeader`.
   std::map<std::string, Bits> inputs;
 };
@@ -38,7 +39,7 @@ class Results {
 
   /// Each is followed by `add_cells` for each turn of each of its arrays, and then by `end_file`.
   void begin_snapshot(Moment moment);
-  void begin_checkpoint(Moment moment);
+  void begin_checkpoint(Moment moment, const std::map<std::string, double>& scalars);
   /// This rank's packed piece, which is let go once it is written.
   void add_cells(std::size_t array, std::size_t turn, std::shared_ptr<std::byte> cells);
   void end_file();
@@ -74,7 +75,7 @@ class Results {
 
   // Only the queue's tasks touch these.
   std::optional<ProbeFile> probes_;
-  std::vector<Index> snapshots_;
+  std::vector<Moment> snapshots_;
   RewritePace index_pace_;
   /// On the root: those in the directory.
   std::vector<Index> checkpoints_;

@@ -7,6 +7,7 @@
 #include "kernels/cuda/codegen/module.hpp"
 #include "kernels/cuda/gpu_kernel.hpp"
 #include "kernels/cuda/helper_kernels.hpp"
+#include "kernels/cuda/level_kernels.hpp"
 #include "support/text.hpp"
 
 namespace halocline {
@@ -37,6 +38,18 @@ std::vector<TileRequest> near_requests(const TileRequest& request, Index planes)
   std::erase_if(all, [](const TileRequest& one) {
     return one.shape.rows * one.shape.prefetch * one.shape.unroll == 0;
   });
+  return all;
+}
+
+bool has_kernel(const Pass& pass) { return pass.first_stage().control() == nullptr; }
+
+/// Items for the passes that have kernels, with empty ones put in for the others.
+template <class Item>
+std::vector<Item> for_each_pass(const Round& round, std::vector<Item> items) {
+  std::vector<Item> all;
+  all.reserve(round.passes.size());
+  auto next = items.begin();
+  for (const Pass& pass : round.passes) all.push_back(has_kernel(pass) ? std::move(*next++) : Item{});
   return all;
 }
 
@@ -82,11 +95,12 @@ class CudaBackend final : public Backend {
           format_bytes(static_cast<double>(shared_bytes)), counted(blocks, "block"),
           100 * blocks * threads / limits.threads));
     }
-    return lines;
+    return for_each_pass(round, lines);
   }
 
   void fill_cache(std::span<const Round* const> rounds) override {
     build_(HelperKernels::code());
+    if (!context_.program.solves.empty()) build_(LevelKernels::code(context_.program.grid.dims));
     for (const Round* round : rounds) {
       if (!round->passes.empty()) compile(*round);
     }
@@ -100,6 +114,9 @@ class CudaBackend final : public Backend {
 
   std::vector<Kernel> load(const Round& round) override {
     if (!helpers_) {
+      if (!context_.program.solves.empty())
+        levels_ =
+            std::make_unique<LevelKernels>(*gpu_, build_(LevelKernels::code(context_.program.grid.dims)));
       const std::array<double, 1> zero{};
       helpers_ = std::make_unique<HelperKernels>(*gpu_, build_(HelperKernels::code()));
       origin_memory_ = upload(*gpu_, std::as_bytes(std::span(zero)));
@@ -115,7 +132,7 @@ class CudaBackend final : public Backend {
       kernels.emplace_back(
           GpuKernel{*pass, *chosen, function, context_.setting, context_.program.grid.dims, origin_});
     }
-    return kernels;
+    return for_each_pass(round, kernels);
   }
 
   void copy(std::span<const BoxCopy> copies, Stream stream) override { helpers_->copy(copies, stream); }
@@ -124,13 +141,15 @@ class CudaBackend final : public Backend {
     helpers_->conclude(stage, accumulators, scalars);
   }
 
+  ReadyLaunch level_jobs(const std::vector<multigrid::Job>& jobs) override { return (*levels_)(jobs); }
+
   // A kernel that starts early may read the origin before the last one has ended. So it moves only at the end
   // of a recording or just before one, where nothing overlaps.
   ReadyLaunch record(Index first, Index steps, const std::function<void()>& queue) override {
     const Index origin = std::exchange(origin_.step, first);
     const Replay replay = gpu_->record([&] {
       queue();
-      helpers_->add(origin_.on_device, static_cast<double>(steps));
+      if (steps > 0) helpers_->add(origin_.on_device, static_cast<double>(steps));
     });
     origin_.step = origin;
     return [this, replay, steps](Index step) {
@@ -151,6 +170,7 @@ class CudaBackend final : public Backend {
   std::vector<DesignedPass> designs(const Round& round) {
     std::vector<DesignedPass> all;
     for (const Pass& pass : round.passes) {
+      if (!has_kernel(pass)) continue;
       const auto& chosen = design(pass);
       if (!chosen) throw std::logic_error("a pass was scheduled that no CUDA skeleton can run");
       all.push_back({&pass, &*chosen});
@@ -175,11 +195,12 @@ class CudaBackend final : public Backend {
 
   /// A kernel that spills is given another tile, once.
   std::pair<Module, std::string> compile(const Round& round) {
-    Module module = write_module(context_, designs(round));
+    const std::vector<DesignedPass> all = designs(round);
+    Module module = write_module(context_, all);
     std::string binary = build_(module.code);
     bool is_changed = false;
-    for (std::size_t k = 0; k < round.passes.size() && context_.setting.has_one_compiler; ++k) {
-      const Pass& pass = round.passes[k];
+    for (std::size_t k = 0; k < all.size() && context_.setting.has_one_compiler; ++k) {
+      const Pass& pass = *all[k].pass;
       std::optional<KernelDesign>& chosen = designs_.at(pass);
       const std::string& kernel = module.entry_points[k].name;
       if (!chosen || !redesigned_.insert(pass).second) continue;
@@ -198,6 +219,7 @@ class CudaBackend final : public Backend {
   Builder build_;
   Gpu* gpu_;
   std::unique_ptr<HelperKernels> helpers_;
+  std::unique_ptr<LevelKernels> levels_;
   Memory origin_memory_ = no_memory();
   StepOrigin origin_;
 };

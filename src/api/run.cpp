@@ -15,7 +15,8 @@ std::string opening_line(const RunReport& report) {
                  : fmt::format(" ({}; {})", format_axes(report.split, report.grid.dims), report.transport);
   return fmt::format("{}: {} in {}, {}{}\n{}{}, {} back end, depth {}, on {}", report.name,
                      format_axes(report.grid.domain.size, report.grid.dims), name_of(report.precision),
-                     counted(report.planned_steps, "step"),
+                     report.end ? fmt::format("adaptive steps to t = {:g}", *report.end)
+                                : counted(report.planned_steps, "step"),
                      report.first_step > 0 ? fmt::format(", resumed at step {}", report.first_step) : "",
                      counted(ranks, "rank"), spread, report.backend, report.depth, report.devices[0]);
 }
@@ -25,9 +26,11 @@ std::string closing_line(const RunReport& report, const std::string& directory) 
     return fmt::format("the run in {} has already finished, after {}", directory,
                        counted(report.steps, "step"));
   if (!report.is_finished()) {
-    return fmt::format("stopped by {} at step {} of {}, with a checkpoint in {}; --resume goes on from there",
+    return fmt::format("stopped by {} at step {}{}, with a checkpoint in {}; --resume goes on from there",
                        report.signal != 0 ? signal_name(report.signal) : "the time limit", report.steps,
-                       report.planned_steps, directory);
+                       report.end ? fmt::format(" and t = {:g} of {:g}", report.time, *report.end)
+                                  : fmt::format(" of {}", report.planned_steps),
+                       directory);
   }
   return fmt::format("{} {} in {}, at {:.4g} Gcell/s; results are in {}",
                      report.stopped_by == "stop" ? "'stop' held after" : "finished",
@@ -38,9 +41,12 @@ std::string closing_line(const RunReport& report, const std::string& directory) 
 Progress progress_of(const RunReport& report) {
   return {.first_step = report.first_step,
           .step = report.steps,
-          .last_step = report.planned_steps,
+          .last_step = report.end ? 0 : report.planned_steps,
           .seconds = report.seconds.total() - report.seconds.startup - report.seconds.compiling,
-          .gcells_per_second = report.gcells_per_second()};
+          .gcells_per_second = report.gcells_per_second(),
+          .first_time = report.first_time,
+          .time = report.time,
+          .end = report.end.value_or(0)};
 }
 
 }  // namespace

@@ -39,7 +39,7 @@ namespace {
 
 std::vector<NamedArray> named_arrays(const Program& program, const Plan& plan) {
   std::vector<NamedArray> arrays;
-  for (const Field& field : program.fields) {
+  for (const Field& field : program.named_fields()) {
     if (plan.setup.exit.contains(field.current)) arrays.push_back({field.name, field.stagger, field.current});
     if (plan.setup.exit.contains(field.previous))
       arrays.push_back({field.name + "[t-1]", field.stagger, field.previous});
@@ -122,7 +122,7 @@ void Solver::advance(std::int64_t steps) {
 }
 
 std::int64_t Solver::step() const { return state_->simulation.step(); }
-double Solver::time() const { return state_->problem.time(step()); }
+double Solver::time() const { return state_->simulation.time(); }
 Block Solver::grid() const { return as_block(state_->problem.program.grid.domain.box()); }
 Block Solver::block() const { return as_block(state_->simulation.subdomain()); }
 

@@ -2,13 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
-
 #include "case/constants.hpp"
 #include "case/initial.hpp"
 #include "case/model.hpp"
 #include "case/points.hpp"
 #include "case/stability.hpp"
+#include "case/timing.hpp"
 #include "core/checksum.hpp"
 #include "core/error.hpp"
 #include "ir/limits.hpp"
@@ -50,7 +49,7 @@ void check_sections(const Entry& root) {
     fields.fail(fmt::format("a case may have at most {} fields", limits::fields));
   }
   for (const Entry& field : fields.entries())
-    field.allow_keys({"initial", "previous", "stagger", "boundary"});
+    field.allow_keys({"initial", "previous", "stagger", "boundary", "solver"});
   const Entry sources = root["sources"];
   if (sources && !sources.is_list()) sources.fail("each source begins with [[sources]], in double brackets");
   for (const char* section : {"tables", "kernels", "derived", "sources", "probes"}) {
@@ -77,17 +76,11 @@ void check_added_parameters(const Document& document) {
   }
 }
 
-Precision read_precision(const Entry& entry, Precision unless_given) {
-  if (!entry) return unless_given;
-  const std::string& name = entry.string();
-  if (name != "f32" && name != "f64")
-    entry.fail(fmt::format(R"(expected "f32" or "f64", but found "{}")", name));
-  return name == "f32" ? Precision::F32 : Precision::F64;
-}
-
 Setting read_setting(const Entry& root, Constants& constants) {
-  Setting setting{
-      .grid = constants.grid(), .constants = constants.values(), .parametric = constants.parametric()};
+  Setting setting{.grid = constants.grid(),
+                  .constants = constants.values(),
+                  .parametric = constants.parametric(),
+                  .following_dt = constants.following_dt()};
   setting.precision = read_precision(root["precision"], Precision::F64);
   if (const Entry seed = root["seed"]) setting.seed = static_cast<Bits>(seed.integer());
   if (const Entry order = root["model"]["order"]) {
@@ -97,21 +90,6 @@ Setting read_setting(const Entry& root, Constants& constants) {
     }
   }
   return setting;
-}
-
-Index read_steps(const Entry& time, Constants& constants) {
-  const Entry end = time["end"];
-  if (static_cast<bool>(end) == static_cast<bool>(time["steps"]))
-    time.fail(end ? "give 'steps' or 'end', not both" : "give 'steps' or 'end'");
-  if (!end) return constants.whole_number(time["steps"], 0, limits::steps);
-  if (!time["dt"]) end.fail("'end' needs 'dt'");
-  const double quotient = constants.number(end) / constants.values().at("dt");
-  if (quotient < 0) end.fail("the run starts at 0, so its end cannot be negative");
-  if (quotient > static_cast<double>(limits::steps)) {
-    end.fail(fmt::format("{:.3g} steps pass the limit of {}", quotient, limits::steps));
-  }
-  const double nearest = std::round(quotient);
-  return static_cast<Index>(std::abs(quotient - nearest) <= 1e-14 * nearest ? nearest : std::ceil(quotient));
 }
 
 void read_diagnostics(const Entry& root, ProgramBuilder& builder) {
@@ -128,51 +106,11 @@ void read_diagnostics(const Entry& root, ProgramBuilder& builder) {
   if (const Entry stop = root["time"]["stop"]) stop.locating([&] { builder.set_stop(stop.expression()); });
 }
 
-/// The level of gzip, or 0.
-int read_compression(const Entry& entry, Constants& constants) {
-  // Higher levels take several times as long, and gain little on floating-point numbers.
-  constexpr int usual = 1;
-  if (!entry) return 0;
-  if (const auto* wanted = std::get_if<bool>(&entry.value())) return *wanted ? usual : 0;
-  if (entry.is_string()) return entry.choice({"none", "gzip"}) == 0 ? 0 : usual;
-  return static_cast<int>(constants.whole_number(entry, 0, 9));
-}
-
-void read_checkpoint_interval(const Entry& every, Constants& constants, OutputOptions& options) {
-  if (const auto seconds = every.is_string() ? parse_duration(every.string()) : std::nullopt) {
-    if (*seconds <= 0) every.fail("the time between checkpoints must be more than 0");
-    options.checkpoint_seconds = *seconds;
-    return;
-  }
-  try {
-    options.checkpoint_every = constants.whole_number(every, 1, limits::steps);
-  } catch (const InputError& error) {
-    throw InputError(
-        fmt::format("{}\ncheckpoint_every is a number of steps, or {}", error.what(), duration_forms));
-  }
-}
-
-OutputOptions read_output(const Entry& output, const std::string& name, Precision precision,
-                          Constants& constants) {
-  OutputOptions options{.directory = output["directory"] ? output["directory"].string() : name + ".out",
-                        .precision = read_precision(output["precision"], precision),
-                        .compression = read_compression(output["compression"], constants)};
-  if (options.directory.empty()) output["directory"].fail("the directory needs a name");
-  if (const Entry every = output["snapshot_every"]) {
-    options.snapshot_every = constants.whole_number(every, 1, limits::steps);
-  }
-  if (const Entry every = output["diagnostics_every"]) {
-    options.diagnostics_every = constants.whole_number(every, 1, limits::steps);
-  }
-  if (const Entry every = output["checkpoint_every"]) read_checkpoint_interval(every, constants, options);
-  return options;
-}
-
 void read_quantities(const Entry& root, ProgramBuilder& builder) {
   const Entry chosen = root["output"]["fields"];
   const Program& program = builder.so_far();
   Names known;
-  for (const Field& field : program.fields) {
+  for (const Field& field : program.named_fields()) {
     known.push_back(field.name);
     if (!chosen && field.assigned) builder.add_quantity(field.name);
   }
@@ -204,7 +142,7 @@ Names find_warnings(const Entry& root, const Program& program) {
                                   "range; use 'cells' to make them equal",
                                   line.faces[1] - line.faces[0] + line.spacing)));
   }
-  for (const Field& field : program.fields) {
+  for (const Field& field : program.named_fields()) {
     const Entry previous = root["fields"][field.name]["previous"];
     if (previous && field.previous == no_version) {
       warnings.push_back(previous.located(fmt::format("nothing reads {}[t-1]", field.name)));
@@ -251,9 +189,7 @@ Case build_case(const GivenCase& given, const Document& document, CaseFiles& fil
     note_traps(root["diagnostics"]);
     read_quantities(root, builder);
     note_traps(root["derived"]);
-    result.steps = read_steps(root["time"], constants);
-    result.has_parametric_steps = root["time"]["end"] || constants.is_parametric(root["time"]["steps"]);
-    builder.check_boundary_tables(result.steps);
+    read_time(root["time"], builder, constants, result);
     note_traps(root["tables"]);
     result.output = read_output(root["output"], result.name, builder.so_far().precision, constants);
   }

@@ -46,6 +46,9 @@ struct OutputOptions {
   /// 0: the last step only.
   Index snapshot_every = 0;
   Index diagnostics_every = 100;
+  /// Where one of these is not 0, it takes the place of the number of steps above, which is then 0.
+  double snapshot_time = 0;
+  double diagnostics_time = 0;
   /// At most one of these is not 0.
   Index checkpoint_every = 0;
   double checkpoint_seconds = 0;
@@ -64,16 +67,17 @@ struct Case {
   std::vector<fs::path> files;
   /// By the keys that name their files.
   std::map<std::string, Bits> table_checksums;
+  /// Where the step adapts, this is what stands for it before step 0.
   double dt = 1;
   Index steps = 0;
+  /// The time at which a run ends, if the step adapts. `steps` is then only a limit.
+  std::optional<double> end;
   /// Their number depends on `dt` or on a parameter.
   bool has_parametric_steps = false;
   OutputOptions output;
   Names warnings;
   /// What the analysis of stability found, or why there was none.
   std::string stability;
-
-  [[nodiscard]] double time(Index step) const { return static_cast<double>(step) * dt; }
 };
 
 /// The coordinates that a file has along an axis.

@@ -36,15 +36,14 @@ void check_name(const Entry& entry) {
 Constants::Constants(const Entry& root, ImpliedGrid implied, std::optional<double> other_dt)
     : implied_(std::move(implied)) {
   for (const Entry& parameter : root["parameters"].entries()) {
-    definitions_[parameter.key()] = [this, parameter] { return number(parameter); };
+    definitions_[parameter.key()] = [this, parameter] { return value_of(parameter); };
   }
   definitions_["dt"] = [this, other_dt, dt = root["time"]["dt"]] {
     if (other_dt) return *other_dt;
-    if (dt.is_table()) {
-      dt.fail("adaptive steps are not available in this version; give a number or an expression");
-    }
+    if (dt.is_table()) return dt["max"] ? positive_number(dt["max"]) : 1.0;
     return dt ? positive_number(dt) : 1.0;
   };
+  if (root["time"]["dt"].is_table()) find_followers(root["parameters"]);
   define_grid(root["grid"]);
   for (const auto& [name, definition] : definitions_) {
     chain_.begin(name);
@@ -56,6 +55,21 @@ Constants::Constants(const Entry& root, ImpliedGrid implied, std::optional<doubl
     root["grid"].fail(
         fmt::format("{:.3g} cells pass the limit of {:.3g}; one f64 field would need {} of memory", cells,
                     limits::cells, format_bytes(8 * cells)));
+  }
+}
+
+void Constants::find_followers(const Entry& parameters) {
+  std::multimap<std::string, Entry> users;
+  for (const Entry& parameter : parameters.entries()) {
+    for (const std::string& word : parameter.words()) users.emplace(word, parameter);
+  }
+  std::map<std::string, Expr>& followers = following_dt_.emplace();
+  for (Names waiting{"dt"}; !waiting.empty();) {
+    const auto [first, end] = users.equal_range(waiting.back());
+    waiting.pop_back();
+    for (const auto& [word, user] : std::ranges::subrange(first, end)) {
+      if (followers.emplace(user.key(), user.expression()).second) waiting.push_back(user.key());
+    }
   }
 }
 
@@ -153,6 +167,17 @@ double Constants::axis_spacing(const Entry& entry, int axis) {
 }
 
 double Constants::number(const Entry& entry) {
+  for (const Token& name : following_dt_ ? names_in(entry.expression()) : std::vector<Token>{}) {
+    if (name.text == "dt" || following_dt_->contains(name.text))
+      entry.fail_at(
+          name.span,
+          fmt::format("this must be fixed for the whole run, but '{}' changes, since the step adapts",
+                      name.text));
+  }
+  return value_of(entry);
+}
+
+double Constants::value_of(const Entry& entry) {
   const Expr expr = entry.expression();
   for (const Token& name : names_in(expr)) {
     if (definitions_.contains(name.text)) chain_.follow(entry, name, [&] { resolve(name.text); });

@@ -41,6 +41,10 @@ class Constants {
   [[nodiscard]] const std::set<std::string>& parametric() const { return parametric_; }
   /// Whether an entry, or any within it, mentions one of them.
   [[nodiscard]] bool is_parametric(const Entry& entry) const;
+  /// Where the step adapts: the parameters that depend on `dt`. Their `values` are those before step 0.
+  [[nodiscard]] const std::optional<std::map<std::string, Expr>>& following_dt() const {
+    return following_dt_;
+  }
   /// No axis is periodic yet.
   [[nodiscard]] const Grid& grid() const { return grid_; }
 
@@ -52,6 +56,9 @@ class Constants {
  private:
   void define_grid(const Entry& grid);
   void find_parametric(const Entry& root);
+  void find_followers(const Entry& parameters);
+  /// Whatever it depends on.
+  double value_of(const Entry& entry);
   void resolve(const std::string& name);
   double axis_length(const Entry& entry, int axis);
   double axis_spacing(const Entry& entry, int axis);
@@ -60,6 +67,7 @@ class Constants {
   std::map<std::string, std::function<double()>> definitions_;
   std::map<std::string, double> values_;
   std::set<std::string> parametric_;
+  std::optional<std::map<std::string, Expr>> following_dt_;
   DefinitionChain chain_;
   Grid grid_;
 };

@@ -183,11 +183,11 @@ std::vector<InputArray> InitialValues::apply(ProgramBuilder& builder, Constants&
     start(field, Level::Current, value);
     started[field.number] = true;
   };
-  for (const FieldId field : builder.so_far().fields.ids()) {
+  for (FieldId field(0); field.number < std::ssize(fields); ++field.number) {
     chain.begin(fields[field.number].key());
     start_in_order(field);
   }
-  for (const FieldId field : builder.so_far().fields.ids()) {
+  for (FieldId field(0); field.number < std::ssize(fields); ++field.number) {
     const Entry previous = fields[field.number]["previous"];
     if (!previous) continue;
     if (!builder.so_far().fields[field].assigned) {

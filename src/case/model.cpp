@@ -35,6 +35,20 @@ Stagger read_stagger(const Entry& entry, const Grid& grid) {
   return stagger;
 }
 
+void read_solver(const Entry& entry, FieldId field, ProgramBuilder& builder, Constants& constants) {
+  constexpr double tolerance_in_f32 = 1e-5;
+  entry.allow_keys({"tolerance", "max_iterations"});
+  SolverSettings settings;
+  if (builder.so_far().precision == Precision::F32) settings.tolerance = tolerance_in_f32;
+  if (const Entry tolerance = entry["tolerance"]) {
+    settings.tolerance = constants.positive_number(tolerance);
+    if (settings.tolerance >= 1) tolerance.fail("the tolerance is relative, so it must be less than 1");
+  }
+  if (const Entry most = entry["max_iterations"])
+    settings.most_iterations = constants.whole_number(most, 1, limits::steps);
+  builder.set_solver(field, settings.tolerance, settings.most_iterations);
+}
+
 void add_tables(const Entry& tables, ProgramBuilder& builder, Constants& constants, CaseFiles& files) {
   for (const Entry& entry : tables.entries()) {
     CaseFiles::allow_keys(entry, {"spacing", "origin"});
@@ -49,6 +63,8 @@ void add_tables(const Entry& tables, ProgramBuilder& builder, Constants& constan
     if (std::ssize(builder.so_far().scalars) + std::ssize(table.values) > limits::table_values) {
       entry.fail(fmt::format("the tables together pass the limit of {} values", limits::table_values));
     }
+    if (builder.so_far().adaptive && !entry["spacing"])
+      entry.fail("give the table's 'spacing', since 'dt' adapts");
     builder.add_table(
         entry.key(), table.values, entry["origin"] ? constants.finite_number(entry["origin"]) : 0,
         entry["spacing"] ? constants.positive_number(entry["spacing"]) : constants.values().at("dt"),
@@ -82,14 +98,17 @@ Model::Model(const Entry& root) : root_(root) {
   if (rate == statements_.end())
     text_.fail("no line is of the form 'd/dt u = ...'; plain assignments alone belong under 'update'");
   if (!root["time"]["dt"]) text_.fail("'equations' need 'dt' under [time]");
+  if (const auto wave = std::ranges::find(statements_, 2, &Statement::derivative);
+      wave != statements_.end() && root["time"]["dt"].is_table()) {
+    text_.fail_at(wave->targets[0].span,
+                  "d2/dt2 uses leapfrog, which needs steps of equal length, but 'dt' adapts; "
+                  "give a fixed 'dt', or write two equations of first order");
+  }
   integrator_ = read_integrator(model["integrator"], statements_);
 }
 
 bool Model::assigns(const std::string& field) const {
-  return std::ranges::any_of(statements_,
-                             [&](const Statement& statement) {
-                               return std::ranges::count(statement.targets, field, &Token::text) > 0;
-                             }) ||
+  return std::ranges::count(targets_in(statements_), field, &Token::text) > 0 ||
          std::ranges::any_of(root_["sources"].children(),
                              [&](const Entry& source) { return source["field"].string() == field; });
 }
@@ -100,8 +119,15 @@ void Model::declare(ProgramBuilder& builder, const BoundaryRules& rules, Constan
   for (const Entry& entry : root_["kernels"].entries())
     builder.add_kernel(entry.key(), read_kernel(entry, constants, files));
   const Entry fields = root_["fields"];
+  const std::vector<Token> solved = targets_in(statements_, Statement::Kind::Solve);
   for (const Entry& field : fields.entries()) {
-    builder.add_field(field.key(), read_stagger(field["stagger"], constants.grid()), assigns(field.key()));
+    const FieldId id = builder.add_field(field.key(), read_stagger(field["stagger"], constants.grid()),
+                                         assigns(field.key()));
+    if (std::ranges::count(solved, field.key(), &Token::text) > 0) {
+      read_solver(field["solver"], id, builder, constants);
+    } else if (field["solver"]) {
+      field["solver"].fail(fmt::format("the model has no 'solve {}: ...'", field.key()));
+    }
   }
   for (const Entry& entry : root_["derived"].entries()) builder.add_derived(entry.key(), entry.expression());
   for (const FieldId field : builder.so_far().fields.ids())

@@ -151,7 +151,7 @@ Names PointEntries::add_sources(const Entry& sources, ProgramBuilder& builder) {
     source.allow_keys({"field", "at", "value"});
     const Program& program = builder.so_far();
     Names fields;
-    for (const Field& field : program.fields) fields.push_back(field.name);
+    for (const Field& field : program.named_fields()) fields.push_back(field.name);
     const std::string name = source["field"].string();
     const auto field = program.find_field(name);
     if (!field) source["field"].fail(fmt::format("unknown field '{}'{}", name, suggestion(name, fields)));

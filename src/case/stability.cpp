@@ -134,6 +134,8 @@ std::string describe_place(const Grid& grid, const FrozenPlace& place) {
 
 Stability analyse_stability(const Case& problem, const ModelAt& model_at, const FileReaders& readers) {
   const auto skipped = [](const std::string& cause) { return Stability{"not analysed, since " + cause}; };
+  if (problem.program.adaptive) return skipped("the step adapts");
+  if (problem.program.step.has_loops()) return skipped("the step has a 'solve' or a 'repeat'");
   if (const LinearStep own(problem.program); !own.obstacle().empty()) return skipped(own.obstacle());
   try {
     const Case model = model_at(problem.dt);

@@ -89,8 +89,15 @@ struct Bench {
 
   std::string operator()(const std::string& /*name*/, const Case& problem) const {
     const SolverOptions options = command.tunes ? tuned(problem) : command.flags.solver;
-    return row(problem.name, problem.program.precision, problem.program.grid,
-               run_benchmark(problem, machine, options, bandwidth, command.seconds));
+    const Grid& grid = problem.program.grid;
+    const BenchmarkResult result = run_benchmark(problem, machine, options, bandwidth, command.seconds);
+    std::string text = row(problem.name, problem.program.precision, grid, result);
+    if (result.iterations.empty()) return text;
+    text += fmt::format("\n  {:.4g} s a step{}", volume(grid.domain.size) / result.gcells_per_second / 1e9,
+                        problem.steps == 1 ? ", with the set-up" : "");
+    for (const auto& [field, iterations] : result.iterations)
+      text += fmt::format("; {} for {}", counted(iterations, "iteration"), field);
+    return text;
   }
 
   std::string operator()(const std::string& name, FilterJob job) const {

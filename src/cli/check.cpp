@@ -55,6 +55,26 @@ Assumption assume_machine(const CheckCommand& command, const Console& console, i
   return assumed;
 }
 
+std::string time_text(const Case& problem) {
+  const std::string steps = counted(problem.steps, "step");
+  if (!problem.program.adaptive)
+    return fmt::format("{} of {:g}, to {:g}", steps, problem.dt,
+                       static_cast<double>(problem.steps) * problem.dt);
+  return fmt::format("{}, with dt adapted every {}",
+                     problem.end ? fmt::format("to {:g}", *problem.end) : steps,
+                     counted(problem.program.adaptive->every, "step"));
+}
+
+std::string solve_text(const Program& program, const Solve& solve) {
+  const Field& field = program.fields[solve.field];
+  const SolverSettings settings = field.solver.value_or(SolverSettings{});
+  std::string_view built = solve.follows_dt ? "when dt changes" : "once";
+  if (solve.varies) built = "for each solve";
+  return fmt::format("{}: {} with a multigrid cycle that is built {}, to {:g} within {}", field.name,
+                     solve.method == KrylovMethod::ConjugateGradients ? "conjugate gradients" : "BiCGStab",
+                     built, settings.tolerance, counted(settings.most_iterations, "iteration"));
+}
+
 void print_case(const Case& problem, const Console& console) {
   const Program& program = problem.program;
   Names axes;
@@ -66,17 +86,17 @@ void print_case(const Case& problem, const Console& console) {
                                program.grid.domain.periodic[axis] ? ", periodic" : ""));
   }
   Names fields;
-  for (const Field& field : program.fields) {
+  for (const Field& field : program.named_fields()) {
     const char* constant = program.setup.leaves(field.current) ? " (coefficient)" : " (not kept)";
     fields.push_back(field.name + (field.assigned ? "" : constant));
   }
   console.item("case", problem.name + " is valid");
   console.item("grid", joined(axes, "; "));
   console.item("fields", fmt::format("{}, in {}", joined(fields), name_of(program.precision)));
-  console.item("time", fmt::format("{} of {:g}, to {:g}", counted(problem.steps, "step"), problem.dt,
-                                   problem.time(problem.steps)));
+  console.item("time", time_text(problem));
+  for (const Solve& solve : program.solves) console.item("solve", solve_text(program, solve));
   console.item("stability", problem.stability);
-  console.item("storage", output_size(problem).text());
+  console.item("storage", (program.adaptive ? "at least " : "") + output_size(problem).text());
 }
 
 /// By the cost model: why a pass has its kernel, and what limits that.
@@ -118,7 +138,10 @@ void print_plan(const Program& program, const Plan& plan, Backend& backend, cons
       assumed.target.compiler ? backend.resources(plan.stepping.back()) : Names(passes.size());
   for (std::size_t k = 0; k < passes.size(); ++k) {
     const Pass& pass = passes[k];
-    if (pass.first_stage().kind == StageKind::Sample) continue;
+    if (pass.first_stage().is(Mark::Loop)) console.item("loop", "begins");
+    if (pass.first_stage().is(Mark::Leave)) console.item("loop", "ends");
+    if (pass.first_stage().is(Mark::Cycle)) console.item("kernel", "a multigrid cycle");
+    if (pass.first_stage().is_sparse() && pass.first_stage().kind != StageKind::Inject) continue;
     if (pass.first_stage().kind == StageKind::Inject) {
       const Result& added = pass.first_stage().results[0];
       console.item("source", fmt::format("{} of {}",

@@ -8,6 +8,12 @@ namespace halocline::cli {
 namespace {
 
 void show_progress(ProgressLine& line, const Progress& at) {
+  if (at.end > 0) {
+    line.update(fmt::format("step {}, t = {:.4g} of {:g} ({:.0f}%), {:.4g} Gcell/s", at.step, at.time, at.end,
+                            100 * at.time / at.end, at.gcells_per_second),
+                (at.time - at.first_time) / (at.end - at.first_time), at.seconds);
+    return;
+  }
   const auto share = [&](Index from) {
     return static_cast<double>(at.step - from) / static_cast<double>(at.last_step - from);
   };

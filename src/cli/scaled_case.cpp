@@ -41,10 +41,17 @@ ScaledCase scale_case(const Communicator& communicator, const ScalingFlags& scal
   if (is_weak && flags.solver.split != Offset{})
     throw SharedError(InputError("a weak study chooses the split itself, so leave out --split"));
   if (!with_output)
-    scaled.overrides.push_back(
-        fmt::format("output={{fields=[], diagnostics_every={}}}", base.output.diagnostics_every));
+    scaled.overrides.push_back(fmt::format("output={{fields=[], diagnostics_every={}}}",
+                                           base.output.diagnostics_time > 0
+                                               ? fmt::format("{{time={:.17e}}}", base.output.diagnostics_time)
+                                               : std::to_string(base.output.diagnostics_every)));
+  if (is_weak && base.end)
+    throw SharedError(
+        InputError("a weak study needs the same steps at each size, but these adapt; give time.steps in "
+                   "place of time.end"));
   if (is_weak) {
-    scaled.overrides.push_back(fmt::format("time={{dt={:.17e}, steps={}}}", base.dt, base.steps));
+    if (!base.program.adaptive)
+      scaled.overrides.push_back(fmt::format("time={{dt={:.17e}, steps={}}}", base.dt, base.steps));
     for (int axis = 0; axis < grid.dims; ++axis) {
       const Axis& line = grid.axes[axis];
       scaled.overrides.push_back(fmt::format("grid.{}={{{}={}, spacing={:.17e}, origin={:.17e}}}",

@@ -55,10 +55,10 @@ class ChunkRound {
       if (buffer == input_buffer) return input;
       return {buffer == output_buffer_ ? output : spares_.at(buffer).get(), input.layout};
     };
-    runner_->run(runner_->write_commands(round_, binding_, {box, view}), 0);
+    runner_->run(runner_->write_commands(round_, binding_.passes, {box, view}), 0);
   }
 
-  const std::vector<double>& scalars() { return runner_->scalars_after(round_); }
+  const std::vector<double>& scalars() { return runner_->fetch_scalars(); }
 
  private:
   static constexpr BufferId input_buffer{0};

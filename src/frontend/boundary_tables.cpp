@@ -8,7 +8,7 @@
 
 namespace halocline {
 
-void warn_of_short_tables(Draft& draft, Index last_step) {
+void warn_of_short_tables(Draft& draft, double last_step) {
   constexpr Index most_times = 64;
   Program& program = draft.program;
   std::vector<Offset> corners;
@@ -16,7 +16,6 @@ void warn_of_short_tables(Draft& draft, Index last_step) {
     const Offset last = program.grid.domain.size - Offset{1, 1, 1};
     corners.emplace_back(which[0] * last[0], which[1] * last[1], which[2] * last[2]);
   });
-  const auto last = static_cast<double>(last_step);
   std::set<std::string> warned;
   for (const auto& [name, argument] : draft.boundary_tables) {
     const Table& table = draft.tables.at(name);
@@ -25,7 +24,8 @@ void warn_of_short_tables(Draft& draft, Index last_step) {
     const double end = origin + static_cast<double>(table.length - 1) * spacing;
     const NodeId at_centres = placed(program.graph, argument, {});
     for (Index k = most_times; k >= 0 && !warned.contains(name); --k) {
-      const double step = std::round(last * static_cast<double>(k) / most_times);
+      const double step = std::min(
+          last_step, std::round(last_step * static_cast<double>(k) / most_times) + (k == most_times ? 1 : 0));
       const auto [least, most] =
           std::ranges::minmax(evaluate_at(program.graph, {at_centres}, corners, step, program.scalars)[0]);
       if (std::max(origin - least, most - end) <= 1e-6 * spacing) continue;

@@ -5,6 +5,6 @@
 namespace halocline {
 
 /// Of boundary values that read a table beyond its ends, up to this step.
-void warn_of_short_tables(Draft& draft, Index last_step);
+void warn_of_short_tables(Draft& draft, double last_step);
 
 }  // namespace halocline

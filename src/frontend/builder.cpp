@@ -28,6 +28,9 @@ Offset overhang_of(const Domain& domain, const std::vector<Offset>& cells) {
 ProgramBuilder::ProgramBuilder(Setting setting) : draft_{.setting = std::move(setting)} {
   draft_.program.precision = draft_.setting.precision;
   draft_.program.grid = draft_.setting.grid;
+  if (!draft_.setting.following_dt) return;
+  draft_.program.adaptive = {.clock = ScalarId(0)};
+  draft_.program.scalars = {draft_.setting.constants.at("dt"), 0, 0};
 }
 
 StageWriter& ProgramBuilder::writer(std::unique_ptr<StageWriter>& kept) {
@@ -55,6 +58,13 @@ FieldId ProgramBuilder::add_field(const std::string& name, Stagger stagger, bool
       {.name = name, .stagger = stagger, .assigned = assigned, .current = draft_.new_version(field, 0)});
   for (int axis = 0; axis < max_axes; ++axis) program.grid.axes[axis].has_stagger |= stagger[axis];
   return field;
+}
+
+void ProgramBuilder::set_solver(FieldId field, double tolerance, Index most_iterations) {
+  Program& program = draft_.program;
+  const std::array outcome{program.new_scalar(), program.new_scalar()};
+  program.carried_scalars.insert(program.carried_scalars.end(), outcome.begin(), outcome.end());
+  program.fields[field].solver = {tolerance, most_iterations, outcome[0]};
 }
 
 void ProgramBuilder::add_derived(const std::string& name, const Expr& value) { draft_.derived[name] = value; }
@@ -94,7 +104,7 @@ void ProgramBuilder::set_model(std::vector<Statement> statements, std::optional<
     Equations(draft_, step, statements_).integrate(*integrator);
   } else {
     step.begin({.what = "the model", .place = "model", .fuses = true});
-    for (const Statement& statement : statements_) step.assign(statement, 1);
+    for (const Statement& statement : statements_) step.write(statement, 1);
     step.check_locals_were_read();
   }
   // A source adds in place, so its field needs a version of its own, at the step's end.
@@ -138,6 +148,19 @@ void ProgramBuilder::end_step() {
   for (const Result& injection : injections_) step.add(StageKind::Inject, {injection});
   if (has_equations_) Equations(draft_, step, statements_).assign(1);
   draft_.program.step.stages = step.finish();
+}
+
+void ProgramBuilder::set_step_size(const Expr& wanted, Index every, double longest) {
+  Program& program = draft_.program;
+  StageWriter measure(draft_);
+  measure.begin({.what = "the step size", .place = "time.dt", .widens = true});
+  const NodeId node = measure.lower(wanted);
+  if (program.graph.has_data(node) || program.graph.uses({node}, Op::Position)) {
+    throw ExpressionError(wanted.span,
+                          "the step size is one number, but this varies over the grid; reduce it with "
+                          "minimum or maximum");
+  }
+  program.adaptive = {ScalarId(0), {measure.finish()}, node, every, longest};
 }
 
 void ProgramBuilder::add_probe(const std::string& name, std::vector<Position> points, const Expr& value,
@@ -230,7 +253,16 @@ void ProgramBuilder::start(FieldId field, Level level, const Expr& value) {
                .has_previous = false,
                .time_ahead = ahead,
                .step_ahead = ahead});
-  set_start(field, level, placed(draft_.program.graph, setup.lower_checked(value), started.stagger));
+  Graph& graph = draft_.program.graph;
+  const NodeId node = setup.lower_checked(value);
+  // At step 0 the time is 0, whatever the step size.
+  const NodeId timeless = draft_.program.adaptive && level == Level::Current
+                              ? graph.substitute(node, {{setup.lower(name_alone("t")), graph.constant(0)}})
+                              : node;
+  if (draft_.program.adaptive && std::ranges::count(graph.reachable({timeless}), draft_.number("dt")) > 0)
+    throw ExpressionError(value.span,
+                          "this depends on 'dt', which adapts to the initial values and so comes after them");
+  set_start(field, level, placed(graph, timeless, started.stagger));
 }
 
 VersionId ProgramBuilder::start_from_array(FieldId field, Level level) {
@@ -254,7 +286,7 @@ void ProgramBuilder::finish_setup() {
       if (!earlier_.contains(field)) set_start(field, Level::Previous, value);
     }
   }
-  for (const FieldId index : program.fields.ids()) {
+  for (const FieldId index : setup.now.ids()) {
     const Field& field = program.fields[index];
     program.setup.carries.push_back({field.current, setup.now[index]});
     program.step.carries.push_back({field.current, writer(step_).now[index]});
@@ -266,10 +298,11 @@ void ProgramBuilder::finish_setup() {
   program.setup.stages = setup.finish();
 }
 
-void ProgramBuilder::check_boundary_tables(Index steps) {
+void ProgramBuilder::check_boundary_tables(double steps) {
   // An update reads its ghosts at the start of each step. Stages and pinned points need its end too.
-  const bool needs_end = has_equations_ || std::ranges::any_of(draft_.program.grid.axes, &Axis::points);
-  warn_of_short_tables(draft_, std::max<Index>(0, steps - (needs_end ? 0 : 1)));
+  const bool needs_end = has_equations_ || !draft_.program.solves.empty() || draft_.program.adaptive ||
+                         std::ranges::any_of(draft_.program.grid.axes, &Axis::points);
+  warn_of_short_tables(draft_, std::max(0.0, steps - (needs_end ? 0 : 1)));
 }
 
 Names ProgramBuilder::take_warnings() {

@@ -17,6 +17,8 @@ class ProgramBuilder {
                  bool is_parametric);
   void add_kernel(const std::string& name, KernelArray kernel) { draft_.kernels[name] = std::move(kernel); }
   FieldId add_field(const std::string& name, Stagger stagger, bool assigned);
+  /// For a field that the model solves for.
+  void set_solver(FieldId field, double tolerance, Index most_iterations);
   /// They must not be defined through themselves.
   void add_derived(const std::string& name, const Expr& value);
   NodeId boundary_value(const Expr& value, Side side);
@@ -33,6 +35,8 @@ class ProgramBuilder {
   /// Ends the step. It reads the model's text again.
   void end_step();
 
+  /// Only where the setting has `following_dt`.
+  void set_step_size(const Expr& wanted, Index every, double longest);
   void add_probe(const std::string& name, std::vector<Position> points, const Expr& value, Index every);
   void add_diagnostic(const std::string& name, const Expr& value);
   void set_stop(const Expr& condition);
@@ -45,7 +49,7 @@ class ProgramBuilder {
   VersionId start_from_array(FieldId field, Level level);
 
   /// Warns of boundary values that read a table beyond its ends, in a run of so many steps.
-  void check_boundary_tables(Index steps);
+  void check_boundary_tables(double steps);
   /// The traps that have been met since the last call.
   Names take_warnings();
 

@@ -2,11 +2,20 @@
 
 #include <fmt/format.h>
 
+#include "ir/formula.hpp"
+
 namespace halocline {
 
 VersionId Draft::new_version(FieldId field, double time) { return program.versions.add({field, time}); }
 
 NodeId Draft::number(const std::string& name) {
+  if (program.adaptive && name == "dt") return program.graph.scalar(program.adaptive->clock);
+  if (program.adaptive && setting.following_dt->contains(name)) {
+    if (followers.contains(name)) return followers.at(name);
+    const NodeId node = Lowering(program.graph, program.grid, constant_scope("a parameter"))
+                            .lower(setting.following_dt->at(name));
+    return followers[name] = node;
+  }
   const double value = setting.constants.at(name);
   return setting.parametric.contains(name) ? program.graph.parameter(name, value)
                                            : program.graph.constant(value);
@@ -47,7 +56,7 @@ void Draft::check_conductivity(NodeId conductivity) {
 
 Names Draft::field_names() const {
   Names names;
-  for (const Field& field : program.fields) names.push_back(field.name);
+  for (const Field& field : program.named_fields()) names.push_back(field.name);
   return names;
 }
 
@@ -62,6 +71,12 @@ Scope Draft::constant_scope(const std::string& what) {
     if (!setting.constants.contains(name.name)) return std::nullopt;
     return number(name.name);
   };
+  if (program.adaptive) {
+    scope.time_at = [&graph = program.graph, first = program.adaptive->clock.number](NodeId step) {
+      const auto clock = [&](int which) { return Formula(graph, graph.scalar(ScalarId(first + which))); };
+      return fused(Formula(graph, step) - clock(1), clock(0), clock(2)).node();
+    };
+  }
   scope.names = [this] {
     Names names = field_names();
     for (const auto& [name, value] : derived) names.push_back(name);

@@ -15,8 +15,20 @@ struct Setting {
   std::map<std::string, double> constants;
   /// Those among them that kernels get as arguments.
   std::set<std::string> parametric;
+  /// Where the step adapts: the parameters that depend on `dt`, as the case defines them.
+  std::optional<std::map<std::string, Expr>> following_dt;
   int order = 2;
   Bits seed = 0;
+};
+
+/// What the copies of a `solve` share, as in the stages of an integrator. With the same scalars, they also
+/// share their kernels.
+struct SolveRecord {
+  /// Where the statements begin in the model's text.
+  std::set<std::size_t> statements;
+  /// The coefficients of each copy that differs.
+  std::vector<std::vector<NodeId>> operators;
+  std::map<std::string, ScalarId> scalars;
 };
 
 /// A program that is being put together, and the names that its expressions may use.
@@ -30,6 +42,11 @@ struct Draft {
   std::map<std::tuple<FieldId, int, bool>, Rule> rules;
   /// The name and the argument of each table that a boundary value reads.
   std::set<std::pair<std::string, NodeId>> boundary_tables;
+  IdVector<SolveId, SolveRecord> solves;
+  /// For each field that is solved for, the internal one with the same rules but no values on the faces.
+  std::map<FieldId, FieldId> corrections;
+  /// Those of `Setting::following_dt` that have been lowered.
+  std::map<std::string, NodeId> followers;
   /// Traps in what has been read since they were last taken.
   Names warnings;
   PlacementCheck placement{program, warnings};

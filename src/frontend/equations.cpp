@@ -47,7 +47,7 @@ std::vector<StageWriter::Locals> Equations::run_assignments(double time, double 
   std::vector<StageWriter::Locals> found;
   for (const Statement& line : lines_) {
     if (line.derivative == 0) {
-      writer_.assign(line, time);
+      writer_.write(line, time);
     } else {
       found.push_back(writer_.locals);
     }

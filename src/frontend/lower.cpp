@@ -153,6 +153,7 @@ NodeId Lowering::time(const Expr& expr) {
   require(scope_.has_time, expr, fmt::format("'{}'", expr.name));
   if (expr.name == "step") return graph_.insert({.op = Op::Step, .value = scope_.step_ahead});
   const NodeId step = graph_.insert({.op = Op::Step, .value = scope_.time_ahead});
+  if (scope_.time_at) return scope_.time_at(step);
   return graph_.apply(Op::Mul, step, name({.kind = Expr::Kind::Name, .span = expr.span, .name = "dt"}));
 }
 

@@ -34,6 +34,10 @@ struct Scope {
   std::function<NodeId(Reduction, NodeId operand)> reduce;
   /// A new call of `random()` or `normal()`.
   std::function<NodeId(Noise)> noise;
+  /// `iterations(p)` or `residual(p)`.
+  std::function<NodeId(const Expr& call)> solver_outcome;
+  /// The time at a step, where that is not its number times `dt`.
+  std::function<NodeId(NodeId step)> time_at;
   /// Where the fields that a node reads put it.
   std::function<Stagger(NodeId)> stagger_of;
   // These may be empty all the same. They are told of each use, to point out traps.

@@ -99,6 +99,12 @@ NodeId Lowering::table_call(const Expr& expr, const Table& table) {
 NodeId Lowering::call(const Expr& expr) {
   if (scope_.tables != nullptr && scope_.tables->contains(expr.name))
     return table_call(expr, scope_.tables->at(expr.name));
+  // These are not among the signatures, whose names no table may have.
+  if (expr.name == "iterations" || expr.name == "residual") {
+    check_arguments(expr, {expr.name, "field", Form::Direct, 1, 1});
+    require(static_cast<bool>(scope_.solver_outcome), expr, expr.name + "()");
+    return scope_.solver_outcome(expr);
+  }
   const auto* signature = std::ranges::find(signatures, expr.name, &Signature::name);
   if (signature == signatures.end()) refuse_call(expr);
   check_arguments(expr, *signature);

@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 
 #include <numbers>
+#include <utility>
 
+#include "frontend/repeat.hpp"
+#include "frontend/solve.hpp"
 #include "ir/limits.hpp"
 
 namespace halocline {
@@ -29,18 +32,23 @@ void check_targets(const Statement& statement) {
 }  // namespace
 
 StageWriter::StageWriter(Draft& draft) : draft_(draft), graph_(draft.program.graph) {
-  for (const Field& field : draft.program.fields) now.add(field.current);
+  for (const Field& field : draft.program.named_fields()) now.add(field.current);
 }
 
 void StageWriter::begin(Reading reading) {
   reading_ = std::move(reading);
   locals.clear();
   unread_locals_.clear();
+  lowering_ = std::make_unique<Lowering>(graph_, draft_.program.grid, scope_with_locals());
+}
+
+Scope StageWriter::scope_with_locals() {
   Scope scope = scope_for(reading_.place);
   scope.lookup = [this, outer = scope.lookup](const Expr& name) -> std::optional<NodeId> {
     const auto local = locals.find(name.name);
     if (local == locals.end()) return outer(name);
-    unread_locals_.erase(local->second.target.span.begin);
+    count_as_read(local->second.target);
+    read_locals_.insert(local->second.node);
     return local->second.node;
   };
   scope.names = [this, outer = scope.names] {
@@ -48,7 +56,7 @@ void StageWriter::begin(Reading reading) {
     for (const auto& [name, local] : locals) names.push_back(name);
     return names;
   };
-  lowering_ = std::make_unique<Lowering>(graph_, draft_.program.grid, scope);
+  return scope;
 }
 
 Scope StageWriter::scope_for(const std::string& place) {
@@ -68,7 +76,13 @@ Scope StageWriter::scope_for(const std::string& place) {
   scope.on_half_derivative = std::bind_front(&PlacementCheck::add_derivative, &draft_.placement);
   scope.on_div_grad = std::bind_front(&Draft::check_conductivity, &draft_);
   if (!reading_.has_previous) return scope;
+  scope.solver_outcome = std::bind_front(&StageWriter::solver_outcome, this);
   scope.previous = [this](const Expr& name) {
+    if (draft_.program.adaptive && reading_.fuses) {
+      throw ExpressionError(name.span,
+                            "a step that reads t-1, as leapfrog does, needs steps of equal length, "
+                            "but 'dt' adapts; give a fixed 'dt'");
+    }
     if (const auto field = draft_.program.find_field(name.name))
       return graph_.convert(previous(*field), type());
     throw ExpressionError(name.span, fmt::format("only a field can be read at t-1, and '{}' is not one{}",
@@ -96,6 +110,20 @@ NodeId StageWriter::derived_value(const Expr& name) try {
   return derived_[name.name] = node;
 } catch (const ExpressionError& error) {
   throw ExpressionError(name.span, error.what());
+}
+
+NodeId StageWriter::solver_outcome(const Expr& call) {
+  Program& program = draft_.program;
+  const Expr& named = call.operands[0];
+  const auto field = named.kind == Expr::Kind::Name ? program.find_field(named.name) : std::nullopt;
+  const std::optional<SolverSettings> solver = field ? program.fields[*field].solver : std::nullopt;
+  if (!solver) throw ExpressionError(named.span, "expected the name of a field that the model solves for");
+  const NodeId latest = graph_.scalar(ScalarId(solver->outcome.number + (call.name == "residual" ? 1 : 0)));
+  if (reading_.widens) return latest;
+  // A local keeps its value, though another solve may follow.
+  const ScalarId kept = program.new_scalar();
+  add(StageKind::Update, {{latest, kept}});
+  return graph_.scalar(kept);
 }
 
 NodeId StageWriter::previous(FieldId field) {
@@ -157,6 +185,14 @@ NodeId StageWriter::lower(const Expr& value) {
   return node;
 }
 
+NodeId StageWriter::lower_widely(const Expr& value) {
+  const bool widened = std::exchange(reading_.widens, true);
+  derived_.clear();
+  const NodeId node = Lowering(graph_, draft_.program.grid, scope_with_locals()).lower(value);
+  reading_.widens = widened;
+  return node;
+}
+
 NodeId StageWriter::lower_checked(const Expr& value) {
   const NodeId node = lower(value);
   check_reads(node, value.span);
@@ -213,6 +249,14 @@ void StageWriter::assign_local(const Token& target, NodeId value) {
   unread_locals_[target.span.begin] = target;
 }
 
+void StageWriter::write(const Statement& statement, double time) {
+  switch (statement.kind) {
+    case Statement::Kind::Assign: assign(statement, time); break;
+    case Statement::Kind::Solve: write_solve(draft_, *this, statement, time); break;
+    case Statement::Kind::Repeat: write_repeat(draft_, *this, statement, time); break;
+  }
+}
+
 void StageWriter::assign(const Statement& statement, double time) {
   check_targets(statement);
   std::vector<Assignment> to_fields;
@@ -242,6 +286,15 @@ void StageWriter::add(StageKind kind, std::vector<Result> results) {
   add_waiting_reductions();
   push(kind, std::move(results));
   if (kind == StageKind::Inject) first_valid_ = reductions_.size();
+}
+
+void StageWriter::add(Control control, const std::vector<NodeId>& operands,
+                      const std::vector<Result>& taken_over) {
+  std::vector<Result> results;
+  for (const NodeId operand : operands.empty() ? std::vector{graph_.constant(0)} : operands)
+    results.push_back({operand, control});
+  results.insert(results.end(), taken_over.begin(), taken_over.end());
+  add(StageKind::Control, std::move(results));
 }
 
 void StageWriter::push(StageKind kind, std::vector<Result> results) {

@@ -64,8 +64,16 @@ class StageWriter {
   /// The scalar. The reduction waits for the next stage, so that several can share a pass.
   NodeId reduce(Reduction kind, NodeId operand);
 
+  /// The same in f64, whatever the program's precision, and with no effect on what noise comes later.
+  NodeId lower_widely(const Expr& value);
+  /// The operands of the reductions in the expression that was lowered last.
+  [[nodiscard]] const std::vector<NodeId>& reduced() const { return reduced_; }
+
   /// A statement without a derivative. Fields get the time stamp `time`.
-  void assign(const Statement& statement, double time);
+  void write(const Statement& statement, double time);
+  /// Whether a local has been read while it had this value.
+  [[nodiscard]] bool has_read_local(NodeId value) const { return read_locals_.contains(value); }
+  void count_as_read(const Token& target) { unread_locals_.erase(target.span.begin); }
   /// Refuses a local that nothing has read since `begin`.
   void check_locals_were_read() const;
 
@@ -73,6 +81,10 @@ class StageWriter {
   void assign(const std::vector<Assignment>& values, double time, std::vector<Result> results = {});
   /// One stage, as it is. Reductions that are waiting go before it.
   void add(StageKind kind, std::vector<Result> results);
+
+  /// A stage of `StageKind::Control`. `taken_over` are versions, and the loads that they take the place of.
+  void add(Control control, const std::vector<NodeId>& operands = {},
+           const std::vector<Result>& taken_over = {});
 
   std::vector<Stage> finish();
 
@@ -88,6 +100,9 @@ class StageWriter {
   NodeId derived_value(const Expr& name);
   NodeId noise(Noise kind, const std::string& place, int call);
   void check_reads(NodeId root, Span span) const;
+  NodeId solver_outcome(const Expr& call);
+  Scope scope_with_locals();
+  void assign(const Statement& statement, double time);
   void assign_local(const Token& target, NodeId value);
   void add_waiting_reductions();
   void push(StageKind kind, std::vector<Result> results);
@@ -102,6 +117,7 @@ class StageWriter {
   std::vector<NodeId> reduced_;
   /// By where they are assigned in the text.
   std::map<std::size_t, Token> unread_locals_;
+  std::set<NodeId> read_locals_;
   std::vector<KnownReduction> reductions_;
   /// Those from here on are in no stage yet.
   std::size_t first_waiting_ = 0;

@@ -24,18 +24,9 @@ class Parser {
     return expr;
   }
 
-  std::vector<Statement> statements() {
-    std::vector<Statement> all;
-    while (next().kind != Token::Kind::End) {
-      if (all.size() == limits::statements) {
-        throw ExpressionError(next().span,
-                              fmt::format("a model may have at most {} statements", limits::statements));
-      }
-      all.push_back(statement());
-      if (next().kind == Token::Kind::End) break;
-      if (next().kind != Token::Kind::LineEnd) fail("an operator or the end of the line");
-      take();
-    }
+  std::vector<Statement> whole_model() {
+    std::vector<Statement> all = statements();
+    if (next().kind != Token::Kind::End) throw ExpressionError(next().span, "this 'end' has no 'repeat'");
     return all;
   }
 
@@ -90,7 +81,75 @@ class Parser {
     return degree;
   }
 
+  // `solve`, `repeat`, `until` and `end` are words of the language only where a name could not stand.
+  [[nodiscard]] bool at_word(std::string_view word) const {
+    return next().kind == Token::Kind::Name && next().text == word;
+  }
+  [[nodiscard]] const Token& after_next() const { return tokens_[position_ + 1]; }
+  [[nodiscard]] bool at_end_of_loop() const { return at_word("end") && after_next().text.empty(); }
+
+  void end_line() {
+    if (next().kind == Token::Kind::End) return;
+    if (next().kind != Token::Kind::LineEnd) fail("an operator or the end of the line");
+    take();
+  }
+
+  std::vector<Statement> statements() {
+    std::vector<Statement> all;
+    while (next().kind != Token::Kind::End && !at_end_of_loop()) {
+      if (statements_++ == limits::statements) {
+        throw ExpressionError(next().span,
+                              fmt::format("a model may have at most {} statements", limits::statements));
+      }
+      all.push_back(statement());
+      end_line();
+    }
+    return all;
+  }
+
   Statement statement() {
+    if (at_word("solve") && after_next().kind == Token::Kind::Name) return solve();
+    if (at_word("repeat") && after_next().text != "=" && after_next().text != ",") return repeat();
+    return assignment();
+  }
+
+  Statement solve() {
+    take();
+    Statement result{.kind = Statement::Kind::Solve, .targets = {take()}};
+    if (!accept(":"))
+      fail("':'", at({","}) ? "; a solve is for one field" : "; write 'solve p: laplace(p) = f'");
+    result.values.push_back(expression());
+    if (!accept("=")) fail("'='", "; write the whole equation, as in 'solve p: laplace(p) = 0'");
+    result.values.push_back(expression());
+    return result;
+  }
+
+  Statement repeat() {
+    const Span word = take().span;
+    const bool lacks_count = at_word("until") && after_next().kind != Token::Kind::Symbol &&
+                             after_next().text != "until" && !after_next().text.empty();
+    if (lacks_count || next().text.empty())
+      fail("the most rounds", "; write 'repeat 100' or 'repeat 100 until ...'");
+    Statement result{.kind = Statement::Kind::Repeat};
+    result.values.push_back(expression());
+    if (at_word("until")) {
+      take();
+      result.values.push_back(expression());
+    }
+    if (!accept(":")) end_line();
+    descend();
+    result.body = statements();
+    --nesting_;
+    if (!at_end_of_loop()) throw ExpressionError(word, "this 'repeat' has no 'end'");
+    if (result.body.empty()) throw ExpressionError(word, "this 'repeat' has no statement");
+    if (const auto rate = std::ranges::find_if(result.body, &Statement::derivative);
+        rate != result.body.end())
+      throw ExpressionError(rate->targets[0].span, "a rate of change cannot be within 'repeat'");
+    take();
+    return result;
+  }
+
+  Statement assignment() {
     const std::size_t begin = next().span.begin;
     Statement result{.derivative = time_derivative()};
     do {
@@ -199,6 +258,7 @@ class Parser {
   std::vector<Token> tokens_;
   std::size_t position_ = 0;
   int nesting_ = 0;
+  std::size_t statements_ = 0;
 };
 
 void collect_names(const Expr& expr, std::vector<Token>& names) {
@@ -216,7 +276,19 @@ Expr parse_expression(std::string_view text) {
   return Parser(std::move(tokens)).whole_expression();
 }
 
-std::vector<Statement> parse_statements(std::string_view text) { return Parser(tokenize(text)).statements(); }
+std::vector<Statement> parse_statements(std::string_view text) {
+  return Parser(tokenize(text)).whole_model();
+}
+
+std::vector<Token> targets_in(const std::vector<Statement>& statements, std::optional<Statement::Kind> only) {
+  std::vector<Token> names;
+  for (const Statement& statement : statements) {
+    if (only.value_or(statement.kind) == statement.kind)
+      std::ranges::copy(statement.targets, std::back_inserter(names));
+    std::ranges::move(targets_in(statement.body, only), std::back_inserter(names));
+  }
+  return names;
+}
 
 std::vector<Token> names_in(const Expr& expr) {
   std::vector<Token> names;

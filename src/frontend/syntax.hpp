@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "frontend/tokens.hpp"
 
 namespace halocline {
@@ -19,17 +21,31 @@ struct Expr {
   std::vector<std::string> operators;
 };
 
-/// `a, b = e, f`, or `d/dt a = e`
 struct Statement {
+  enum class Kind : std::uint8_t {
+    /// `a, b = e, f`, or `d/dt a = e`
+    Assign,
+    /// `solve a: e = f`
+    Solve,
+    /// `repeat e until f`, then the body and `end`
+    Repeat
+  };
+
+  Kind kind = Kind::Assign;
   /// 1 after `d/dt`, and 2 after `d2/dt2`.
   int derivative = 0;
   std::vector<Token> targets;
   std::vector<Expr> values;
+  std::vector<Statement> body;
 };
 
 /// These throw `ExpressionError`.
 Expr parse_expression(std::string_view text);
 std::vector<Statement> parse_statements(std::string_view text);
+
+/// The names that the statements assign or solve for, in loops too; with `only`, those of that kind.
+std::vector<Token> targets_in(const std::vector<Statement>& statements,
+                              std::optional<Statement::Kind> only = std::nullopt);
 
 /// Every name that `expr` reads, functions aside.
 std::vector<Token> names_in(const Expr& expr);

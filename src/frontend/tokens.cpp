@@ -66,7 +66,7 @@ Token read_symbol(std::string_view text, std::size_t begin) {
   if (std::ranges::find(pairs, text.substr(begin, 2)) != pairs.end()) {
     return token_at(Kind::Symbol, text, begin, begin + 2);
   }
-  if (std::string_view("+-*/%^<>=,()[]").find(text[begin]) == std::string_view::npos)
+  if (std::string_view("+-*/%^<>=,()[]:").find(text[begin]) == std::string_view::npos)
     refuse_character(text, begin);
   return token_at(Kind::Symbol, text, begin, begin + 1);
 }

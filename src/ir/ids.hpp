@@ -10,6 +10,7 @@ using VersionId = Id<struct Version>;
 /// A place in the one array of doubles on the device that holds tables and the results of reductions.
 using ScalarId = Id<struct Scalar>;
 using ListId = Id<struct CellList>;
+using SolveId = Id<struct Solve>;
 
 inline constexpr NodeId no_node;
 inline constexpr VersionId no_version;

@@ -28,6 +28,7 @@ inline constexpr std::size_t operations_per_case = 500'000;
 /// Operations visited while locals and derivatives are written out.
 inline constexpr std::size_t expansion_work = 5'000'000;
 inline constexpr Index axis_length = Index{1} << 40U;
+inline constexpr Index solved_axis_length = Index{1} << 30U;
 inline constexpr double cells = 0x1p60;
 inline constexpr Index steps = Index{1} << 50U;
 inline constexpr int order = 16;

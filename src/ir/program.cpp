@@ -81,8 +81,14 @@ std::optional<FieldId> Program::find_field(std::string_view name) const {
 }
 
 ScalarId Program::new_scalar() {
+  const ScalarId added(scalars.size());
   scalars.push_back(0);
-  return ScalarId(scalars.size() - 1);
+  variable_scalars = {variable_scalars ? variable_scalars->first : added, added};
+  return added;
+}
+
+std::span<const Field> Program::named_fields() const {
+  return {fields.begin(), std::ranges::find_if(fields, &Field::is_internal)};
 }
 
 std::vector<Stage*> Program::stepping_stages() {
@@ -102,6 +108,10 @@ bool Sequence::leaves(VersionId version) const {
   return std::ranges::count(carries, version, &Carry::to) > 0;
 }
 
+bool Sequence::has_loops() const {
+  return std::ranges::any_of(stages, [](const Stage& stage) { return stage.is(Mark::Loop); });
+}
+
 std::vector<std::pair<std::string, const Sequence*>> Program::sequences() const {
   std::vector<std::pair<std::string, const Sequence*>> all;
   const auto add = [&](const std::string& kind, const Stepping& stepping) {
@@ -111,6 +121,7 @@ std::vector<std::pair<std::string, const Sequence*>> Program::sequences() const 
   add("", *this);
   if (unhoisted) add("unhoisted ", *unhoisted);
   all.insert(all.end(), {{"measure", &measure}, {"finite check", &finite_check}});
+  if (adaptive) all.emplace_back("step size", &adaptive->measure);
   for (const Probe& probe : probes) all.emplace_back("probe " + probe.name, &probe.sampling);
   for (const Quantity& quantity : quantities) all.emplace_back("output " + quantity.name, &quantity.making);
   return all;
@@ -150,8 +161,7 @@ NodeId ghost_number(const Program& program, const Field& field) {
   return ghosts.size() == 1 && is_number(program.graph[*ghosts.begin()].op) ? *ghosts.begin() : no_node;
 }
 
-bool has_moving_ghosts(const Program& program, const Field& field) {
-  if (field.assigned) return false;
+bool has_timed_ghosts(const Program& program, const Field& field) {
   std::vector<NodeId> ghosts;
   for (const Side side : sides(program.grid.dims)) ghosts.push_back(field.boundary[side].ghost);
   return program.graph.uses(ghosts, Op::Step);

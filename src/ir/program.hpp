@@ -9,6 +9,7 @@
 
 #include "core/accumulator.hpp"
 #include "ir/boundary.hpp"
+#include "ir/control.hpp"
 #include "ir/points.hpp"
 
 namespace halocline {
@@ -25,6 +26,9 @@ struct Field {
   VersionId previous = no_version;
   /// The scalar in which `finite_check` leaves its largest size, if it is assigned.
   ScalarId size_scalar;
+  std::optional<SolverSettings> solver;
+  /// It holds the vectors of a solve, and no case can name it. These come after all others.
+  bool is_internal = false;
 };
 
 /// Indices along the grid's last axis.
@@ -76,12 +80,14 @@ enum class StageKind : std::uint8_t {
   Update,
   /// A `Sample` and its `Inject` as one stage on the whole grid. The first result is the version that is
   /// added to, which it loads and leaves, and the second is the sample.
-  Source
+  Source,
+  /// A part of a loop or of a solve, which ir/control.hpp describes.
+  Control
 };
 
 struct Result {
   NodeId node = no_node;
-  std::variant<VersionId, ScalarId, ListId> target;
+  std::variant<VersionId, ScalarId, ListId, Control> target;
   Reduction reduction = Reduction::Sum;
 
   [[nodiscard]] VersionId version() const { return std::get<VersionId>(target); }
@@ -109,6 +115,9 @@ struct Stage {
   [[nodiscard]] bool reduces() const { return kind == StageKind::Reduce; }
   /// It works on a few cells or none, and not on the grid.
   [[nodiscard]] bool is_sparse() const { return !stores() && !reduces(); }
+  /// Nothing unless it is of `StageKind::Control`.
+  [[nodiscard]] const Control* control() const { return std::get_if<Control>(&results[0].target); }
+  [[nodiscard]] bool is(Mark mark) const { return control() != nullptr && control()->mark == mark; }
   [[nodiscard]] std::vector<NodeId> roots() const;
   [[nodiscard]] int input_index(VersionId version) const;
   [[nodiscard]] bool reads(VersionId version) const { return input_index(version) < std::ssize(inputs); }
@@ -143,6 +152,7 @@ struct Sequence {
 
   [[nodiscard]] bool reads(VersionId version) const;
   [[nodiscard]] bool leaves(VersionId version) const;
+  [[nodiscard]] bool has_loops() const;
 };
 
 struct Diagnostic {
@@ -188,6 +198,20 @@ struct Stepping {
   std::optional<Sequence> closing_step;
 };
 
+/// A step size that the fields decide. The host keeps the clock, and writes it to three scalars.
+struct AdaptiveStep {
+  /// `dt`. Then come a step and its time, from which the times of later steps are counted.
+  ScalarId clock;
+  /// The reductions that `wanted` needs.
+  Sequence measure;
+  NodeId wanted = no_node;
+  Index every = 1;
+  double longest = infinity();
+  /// Expressions of `dt`, which the host works out for the kernels. Their scalars follow each other.
+  std::vector<NodeId> followers;
+  ScalarId first_follower;
+};
+
 /// A case in the form that every back end runs. It fixes each rounding.
 struct Program : Stepping {
   Precision precision = Precision::F64;
@@ -200,7 +224,11 @@ struct Program : Stepping {
   /// Those that one step leaves for the next. They stay on the device, where `StageKind::Update` changes
   /// them.
   std::vector<ScalarId> carried_scalars;
+  /// The first and the last that are not a table's.
+  std::optional<std::pair<ScalarId, ScalarId>> variable_scalars;
   IdVector<ListId, CellList> cell_lists;
+  IdVector<SolveId, Solve> solves;
+  std::optional<AdaptiveStep> adaptive;
 
   /// Nobody writes to its coefficients, as a caller of the library may.
   bool has_fixed_coefficients = false;
@@ -227,6 +255,8 @@ struct Program : Stepping {
     return field_of(version).assigned ? versions[version].time : stage.time;
   }
   [[nodiscard]] std::optional<FieldId> find_field(std::string_view name) const;
+  /// Those that the case has declared.
+  [[nodiscard]] std::span<const Field> named_fields() const;
   /// Where a stage is computed.
   [[nodiscard]] Region region_of(const Stage& stage) const {
     return stage.stores() ? versions[stage.results[0].version()].region : std::nullopt;
@@ -251,8 +281,12 @@ bool only_copies(const Program& program, const Field& field);
 /// The one number that all of a field's ghosts are, or `no_node`.
 NodeId ghost_number(const Program& program, const Field& field);
 
-/// Whether a field is a coefficient whose values beyond a face change with time.
-bool has_moving_ghosts(const Program& program, const Field& field);
+/// Whether a field's values beyond a face change with time.
+bool has_timed_ghosts(const Program& program, const Field& field);
+/// The same, and it is a coefficient.
+inline bool has_moving_ghosts(const Program& program, const Field& field) {
+  return !field.assigned && has_timed_ghosts(program, field);
+}
 
 /// Where an expression sits: staggered on the axes where its reads are all staggered, and centred on a face.
 Stagger stagger_of(const Program& program, NodeId root);

@@ -50,6 +50,13 @@ std::string nodes_text(const Program& program, const std::vector<NodeId>& roots)
 
 std::string result_text(const Program& program, StageKind kind, const Result& result) {
   const int node = result.node.number;
+  if (kind == StageKind::Control) {
+    constexpr std::array marks{"loop",  "until",   "again", "leave",   "build",
+                               "shape", "verdict", "feed",  "coarsen", "cycle"};
+    const auto* control = std::get_if<Control>(&result.target);
+    return control != nullptr ? fmt::format("{} %{}", marks[static_cast<int>(control->mark)], node)
+                              : fmt::format("{} from %{}", version_text(program, result.version()), node);
+  }
   if (kind == StageKind::Store) {
     return fmt::format("{} = %{}, at step {:+}", version_text(program, result.version()), node,
                        program.versions[result.version()].time);

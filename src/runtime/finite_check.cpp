@@ -6,7 +6,7 @@ namespace halocline {
 
 FieldSizes field_sizes(const Program& program, const std::vector<double>& scalars) {
   FieldSizes sizes;
-  for (const Field& field : program.fields) {
+  for (const Field& field : program.named_fields()) {
     if (field.assigned) sizes[field.name] = scalars[field.size_scalar.number];
   }
   return sizes;

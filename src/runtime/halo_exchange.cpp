@@ -13,8 +13,9 @@ HaloExchange::Pieces HaloExchange::pieces_for(const std::vector<HaloRequest>& re
   const int rank = machine_.communicator.rank();
   Pieces pieces;
   for (const HaloRequest& request : requests) {
-    const auto [plan, is_new] = plans_.try_emplace(request.halo);
-    if (is_new) plan->second = plan_halo(partition_, rank, request.halo);
+    if (request.plan == nullptr && !plans_.contains(request.halo))
+      plans_[request.halo] = plan_halo(partition_, rank, request.halo);
+    const HaloPlan& plan = request.plan != nullptr ? *request.plan : plans_.at(request.halo);
     const auto add = [&](HaloPiece piece, bool is_sent) {
       piece.box = partition_.domain.clipped(piece.box, request.region);
       if (piece.box.empty()) return;
@@ -24,8 +25,8 @@ HaloExchange::Pieces HaloExchange::pieces_for(const std::vector<HaloRequest>& re
         pieces.own.push_back({request.array, request.array, piece.box, piece.shift});
       }
     };
-    for (const HaloPiece& piece : plan->second.sends) add(piece, true);
-    for (const HaloPiece& piece : plan->second.receives) add(piece, false);
+    for (const HaloPiece& piece : plan.sends) add(piece, true);
+    for (const HaloPiece& piece : plan.receives) add(piece, false);
   }
   return pieces;
 }

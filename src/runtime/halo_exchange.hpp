@@ -10,6 +10,8 @@ struct HaloRequest {
   ArrayView array;
   Halo halo;
   Region region;
+  /// For an array on another grid, in place of the two above.
+  const HaloPlan* plan = nullptr;
 };
 
 /// Writes the commands that fill the halos of arrays, with one message for each pair of ranks.

@@ -9,7 +9,10 @@ RankArrays::RankArrays(const Program& program, const Plan& plan, Machine& machin
       backend_(backend),
       runner_(program, machine, backend),
       exchange_(plan.partition, machine),
-      samples_(program, plan.partition, machine) {
+      samples_(program, plan.partition, machine),
+      loops_(program, machine, backend, runner_) {
+  for (const Solve& solve : program.solves)
+    hierarchies_.emplace_back(solve, program.grid.dims, plan.partition, machine, backend, exchange_);
   machine.communicator.agree([&] {
     for (const auto& [region, count] : plan.buffer_counts) {
       const Layout layout = plan.layout(machine.communicator.rank(), program.precision, region);
@@ -25,6 +28,7 @@ RankArrays::RankArrays(const Program& program, const Plan& plan, Machine& machin
 Index RankArrays::bytes() const {
   Index all = exchange_.bytes() + (piece_ ? piece_bytes() : 0);
   for (const Buffer& buffer : buffers_) all += buffer.memory ? buffer.layout.bytes() : 0;
+  for (const Hierarchy& hierarchy : hierarchies_) all += hierarchy.bytes();
   return all;
 }
 
@@ -45,6 +49,19 @@ void RankArrays::forget_lists() {
   machine_.device->finish(Stream::Compute);
   lists_.clear();
   laps_.clear();
+  loops_.forget_lists();
+}
+
+void RankArrays::forget_operators(bool only_of_dt) {
+  for (const SolveId solve : program_.solves.ids()) {
+    if (!only_of_dt || program_.solves[solve].follows_dt)
+      hierarchies_[solve.number].built_for = Control::varying;
+  }
+}
+
+Workplace RankArrays::workplace() {
+  return {plan_.partition.subdomain(machine_.communicator.rank()),
+          [this](BufferId buffer) { return view(buffer); }, &exchange_, &samples_, hierarchies_};
 }
 
 RankArrays::BoundRound& RankArrays::bind(const Round& round, RoundEffect effect) {
@@ -53,17 +70,12 @@ RankArrays::BoundRound& RankArrays::bind(const Round& round, RoundEffect effect)
   constexpr std::size_t most_lists = 64;
   if (const auto known = lists_[&round].find(held_); known != lists_[&round].end()) return known->second;
   runner_.load(round);
-  const Workplace place{plan_.partition.subdomain(machine_.communicator.rank()),
-                        [this](BufferId buffer) { return view(buffer); }, &exchange_, &samples_};
+  const Workplace place = workplace();
   Binding binding = bind_buffers(round, effect, held_, pool_);
-  bool has_moved = false;
-  for (std::size_t k = 0; k < round.passes.size(); ++k)
-    has_moved = exchange_.make_room(halo_requests(round.passes[k], binding.passes[k], place)) || has_moved;
-  // All ranks must record the same laps, and so forget them together.
-  if (machine_.transport->can_be_recorded()) has_moved = machine_.communicator.any(has_moved);
-  if (has_moved || lists_[&round].size() == most_lists) forget_lists();
+  if (make_room_for(round, binding.passes, 0, place, machine_) || lists_[&round].size() == most_lists)
+    forget_lists();
   ++lists_written_;
-  CommandList commands = runner_.write_commands(round, binding, place);
+  CommandList commands = runner_.write_commands(round, binding.passes, place);
   return lists_[&round][held_] = {std::move(binding), std::move(commands)};
 }
 
@@ -74,7 +86,8 @@ const Binding& RankArrays::queue(const Round& round, RoundEffect effect, Index s
 }
 
 void RankArrays::run(const Round& round, Index step) {
-  held_ = queue(round, RoundEffect::Replaces, step).left;
+  held_ = round.has_loops ? loops_.run(round, held_, step, {workplace(), pool_, [this] { forget_lists(); }})
+                          : queue(round, RoundEffect::Replaces, step).left;
   observed_.clear();
   runner_.clock().breathe();
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/runner.hpp"
+#include "runtime/loop_runner.hpp"
 #include "schedule/plan.hpp"
 
 namespace halocline {
@@ -29,6 +29,9 @@ class RankArrays {
   void run_lap(const std::vector<Index>& alike, Index first, Index steps, const std::function<void()>& queue);
   /// How many laps have been replayed.
   [[nodiscard]] Index replays() const { return replays_; }
+
+  /// Has multigrid hierarchies built again at their next solves: all, or only those that depend on `dt`.
+  void forget_operators(bool only_of_dt);
 
   /// The setup makes masks as it does any field. This moves them to arrays of bytes.
   void narrow_masks();
@@ -69,6 +72,7 @@ class RankArrays {
   const Binding& queue(const Round& round, RoundEffect effect, Index step);
   BoundRound& bind(const Round& round, RoundEffect effect);
   void forget_lists();
+  Workplace workplace();
   [[nodiscard]] ArrayView view(BufferId buffer) const {
     return {buffers_[buffer].memory.get(), buffers_[buffer].layout};
   }
@@ -83,6 +87,8 @@ class RankArrays {
   Runner runner_;
   HaloExchange exchange_;
   SampleBuffers samples_;
+  std::vector<Hierarchy> hierarchies_;
+  LoopRunner loops_;
   IdVector<BufferId, Buffer> buffers_;
   BufferPool pool_;
   Holdings held_;

@@ -16,8 +16,6 @@ std::vector<Reduction> reductions_of(const Stage& stage) {
   return kinds;
 }
 
-}  // namespace
-
 std::vector<HaloRequest> halo_requests(const Pass& pass, const PassBinding& bound, const Workplace& place) {
   std::vector<HaloRequest> requests;
   for (const auto& [buffer, halo] : bound.stale) {
@@ -25,6 +23,18 @@ std::vector<HaloRequest> halo_requests(const Pass& pass, const PassBinding& boun
     requests.push_back({place.view(buffer), halo, pass.values[input].region});
   }
   return requests;
+}
+
+}  // namespace
+
+bool make_room_for(const Round& round, std::span<const PassBinding> bound, std::size_t first,
+                   const Workplace& place, const Machine& machine) {
+  bool has_moved = false;
+  for (std::size_t k = 0; k < bound.size(); ++k)
+    has_moved =
+        place.exchange->make_room(halo_requests(round.passes[first + k], bound[k], place)) || has_moved;
+  // All ranks must record the same graphs, and so forget them together.
+  return machine.transport->can_be_recorded() ? machine.communicator.any(has_moved) : has_moved;
 }
 
 Runner::Runner(const Program& program, Machine& machine, Backend& backend)
@@ -51,13 +61,14 @@ void Runner::load(const Round& round) {
   loaded_[&round] = std::move(passes);
 }
 
-CommandList Runner::write_commands(const Round& round, const Binding& binding, const Workplace& place) const {
-  const std::vector<Extent> overlaps = round.overlaps();
+CommandList Runner::write_commands(const Round& round, std::span<const PassBinding> bound,
+                                   const Workplace& place, std::size_t first) const {
+  const std::vector<Extent> overlaps = place.exchange == nullptr ? round.overlaps() : std::vector<Extent>{};
   CommandList commands;
   Workplace of_pass = place;
-  for (std::size_t k = 0; k < round.passes.size(); ++k) {
+  for (std::size_t k = first; k < first + bound.size(); ++k) {
     if (place.exchange == nullptr) of_pass.box = program_.grid.domain.with_halo(place.box, overlaps[k]);
-    write_pass(round.passes[k], loaded_.at(&round)[k], binding.passes[k],
+    write_pass(round.passes[k], loaded_.at(&round)[k], bound[k - first],
                !round.hides_exchange.empty() && round.hides_exchange[k], of_pass, commands);
   }
   return commands;
@@ -68,6 +79,13 @@ void Runner::write_pass(const Pass& pass, const LoadedPass& loaded, const PassBi
   const Stage& stage = pass.first_stage();
   Launch launch{.scalars = device_scalars(), .accumulators = stage.reduces() ? accumulators() : nullptr};
   for (const BufferId buffer : bound.arrays) launch.arrays.push_back(place.view(buffer));
+  if (const Control* control = stage.control()) {
+    const Node& operand = program_.graph[stage.results[0].node];
+    place.hierarchies[control->solve.number].write_commands(
+        *control, launch.arrays, operand.op == Op::Scalar ? device_scalars() + operand.id : nullptr,
+        commands);
+    return;
+  }
   for (const ListId list : pass.lists()) launch.lists.push_back(place.samples->mapped(list));
   const Box computed = program_.grid.domain.clipped(place.box, program_.region_of(stage));
   const auto compute = [&](const Portion& portion, Stream stream) {
@@ -118,19 +136,21 @@ void Runner::run(const CommandList& commands, Index step) {
   for (const Command& one : commands) std::visit(obey, one);
 }
 
-const std::vector<double>& Runner::scalars_after(const Round& round) {
-  std::vector<ScalarId> wanted = program_.carried_scalars;
-  for (const Pass& pass : round.passes) {
-    if (pass.reduces())
-      std::ranges::transform(pass.first_stage().results, std::back_inserter(wanted), &Result::scalar);
-  }
-  if (wanted.empty()) return scalars_;
-  // Only the range with those is copied back, since tables may be long.
-  const auto [first, last] = std::ranges::minmax(wanted);
+const std::vector<double>& Runner::fetch_scalars() {
+  if (!program_.variable_scalars) return scalars_;
+  // Tables may be long, and never change.
+  const auto [first, last] = *program_.variable_scalars;
   machine_.device->copy(&scalars_[first.number], device_scalars() + first.number,
                         (last.number + 1 - first.number) * bytes_of(Precision::F64), Stream::Compute);
   machine_.device->finish(Stream::Compute);
   return scalars_;
+}
+
+void Runner::set_scalars(ScalarId first, std::span<const double> values) {
+  if (values.empty()) return;
+  std::ranges::copy(values, &scalars_[first.number]);
+  machine_.device->copy(device_scalars() + first.number, &scalars_[first.number],
+                        std::ssize(std::as_bytes(values)), Stream::Compute);
 }
 
 }  // namespace halocline

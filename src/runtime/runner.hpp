@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/halo_exchange.hpp"
+#include "runtime/hierarchy.hpp"
 #include "runtime/phase_clock.hpp"
 #include "runtime/sample_buffers.hpp"
 #include "schedule/binding.hpp"
@@ -16,9 +16,14 @@ struct Workplace {
   HaloExchange* exchange = nullptr;
   /// For a round with sources or probes.
   SampleBuffers* samples = nullptr;
+  /// For a round that solves: one for each of the program's solves.
+  std::span<Hierarchy> hierarchies;
 };
 
-std::vector<HaloRequest> halo_requests(const Pass& pass, const PassBinding& bound, const Workplace& place);
+/// Collective. Makes room for the exchanges of some passes, from `first` on. Returns whether that has ended
+/// all earlier commands.
+[[nodiscard]] bool make_room_for(const Round& round, std::span<const PassBinding> bound, std::size_t first,
+                                 const Workplace& place, const Machine& machine);
 
 /// Turns the rounds of one program into command lists, and runs those. It keeps the kernels and the scalars.
 class Runner {
@@ -29,16 +34,19 @@ class Runner {
   /// Collective. Compiles a round's kernels, unless that has been done. The round must outlive the runner.
   void load(const Round& round);
 
-  /// For a round that has been loaded.
-  [[nodiscard]] CommandList write_commands(const Round& round, const Binding& binding,
-                                           const Workplace& place) const;
+  /// For some passes of a round that has been loaded, from `first` on. None may be a mark for the host.
+  [[nodiscard]] CommandList write_commands(const Round& round, std::span<const PassBinding> bound,
+                                           const Workplace& place, std::size_t first = 0) const;
 
   /// Queues the commands. `step` is the number of the round's first.
   void run(const CommandList& commands, Index step);
 
-  /// Waits, and returns the program's scalars, with those that the round reduces and those that are carried
-  /// brought up to date.
-  const std::vector<double>& scalars_after(const Round& round);
+  /// Waits, and returns the program's scalars as they are on the device.
+  const std::vector<double>& fetch_scalars();
+  /// As they were when they were last fetched or set.
+  [[nodiscard]] const std::vector<double>& scalars() const { return scalars_; }
+  /// For the work that is queued from now on.
+  void set_scalars(ScalarId first, std::span<const double> values);
 
   PhaseClock& clock() { return clock_; }
   [[nodiscard]] Accumulator* accumulators() const {

@@ -1,3 +1,4 @@
 halocline_layer(schedule COLD
-  SOURCES binding.cpp cost_model.cpp lists.cpp plan.cpp round.cpp timetable.cpp traffic.cpp
+  SOURCES binding.cpp clock.cpp cost_model.cpp flow.cpp levels.cpp lists.cpp plan.cpp round.cpp timetable.cpp
+          traffic.cpp
   USES ir case decomposition)

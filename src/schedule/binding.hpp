@@ -27,6 +27,9 @@ struct PassBinding {
   std::vector<HeldBuffer> stale;
 };
 
+/// Where the slots are, part of the way through a round.
+using SlotHoldings = std::map<Slot, HeldBuffer>;
+
 /// A round laid onto buffers. A time loop comes back to the same few: `u = f(u)` has two, which take turns.
 struct Binding {
   std::vector<PassBinding> passes;
@@ -43,6 +46,13 @@ enum class RoundEffect : std::uint8_t {
 };
 
 Binding bind_buffers(const Round& round, RoundEffect effect, const Holdings& held, const BufferPool& pool);
+
+// The same in parts, for a round with loops, which replaces what was held.
+SlotHoldings slots_at_entry(const Round& round, const Holdings& held);
+/// The passes from `first` up to `end`. `slots` are brought up to there.
+std::vector<PassBinding> bind_passes(const Round& round, std::size_t first, std::size_t end,
+                                     SlotHoldings& slots, const BufferPool& pool);
+Holdings left_by(const Round& round, const SlotHoldings& slots);
 
 /// The first buffer of a region that nothing holds.
 BufferId free_buffer(const BufferPool& pool, const Region& region, const Holdings& held);

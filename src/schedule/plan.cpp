@@ -1,6 +1,7 @@
 #include "schedule/plan.hpp"
 
 #include "ir/limits.hpp"
+#include "schedule/levels.hpp"
 #include "schedule/timetable.hpp"
 #include "schedule/traffic.hpp"
 
@@ -17,7 +18,9 @@ std::set<Index> stretches_of(const Case& problem, const std::vector<const Probe*
   std::set<Index> stretches;
   Index step = 0;
   for (int stop = 0; stop < stops_looked_at && step < last; ++stop) {
-    const Index next = timetable.next_sample(step, timetable.next_stop(step));
+    const Index adapted =
+        problem.program.adaptive ? round_up(step + 1, problem.program.adaptive->every) : last;
+    const Index next = timetable.next_sample(step, std::min(adapted, timetable.next_stop(step)));
     if (next == last && problem.has_parametric_steps) break;
     const bool closes =
         problem.program.closing_step && (timetable.stops_at(next) || timetable.sample_needs_closing(next));
@@ -29,7 +32,7 @@ std::set<Index> stretches_of(const Case& problem, const std::vector<const Probe*
 
 BufferCount count_buffers(const Plan& plan, const std::vector<const Round*>& rounds, const Region& region) {
   // A round for diagnostics or an output keeps all the fields, and frees only what it has made itself.
-  Index running = plan.measure.most_made(region);
+  Index running = std::max(plan.measure.most_made(region), plan.step_size.most_made(region));
   for (const Round& round : plan.quantities) running = std::max(running, round.most_made(region));
   for (const auto& [version, slot] : plan.setup.exit) running += plan.setup.regions[slot] == region ? 1 : 0;
   running -= region ? 0 : plan.masks;
@@ -109,6 +112,7 @@ class Planner {
               .measure = single_round(program_, program_.measure),
               .finite_check = single_round(program_, program_.finite_check),
               .probes_in_kernels = probes_};
+    if (program_.adaptive) plan.step_size = single_round(program_, program_.adaptive->measure);
     for (const Probe& probe : program_.probes) plan.probes.push_back(single_round(program_, probe.sampling));
     for (const Quantity& quantity : program_.quantities)
       plan.quantities.push_back(single_round(program_, quantity.making));
@@ -220,6 +224,8 @@ class Planner {
     }
     plan.bytes_per_rank =
         working + std::min<double>(array_bytes(plan.halo, {}), io_piece_bytes) + listed_bytes(program_);
+    for (const Solve& solve : program_.solves)
+      plan.bytes_per_rank += likely_level_bytes(program_.grid, partition_, solve);
     plan.masks = std::ranges::count_if(
         plan.setup.exit, [&](const auto& item) { return program_.versions[item.first].storage.is_mask; });
     plan.bytes_per_rank += static_cast<double>(plan.masks) * array_bytes(plan.halo, {}) / cell_bytes;
@@ -250,7 +256,7 @@ std::vector<const Round*> Plan::rounds() const {
   std::vector<const Round*> all{&setup};
   for (const int steps : lengths) all.push_back(&stepping[steps - 1]);
   if (closing_step) all.push_back(&*closing_step);
-  all.insert(all.end(), {&measure, &finite_check});
+  all.insert(all.end(), {&measure, &finite_check, &step_size});
   for (const auto* list : {&probes, &quantities}) {
     for (const Round& round : *list) all.push_back(&round);
   }

@@ -26,6 +26,8 @@ struct Plan {
   Round setup;
   Round measure;
   Round finite_check;
+  /// The reductions for an adaptive step.
+  Round step_size;
   /// A round for each of the program's probes and quantities.
   std::vector<Round> probes;
   std::vector<Round> quantities;

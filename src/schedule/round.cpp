@@ -14,6 +14,7 @@ struct LooseTask {
   std::vector<Slot> reads;
   std::vector<Slot> writes;
   std::vector<Extent> extents;
+  std::vector<Handover> handovers;
 };
 
 /// Stages written out step after step, with dead ones dropped.
@@ -51,6 +52,26 @@ void drop_dead_tasks(Unrolled& unrolled) {
   }
 }
 
+/// What a loop reads from before it is needed until its end, unless each round replaces it.
+void keep_through_loops(Unrolled& unrolled) {
+  std::vector<std::ptrdiff_t> starts;
+  std::map<Slot, std::ptrdiff_t> made_at;
+  for (std::ptrdiff_t index = 0; index < std::ssize(unrolled.tasks); ++index) {
+    const LooseTask& task = unrolled.tasks[index];
+    for (const Slot slot : task.writes) made_at[slot] = index;
+    if (task.stage->is(Mark::Loop)) starts.push_back(index);
+    unrolled.round.has_loops = unrolled.round.has_loops || !starts.empty();
+    if (!task.stage->is(Mark::Again)) continue;
+    for (const Slot slot : unrolled.slots.ids()) {
+      std::ptrdiff_t& last = unrolled.last_read[slot];
+      const bool is_older = !made_at.contains(slot) || made_at.at(slot) < starts.back();
+      if (is_older && last > starts.back() && std::ranges::count(task.handovers, slot, &Handover::to) == 0)
+        last = std::max(last, index);
+    }
+    starts.pop_back();
+  }
+}
+
 /// The step's stages for one kernel, where a source is one stage.
 std::vector<const Stage*> dense_stages(const Program& program) {
   std::vector<const Stage*> stages;
@@ -82,13 +103,16 @@ Unrolled unroll(const Program& program, const std::vector<const Stage*>& stages,
   };
   const auto add_task = [&](const Stage& stage, int step) {
     LooseTask task{.stage = &stage, .step = step};
-    for (const StageInput& input : stage.inputs) {
+    // What leaves a loop is taken at its head, so it may be used up in its tail.
+    for (const StageInput& input : stage.is(Mark::Leave) ? std::vector<StageInput>{} : stage.inputs) {
       task.reads.push_back(read(input.version));
       task.extents.push_back(extent_with_images(program, input));
     }
     for (const Result& result : stage.results) {
-      if (std::holds_alternative<VersionId>(result.target))
-        task.writes.push_back(write(result.version(), step));
+      if (!std::holds_alternative<VersionId>(result.target)) continue;
+      if (!stage.is(Mark::Again)) task.writes.push_back(write(result.version(), step));
+      if ((stage.is(Mark::Again) || stage.is(Mark::Leave)) && held.contains(result.version()))
+        task.handovers.push_back({held.at(result.version()), held.at(program.graph[result.node].version())});
     }
     unrolled.tasks.push_back(std::move(task));
   };
@@ -108,6 +132,7 @@ Unrolled unroll(const Program& program, const std::vector<const Stage*>& stages,
     }
   }
   drop_dead_tasks(unrolled);
+  keep_through_loops(unrolled);
   for (const auto& [version, slot] : unrolled.round.entry)
     unrolled.round.masks += unrolled.slots[slot].storage.is_mask ? 1 : 0;
   return unrolled;
@@ -197,8 +222,8 @@ Pass make_pass(const Unrolled& unrolled, std::ptrdiff_t first, std::ptrdiff_t en
     return values[{slot, later}] = pass.values.add(value);
   };
   for (const LooseTask& loose : std::span(unrolled.tasks).subspan(first, end - first)) {
-    Task& task =
-        pass.tasks.emplace_back(Task{.stage = loose.stage, .step = loose.step, .extents = loose.extents});
+    Task& task = pass.tasks.emplace_back(Task{
+        .stage = loose.stage, .step = loose.step, .extents = loose.extents, .handovers = loose.handovers});
     for (const Slot read : loose.reads) {
       const double later = unrolled.with_moving_ghosts.contains(read) ? task.step + task.stage->time : 0;
       if (!values.contains({read, later})) {
@@ -213,13 +238,19 @@ Pass make_pass(const Unrolled& unrolled, std::ptrdiff_t first, std::ptrdiff_t en
       if (unrolled.last_read[write] >= end) pass.outputs.push_back(task.writes.back());
     }
   }
+  for (const Slot slot : unrolled.tasks.empty() || !unrolled.tasks[first].stage->is(Mark::Again)
+                             ? std::vector<Slot>{}
+                             : unrolled.slots.ids()) {
+    if (unrolled.last_read[slot] == first && std::ranges::count(pass.last_reads, slot) == 0)
+      pass.last_reads.push_back(slot);
+  }
   int array = 0;
   for (const auto* list : {&pass.inputs, &pass.outputs}) {
     for (const ValueId value : *list) pass.values[value].array = array++;
   }
   find_halos(pass);
   find_halo_axes(pass);
-  find_updates_in_place(pass);
+  if (pass.tasks.empty() || pass.first_stage().control() == nullptr) find_updates_in_place(pass);
   return pass;
 }
 

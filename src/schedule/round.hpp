@@ -36,6 +36,14 @@ struct Value {
   friend auto operator<=>(const Value&, const Value&) = default;
 };
 
+/// At the end of a loop, `to` takes over the buffer of `from`.
+struct Handover {
+  Slot to;
+  Slot from;
+
+  friend auto operator<=>(const Handover&, const Handover&) = default;
+};
+
 /// A stage at one step of a round.
 struct Task {
   const Stage* stage = nullptr;
@@ -48,6 +56,8 @@ struct Task {
   /// How far outside the subdomain it is computed, and how much further if it makes locals.
   Extent halo;
   Extent around;
+  /// For `Mark::Again` and `Mark::Leave`.
+  std::vector<Handover> handovers;
 
   friend auto operator<=>(const Task&, const Task&) = default;
 };
@@ -58,7 +68,7 @@ struct Pass {
   IdVector<ValueId, Value> values;
   std::vector<ValueId> inputs;
   std::vector<ValueId> outputs;
-  /// Inputs that nothing needs afterwards.
+  /// Inputs that nothing needs afterwards. At the end of a loop, also what each of its rounds has needed.
   std::vector<Slot> last_reads;
 
   /// A pass of several tasks begins with one that stores.
@@ -82,6 +92,8 @@ struct Pass {
 struct Round {
   int steps = 1;
   std::vector<Pass> passes;
+  /// Some of them run several times, or not at all, as schedule/flow.hpp says.
+  bool has_loops = false;
   /// The versions that it needs, and those that it leaves.
   std::map<VersionId, Slot> entry;
   std::map<VersionId, Slot> exit;

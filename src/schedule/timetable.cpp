@@ -1,15 +1,33 @@
 #include "schedule/timetable.hpp"
 
+#include <cmath>
+
+#include "ir/limits.hpp"
+
 namespace halocline {
+namespace {
+
+bool has_diagnostics(const Program& program) {
+  return !program.diagnostics.empty() || program.stop != no_node;
+}
+
+}  // namespace
+
+OutputTimes output_times(const Case& problem) {
+  return {has_diagnostics(problem.program) ? problem.output.diagnostics_time : 0,
+          problem.program.quantities.empty() ? 0 : problem.output.snapshot_time};
+}
 
 Timetable::Timetable(const Case& problem, Index last, const std::vector<const Probe*>& in_kernels)
     : last_(last),
-      diagnostics_every_(problem.program.diagnostics.empty() && problem.program.stop == no_node
-                             ? 0
-                             : problem.output.diagnostics_every),
+      diagnostics_every_(has_diagnostics(problem.program) ? problem.output.diagnostics_every : 0),
       snapshot_every_(problem.program.quantities.empty() ? 0 : problem.output.snapshot_every),
       checkpoint_every_(problem.output.checkpoint_every) {
   const Program& program = problem.program;
+  if (!program.adaptive) {
+    diagnostics_steps_ = output_times(problem).diagnostics / problem.dt;
+    snapshot_steps_ = output_times(problem).snapshots / problem.dt;
+  }
   const auto is_often = [](Index every) { return every > 0 && every <= 2 * steps_between_checks; };
   if (program.closing_step && !is_often(diagnostics_every_) && !is_often(snapshot_every_))
     check_every_ = steps_between_checks;
@@ -26,7 +44,19 @@ Index Timetable::next_stop(Index step) const {
   for (const Index every : {diagnostics_every_, snapshot_every_, checkpoint_every_, check_every_}) {
     if (every > 0) next = std::min(next, round_up(step + 1, every));
   }
+  for (const double interval : {diagnostics_steps_, snapshot_steps_}) {
+    if (interval > 0) next = std::min(next, next_timed(step, interval));
+  }
   return next;
+}
+
+Index Timetable::next_timed(Index step, double interval) {
+  // 0.3 / 0.1 is not quite 3.
+  constexpr double slack = 1 + 1e-14;
+  if (interval <= 1) return step + 1;
+  const double passed = std::floor(static_cast<double>(step) * slack / interval);
+  const double next = std::ceil((passed + 1) * interval / slack);
+  return std::max(step + 1, static_cast<Index>(std::min(next, 2.0 * limits::steps)));
 }
 
 Index Timetable::next_sample(Index step, Index limit) const {

@@ -9,7 +9,16 @@ namespace halocline {
 /// Looking for NaNs reads every field, so between outputs it is done only this often.
 inline constexpr Index steps_between_checks = 500;
 
+/// The times between diagnostics and between snapshots; 0 for those that are not taken by time.
+struct OutputTimes {
+  double diagnostics = 0;
+  double snapshots = 0;
+};
+
+OutputTimes output_times(const Case& problem);
+
 /// The steps at which a run stops to look at its fields, and those at which probes sample them on the way.
+/// Where the step adapts, the clock has the stops that go by time.
 class Timetable {
  public:
   explicit Timetable(const Case& problem) : Timetable(problem, problem.steps, {}) {}
@@ -17,10 +26,11 @@ class Timetable {
   Timetable(const Case& problem, Index last, const std::vector<const Probe*>& in_kernels);
 
   [[nodiscard]] bool takes_diagnostics(Index step) const {
-    return step == 0 || step == last_ || is_due(step, diagnostics_every_);
+    return step == 0 || step == last_ || is_due(step, diagnostics_every_) ||
+           is_timed(step, diagnostics_steps_);
   }
   [[nodiscard]] bool takes_snapshot(Index step) const {
-    return step == last_ || is_due(step, snapshot_every_);
+    return step == last_ || is_due(step, snapshot_every_) || is_timed(step, snapshot_steps_);
   }
   [[nodiscard]] bool takes_checkpoint(Index step) const {
     return step > 0 && is_due(step, checkpoint_every_);
@@ -41,11 +51,19 @@ class Timetable {
 
  private:
   static bool is_due(Index step, Index every) { return every > 0 && step % every == 0; }
+  /// The first step after this one that is at or after a multiple of an interval, which need not be whole.
+  static Index next_timed(Index step, double interval);
+  static bool is_timed(Index step, double interval) {
+    return interval > 0 && (step == 0 || next_timed(step - 1, interval) == step);
+  }
 
   Index last_;
   Index diagnostics_every_;
   Index snapshot_every_;
   Index checkpoint_every_;
+  /// For outputs by time, where the step is fixed: their intervals in steps.
+  double diagnostics_steps_ = 0;
+  double snapshot_steps_ = 0;
   /// Where only the closing step leaves all fields, the check for NaNs needs stops of its own.
   Index check_every_ = 0;
   /// Each interval of a probe, and whether it needs the closing step.

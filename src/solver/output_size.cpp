@@ -2,22 +2,33 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 namespace halocline {
 namespace {
 
-/// At step 0, at each multiple of `every`, and at the end.
-Index times_in(Index steps, Index every) { return every > 0 ? ceil_div(steps, every) + 1 : 1; }
+/// Where adaptive steps go on until a time, none is sure.
+Index sure_steps(const Case& problem) { return problem.end ? 0 : problem.steps; }
+
+/// At step 0, at each multiple of `every` or of `time`, and at the end.
+Index times_in(const Case& problem, Index every, double time) {
+  if (time == 0) return every > 0 ? ceil_div(sure_steps(problem), every) + 1 : 1;
+  const double end =
+      problem.end.value_or(problem.program.adaptive ? 0 : static_cast<double>(problem.steps) * problem.dt);
+  return 1 + static_cast<Index>(std::min(static_cast<double>(problem.steps), std::ceil(end / time - 1e-9)));
+}
 
 double series_bytes(const Case& problem) {
   constexpr double for_a_number_in_text = 22;
   const Program& program = problem.program;
   double bytes = 0;
   for (const Probe& probe : program.probes) {
-    const Index rows = problem.steps / probe.every + 1;
+    const Index rows = sure_steps(problem) / probe.every + 1;
     bytes += volume({rows, 2 * std::ssize(probe.positions) + 1, bytes_of(Precision::F64)});
   }
   if (program.diagnostics.empty()) return bytes;
-  return bytes + for_a_number_in_text * volume({times_in(problem.steps, problem.output.diagnostics_every),
+  return bytes + for_a_number_in_text * volume({times_in(problem, problem.output.diagnostics_every,
+                                                         problem.output.diagnostics_time),
                                                 std::ssize(program.diagnostics) + 1, 1});
 }
 
@@ -27,10 +38,11 @@ OutputSize output_size(const Case& problem) {
   const Program& program = problem.program;
   const OutputOptions& output = problem.output;
   const double cells = volume(program.grid.domain.size);
-  OutputSize size{
-      .snapshots = program.quantities.empty() ? 0 : times_in(problem.steps, output.snapshot_every),
-      .of_series = series_bytes(problem),
-      .is_compressed = output.compression > 0};
+  OutputSize size{.snapshots = program.quantities.empty()
+                                   ? 0
+                                   : times_in(problem, output.snapshot_every, output.snapshot_time),
+                  .of_series = series_bytes(problem),
+                  .is_compressed = output.compression > 0};
   size.of_snapshots =
       cells * volume({size.snapshots, std::ssize(program.quantities), bytes_of(output.precision)});
   if (!output.has_checkpoints()) return size;
@@ -40,7 +52,7 @@ OutputSize output_size(const Case& problem) {
           ? std::clamp<Index>(ceil_div(problem.steps, output.checkpoint_every), 1, at_once)
           : at_once;
   Index arrays = 0;
-  for (const Field& field : program.fields)
+  for (const Field& field : program.named_fields())
     arrays += (program.setup.leaves(field.current) ? 1 : 0) + (program.setup.leaves(field.previous) ? 1 : 0);
   size.of_checkpoints = cells * volume({checkpoints, arrays, bytes_of(program.precision)});
   return size;

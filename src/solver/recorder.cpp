@@ -10,7 +10,7 @@ ResultsFormat results_format(const Case& problem, const Simulation& simulation) 
   ResultsFormat format{.stretches = simulation.stretches(),
                        .snapshots = snapshot_format(problem),
                        .state = state_format(program, simulation),
-                       .dt = problem.dt,
+                       .dt = program.adaptive ? std::nullopt : std::optional(problem.dt),
                        .inputs = simulation.input_checksums()};
   for (const Diagnostic& diagnostic : program.diagnostics) format.diagnostics.push_back(diagnostic.name);
   for (const Probe& probe : program.probes)
@@ -20,7 +20,9 @@ ResultsFormat results_format(const Case& problem, const Simulation& simulation) 
 
 /// The arrays that one step may record while the run goes on.
 Index arrays_on_the_way(const Case& problem, const Simulation& simulation) {
-  return (problem.output.snapshot_every > 0 ? std::ssize(problem.program.quantities) : 0) +
+  return (problem.output.snapshot_every > 0 || problem.output.snapshot_time > 0
+              ? std::ssize(problem.program.quantities)
+              : 0) +
          (problem.output.has_checkpoints() ? std::ssize(simulation.state()) : 0);
 }
 
@@ -77,14 +79,14 @@ Recorder::Recorder(const Case& problem, Machine& machine, Simulation& simulation
 }
 
 void Recorder::add_snapshot() {
-  results_.begin_snapshot({simulation_.step(), problem_.time(simulation_.step())});
+  results_.begin_snapshot({simulation_.step(), simulation_.time()});
   for (std::size_t quantity = 0; quantity < problem_.program.quantities.size(); ++quantity)
     add_array(quantity, simulation_.show(quantity));
   end_file();
 }
 
 void Recorder::add_checkpoint() {
-  results_.begin_checkpoint({simulation_.step(), problem_.time(simulation_.step())});
+  results_.begin_checkpoint({simulation_.step(), simulation_.time()}, simulation_.state_scalars());
   const std::vector<StateArray> state = simulation_.state();
   for (std::size_t array = 0; array < state.size(); ++array) add_array(array, state[array].version);
   end_file();

@@ -44,7 +44,7 @@ std::string to_json(const RunReport& report) {
             {"steps", report.steps},
             {"first_step", report.first_step},
             {"dt", report.dt},
-            {"time", static_cast<double>(report.steps) * report.dt},
+            {"time", report.time},
             {"stopped_by", report.stopped_by},
             {"ranks", report.devices.size()},
             {"split", by_axis(report.split, report.grid.dims)},
@@ -90,6 +90,7 @@ std::optional<RunReport> read_ending(const fs::path& path) try {
   const Json json = Json::parse(read_file(path).value_or(""));
   RunReport ending{.case_text = json.value("case_text", ""),
                    .steps = json.at("steps"),
+                   .time = json.value("time", 0.0),
                    .stopped_by = json.at("stopped_by")};
   for (const auto& [key, digits] : json.value("inputs", std::map<std::string, std::string>()))
     ending.inputs[key] = std::strtoull(digits.c_str(), nullptr, 16);

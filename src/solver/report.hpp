@@ -35,8 +35,13 @@ struct RunReport {
   Index steps = 0;
   /// The step of the checkpoint that it began with.
   Index first_step = 0;
+  /// The last step's, if it adapts.
   double dt = 1;
-  /// "steps", "stop", "non-finite", "signal" or "walltime"; empty while it runs.
+  double time = 0;
+  double first_time = 0;
+  /// Where the step adapts and the run ends at a time. `planned_steps` is then only a limit.
+  std::optional<double> end;
+  /// "steps", "stop", "non-finite", "no-convergence", "signal" or "walltime"; empty while it runs.
   std::string stopped_by;
   /// The one that stopped it.
   int signal = 0;
@@ -71,8 +76,8 @@ struct RunReport {
 /// The text of `run.json`.
 std::string to_json(const RunReport& report);
 
-/// The steps, the reason for stopping, the inputs and the case's text; nothing if the file is missing or
-/// damaged.
+/// The steps, the time, the reason for stopping, the inputs and the case's text; nothing if the file is
+/// missing or damaged.
 std::optional<RunReport> read_ending(const fs::path& path);
 
 /// Halocline's, then those of the libraries in this build.

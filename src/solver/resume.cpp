@@ -38,6 +38,12 @@ std::optional<std::string> case_as_run(const fs::path& directory) {
   return std::nullopt;
 }
 
+void check_end(const Case& problem, const fs::path& directory, double reached) {
+  if (problem.end && reached > *problem.end)
+    refuse_to_resume(directory, fmt::format("it has reached the time {}, but time.end now ends it at {}",
+                                            reached, *problem.end));
+}
+
 EarlierRun inspect(const Case& problem, const fs::path& directory) {
   EarlierRun earlier{.checkpoints = steps_in(directory, checkpoint_name),
                      .has_results = !results_in(directory).empty()};
@@ -55,8 +61,9 @@ EarlierRun inspect(const Case& problem, const fs::path& directory) {
                      fmt::format("it has reached step {}, but time.steps or time.end now ends it at {}",
                                  reached, problem.steps));
   }
-  if (ending.is_finished() &&
-      (ending.steps == problem.steps || (ending.stopped_by == "stop" && !changes.stop_condition))) {
+  if (ending.is_finished()) check_end(problem, directory, ending.time);
+  if (ending.is_finished() && (ending.steps == problem.steps || ending.time == problem.end ||
+                               (ending.stopped_by == "stop" && !changes.stop_condition))) {
     earlier.finished_at = ending.steps;
     // A kill may have come between the two last files.
     if (!fs::exists(fs::symlink_status(directory / final_name)) &&
@@ -134,6 +141,11 @@ CheckpointHeader load_checkpoint(Simulation& simulation, const Case& problem,
         throw InputError(array.dataset + " does not match its checksum");
     });
   }
+  communicator.agree([&] {
+    for (const auto& [name, value] : simulation.state_scalars()) {
+      if (!file->header().scalars.contains(name)) throw InputError("/scalars lacks " + name);
+    }
+  });
   return file->header();
 }
 
@@ -174,8 +186,9 @@ CheckpointHeader restore(Simulation& simulation, const Case& problem, const Comm
         refuse_to_resume(directory,
                          fmt::format("{} holds step {}", checkpoint_name(step), header.moment.step));
       check_inputs(directory, header.inputs, simulation.input_checksums());
+      check_end(problem, directory, header.moment.time);
     });
-    simulation.jump_to(step);
+    simulation.jump_to(step, header.scalars);
     return header;
   }
   communicator.agree([&] { refuse_to_resume(directory, "none of its checkpoints is sound"); });

@@ -45,11 +45,23 @@ Index steps_in_a_lap(const Program& program, const Plan& plan, const Machine& ma
                      const SampleBuffers& samples) {
   constexpr double most_cells = 0x1p25;
   constexpr Index rounds = 24;
-  if (!machine.device->traits().can_record || volume(plan.partition.largest_subdomain()) > most_cells)
+  if (!machine.device->traits().can_record || volume(plan.partition.largest_subdomain()) > most_cells ||
+      program.step.has_loops() || (program.closing_step && program.closing_step->has_loops()))
     return 0;
   Index steps = rounds * plan.depth;
   for (const Probe& probe : program.probes) steps = std::min(steps, samples.half_room(probe.list));
   return round_down(steps, plan.depth);
+}
+
+/// By their names in a checkpoint.
+std::map<std::string, ScalarId> solver_outcomes(const Program& program) {
+  std::map<std::string, ScalarId> all;
+  for (const Field& field : program.fields) {
+    if (!field.solver) continue;
+    all["iterations." + field.name] = field.solver->outcome;
+    all["residual." + field.name] = ScalarId(field.solver->outcome.number + 1);
+  }
+  return all;
 }
 
 /// For fields that were finite at the step `since`, and are not at `step`.
@@ -102,6 +114,7 @@ Simulation::Simulation(const Case& problem, Machine& machine, const SolverOption
       plan_(plan_that_fits(problem, partition, machine, *backend_, options_)),
       timetable_(problem, problem.steps, plan_.probes_in_kernels),
       arrays_(problem.program, plan_, machine, *backend_),
+      sizer_(problem, plan_, arrays_),
       lap_steps_(steps_in_a_lap(problem.program, plan_, machine, arrays_.samples())) {
   const Stopwatch compiling;
   for (const Round* round : plan_.rounds()) arrays_.runner().load(*round);
@@ -113,6 +126,7 @@ Simulation::Simulation(const Case& problem, Machine& machine, const SolverOption
   load_inputs();
   arrays_.run(plan_.setup, 0);
   arrays_.narrow_masks();
+  sizer_.look_ahead();
   sample();
   arrays_.shrink();
 }
@@ -137,14 +151,24 @@ void Simulation::load_inputs() {
   }
 }
 
+void Simulation::need_fields() const {
+  if (failure_) throw StepFailure(*failure_);
+}
+
+void Simulation::read(VersionId version, const Box& box, std::byte* cells) {
+  need_fields();
+  arrays_.box_out(version, box, cells);
+}
+
 VersionId Simulation::show(std::size_t quantity) {
+  need_fields();
   arrays_.observe(plan_.quantities[quantity], step_);
   return problem_.program.quantities[quantity].version;
 }
 
 std::vector<StateArray> Simulation::state() const {
   std::vector<StateArray> arrays;
-  for (const Field& field : problem_.program.fields) {
+  for (const Field& field : problem_.program.named_fields()) {
     for (const VersionId version : {field.current, field.previous}) {
       if (plan_.setup.exit.contains(version))
         arrays.push_back({state_dataset(field.name, version == field.previous), version});
@@ -156,6 +180,7 @@ std::vector<StateArray> Simulation::state() const {
 Bits Simulation::write(VersionId version, const std::function<void(const Box&, std::byte*)>& fill) {
   const Program& program = problem_.program;
   arrays_.forget_halo(version);
+  arrays_.forget_operators(false);
   Bits sum = 0;
   machine_.communicator.agree([&] {
     for (const Box& piece : io_pieces(subdomain(), program.precision)) {
@@ -214,22 +239,61 @@ Bits Simulation::state_checksum() {
   return checksum(each);
 }
 
-void Simulation::jump_to(Index step) {
+std::map<std::string, double> Simulation::state_scalars() {
+  std::map<std::string, double> named;
+  if (const Spell& spell = clock().spell(); problem_.program.adaptive) {
+    named = {{"clock.step", static_cast<double>(spell.step)},
+             {"clock.time", spell.time},
+             {"clock.dt", spell.dt},
+             {"clock.wanted", spell.wanted}};
+  }
+  for (const auto& [name, scalar] : solver_outcomes(problem_.program))
+    named[name] = arrays_.runner().scalars()[scalar.number];
+  return named;
+}
+
+void Simulation::jump_to(Index step, const std::map<std::string, double>& scalars) {
   step_ = last_finite_ = step;
+  if (problem_.program.adaptive) {
+    sizer_.restore({static_cast<Index>(scalars.at("clock.step")), scalars.at("clock.time"),
+                    scalars.at("clock.dt"), scalars.at("clock.wanted")},
+                   step);
+  }
+  for (const auto& [name, scalar] : solver_outcomes(problem_.program))
+    arrays_.runner().set_scalars(scalar, std::array{scalars.at(name)});
   for (const Probe& probe : problem_.program.probes) arrays_.samples().restart(probe.list, step);
   sample();
 }
 
 void Simulation::advance(Index steps, bool will_look) {
+  for (const Index end = step_ + steps; step_ < end;) advance_to_landing(end - step_, will_look);
+}
+
+void Simulation::advance_to_landing(Index steps, bool will_look) {
+  need_fields();
   arrays_.runner().clock().start();
-  const Index end = step_ + steps;
+  try {
+    for (const Index end = step_ + steps; step_ < end;) {
+      const Index until = problem_.program.adaptive ? std::min(end, sizer_.prepare(step_)) : end;
+      run_spell(until, clock().lands() || (will_look && until == end));
+      if (!clock().lands()) continue;
+      sizer_.land();
+      break;
+    }
+  } catch (const StepFailure& failure) {
+    failure_ = failure;
+  }
+  arrays_.runner().clock().stop();
+  machine_.device->finish(Stream::Compute);
+  need_fields();
+}
+
+void Simulation::run_spell(Index end, bool will_look) {
   while (lap_steps_ > 0 && step_ < end) {
     const Index until = timetable_.last_break(step_, std::min(end, step_ + lap_steps_), end);
     run_lap(until, will_look && until == end);
   }
   step_to(end, will_look, false);
-  arrays_.runner().clock().stop();
-  machine_.device->finish(Stream::Compute);
 }
 
 bool Simulation::closes_at(Index step, bool will_look) const {
@@ -241,12 +305,16 @@ void Simulation::step_to(Index end, bool will_look, bool is_lap) {
     const Index next = timetable_.next_sample(step_, end);
     const bool closes = closes_at(next, next == end && will_look);
     // What is left over at the very end comes only once, and is not worth a kernel for each value of dt.
-    const bool only_compiled = problem_.has_parametric_steps && next == problem_.steps;
+    const bool only_compiled =
+        problem_.program.adaptive || (problem_.has_parametric_steps && next == problem_.steps);
     for (const Index until = next - (closes ? 1 : 0); step_ < until;) {
       if (!is_lap) send_samples_ahead();
       run_steps(plan_.next_round_steps(until - step_, only_compiled));
     }
-    if (closes && plan_.closing_step) arrays_.run(*plan_.closing_step, step_++);
+    if (closes && plan_.closing_step) {
+      arrays_.run(*plan_.closing_step, step_);
+      ++step_;
+    }
     can_look_ = closes || !plan_.closing_step;
     sample();
   }
@@ -312,7 +380,9 @@ void Simulation::deliver_samples() {
 
 void Simulation::deliver_sent_samples() {
   std::vector<ProbeRows> all;
+  Index first_waiting = step_;
   for (const Probe& probe : problem_.program.probes) {
+    Index& next_row = next_rows_[probe.list];
     ProbeRows& rows = all.emplace_back();
     const std::size_t points = probe.positions.size();
     if (machine_.communicator.is_root())
@@ -321,15 +391,20 @@ void Simulation::deliver_sent_samples() {
       rows.values.resize(rows.values.size() + points);
       probe.interpolation.apply(at_cells, std::span(rows.values).last(points));
     };
-    for (const Index step : arrays_.samples().take_rows(probe.list, interpolate))
-      rows.times.push_back(problem_.time(step));
+    for (const Index step : arrays_.samples().take_rows(probe.list, interpolate)) {
+      rows.times.push_back(clock().time_at(step));
+      next_row = step + probe.every;
+    }
+    first_waiting = std::min(first_waiting, next_row);
   }
+  sizer_.forget_times_before(first_waiting);
   if (on_samples && !all.empty()) on_samples(std::move(all));
 }
 
 const std::vector<double>& Simulation::reduce(const Round& round) {
+  need_fields();
   arrays_.observe(round, step_);
-  return arrays_.runner().scalars_after(round);
+  return arrays_.runner().fetch_scalars();
 }
 
 Measurement Simulation::measure() {

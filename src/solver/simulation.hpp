@@ -2,9 +2,8 @@
 
 #include "decomposition/stretches.hpp"
 #include "io/results/probe_file.hpp"
-#include "runtime/rank_arrays.hpp"
-#include "schedule/timetable.hpp"
 #include "solver/growth_watch.hpp"
+#include "solver/step_sizer.hpp"
 
 namespace halocline {
 
@@ -36,8 +35,11 @@ class Simulation {
   Simulation& operator=(const Simulation&) = delete;
   ~Simulation() = default;
 
-  /// Returns when the steps are done. The fields may then be looked at only if `will_look`.
+  /// Returns when the steps are done. The fields may then be looked at only if `will_look`. After a
+  /// `StepFailure`, every call that needs the fields throws it again.
   void advance(Index steps, bool will_look = true);
+  /// The same, but it returns early where an adaptive step lands on the time of an output, or on the end.
+  void advance_to_landing(Index steps, bool will_look);
 
   /// Probes' samples wait on the device until there is no room for more, or until `deliver_samples`. They
   /// then go to this, on every rank; only the root's have values.
@@ -54,11 +56,13 @@ class Simulation {
   /// Makes one of the program's quantities ready for `read`, until the next collective call.
   VersionId show(std::size_t quantity);
   /// Packs a part of this rank's subdomain, of at most `io_piece_bytes`, into host memory.
-  void read(VersionId version, const Box& box, std::byte* cells) { arrays_.box_out(version, box, cells); }
+  void read(VersionId version, const Box& box, std::byte* cells);
 
   /// All that later steps and outputs depend on, besides the step's number.
   [[nodiscard]] std::vector<StateArray> state() const;
-  /// One number for all of that.
+  /// The same for numbers, by name: the clock, and how the last solves went.
+  [[nodiscard]] std::map<std::string, double> state_scalars();
+  /// One number for all the arrays.
   Bits state_checksum();
   /// Replaces a version's cells with what `fill` packs for each part of the subdomain, and returns their
   /// checksum.
@@ -66,7 +70,7 @@ class Simulation {
   /// The same from a file that has the cells in C order, so that `fill` is given unbroken stretches of it.
   Bits load(VersionId version, const std::function<void(const Box&, std::byte*)>& fill);
   /// Once the state has been written. Samples that were waiting are dropped.
-  void jump_to(Index step);
+  void jump_to(Index step, const std::map<std::string, double>& scalars);
   /// Of what the case read from files, by key.
   [[nodiscard]] const std::map<std::string, Bits>& input_checksums() const { return input_checksums_; }
 
@@ -75,6 +79,8 @@ class Simulation {
   /// This rank's, of all calls to `advance`.
   PhaseTimes phase_times() { return arrays_.runner().clock().totals(); }
   [[nodiscard]] Index step() const { return step_; }
+  [[nodiscard]] double time() const { return clock().time_at(step_); }
+  [[nodiscard]] const Clock& clock() const { return sizer_.clock(); }
   [[nodiscard]] Box subdomain() const { return plan_.partition.subdomain(machine_.communicator.rank()); }
   [[nodiscard]] Stretches stretches() const;
   [[nodiscard]] const Plan& plan() const { return plan_; }
@@ -96,6 +102,9 @@ class Simulation {
   void run_lap(Index end, bool will_look);
   [[nodiscard]] bool closes_at(Index step, bool will_look) const;
   void run_steps(int steps);
+  /// Steps of one length.
+  void run_spell(Index end, bool will_look);
+  void need_fields() const;
   /// Samples the probes that are due, unless a stepping kernel has.
   void sample();
   void send_samples_ahead();
@@ -113,13 +122,17 @@ class Simulation {
   Plan plan_;
   Timetable timetable_;
   RankArrays arrays_;
+  StepSizer sizer_;
   /// The most steps in a lap; 0 if nothing is replayed.
   Index lap_steps_;
   Index step_ = 0;
   Index last_finite_ = 0;
+  /// For each probe, a step before which all its rows have been delivered.
+  std::map<ListId, Index> next_rows_;
   GrowthWatch growth_;
   int deepest_round_ = 1;
   bool can_look_ = true;
+  std::optional<StepFailure> failure_;
   std::map<std::string, Bits> input_checksums_;
   double seconds_compiling_ = 0;
 };

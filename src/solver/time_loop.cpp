@@ -53,13 +53,29 @@ void TimeLoop::advance() {
   const double before = report_.seconds.stepping;
   watch_.lap();
   seconds_delivering_samples_ = 0;
-  simulation_.advance(to - from, must_look || timetable_.stops_at(to));
-  report_.steps = to;
+  take_steps(to - from, must_look || timetable_.stops_at(to));
   report_.seconds.output += seconds_delivering_samples_;
   confer(watch_.lap() - seconds_delivering_samples_);
-  if (to - from == stride_ && report_.seconds.stepping - before < seconds_between_pauses &&
+  if (report_.steps - from == stride_ && report_.seconds.stepping - before < seconds_between_pauses &&
       stride_ < steps_between_checks)
     stride_ *= 2;
+}
+
+void TimeLoop::take_steps(Index steps, bool will_look) try {
+  simulation_.advance_to_landing(steps, will_look);
+  note_progress();
+} catch (const StepFailure& failure) {
+  note_progress();
+  report_.stopped_by = failure.status() == ExitStatus::NonFinite ? "non-finite" : "no-convergence";
+  takes_checksum_ = false;
+  close();
+  throw;
+}
+
+void TimeLoop::note_progress() {
+  report_.steps = simulation_.step();
+  report_.time = simulation_.time();
+  report_.dt = simulation_.clock().spell().dt;
 }
 
 void TimeLoop::confer(double seconds_stepping) {
@@ -104,12 +120,17 @@ void TimeLoop::observe() {
   const Index step = simulation_.step();
   auto trace = trace_range("diagnostics");
   std::optional<Measurement> measured;
-  if (timetable_.takes_diagnostics(step)) measured = simulation_.measure();
-  report_.stopped_by = step == problem_.steps ? "steps" : interruption_;
+  const Clock& clock = simulation_.clock();
+  const OutputTimes times = output_times(problem_);
+  const bool is_last = step == problem_.steps || clock.has_ended(step);
+  if (is_last || timetable_.takes_diagnostics(step) || clock.is_at(step, times.diagnostics))
+    measured = simulation_.measure();
+  report_.stopped_by = is_last ? "steps" : interruption_;
   if (step > 0 && measured && measured->stop_holds) report_.stopped_by = "stop";
 
   const bool ends = report_.is_finished();
-  const bool snapshot = (ends || timetable_.takes_snapshot(step)) && !problem_.program.quantities.empty();
+  const bool snapshot = (ends || timetable_.takes_snapshot(step) || clock.is_at(step, times.snapshots)) &&
+                        !problem_.program.quantities.empty();
   const bool is_wanted =
       ends ? problem_.output.has_checkpoints()
            : !interruption_.empty() || checkpoint_is_overdue_ || timetable_.takes_checkpoint(step);
@@ -138,8 +159,7 @@ void TimeLoop::record(bool checkpoint, bool snapshot, const std::optional<Measur
     since_checkpoint_.lap();
     checkpoint_is_overdue_ = false;
   }
-  if (measured)
-    results_.add_diagnostics({simulation_.step(), problem_.time(simulation_.step())}, measured->diagnostics);
+  if (measured) results_.add_diagnostics({simulation_.step(), simulation_.time()}, measured->diagnostics);
   if (snapshot) recorder_.add_snapshot();
   if (snapshot) warn_of_overflow();
 }

@@ -21,6 +21,9 @@ class TimeLoop {
 
  private:
   void advance();
+  /// Closes the results if a step fails.
+  void take_steps(Index steps, bool will_look);
+  void note_progress();
   /// The ranks pool what each has seen since the last pause.
   void confer(double seconds_stepping);
   /// By how much the deadline would be missed, with so many more seconds of stepping before the checkpoint.

@@ -29,7 +29,7 @@ void add_finite_check(Program& program) {
   Graph& graph = program.graph;
   std::vector<Result> results;
   for (Field& field : program.fields) {
-    if (!field.assigned) continue;
+    if (!field.assigned || field.is_internal) continue;
     const NodeId size = graph.apply(Op::Abs, graph.load(field.current, program.precision));
     field.size_scalar = program.new_scalar();
     results.push_back({graph.convert(size, Precision::F64), field.size_scalar, Reduction::Maximum});

@@ -8,6 +8,7 @@
 #include "transforms/profiles.hpp"
 #include "transforms/sharing.hpp"
 #include "transforms/stages.hpp"
+#include "transforms/step_size.hpp"
 
 namespace halocline {
 namespace {
@@ -56,6 +57,7 @@ constexpr std::array pipeline{
     Transform{"continue-corners", TransformGroup::Required, continue_corners},
     Transform{"add-finite-check", TransformGroup::Required, add_finite_check},
     Transform{"drop-unneeded", TransformGroup::Required, drop_unneeded},
+    Transform{"hoist-step-size", TransformGroup::Optimising, hoist_step_size},
     Transform{"inline-profiles", TransformGroup::Optimising, inline_profiles},
     Transform{"hoist-profiles", TransformGroup::Optimising, hoist_profiles},
     Transform{"split-out-sums", TransformGroup::Optimising, split_out_sums},

@@ -33,8 +33,12 @@ std::set<VersionId> prune(const Program& program, Sequence& sequence) {
   return versions;
 }
 
+bool decides_step_size(const Program& program, VersionId version) {
+  return program.adaptive && program.adaptive->measure.reads(version);
+}
+
 bool is_observed(const Program& program, VersionId version) {
-  return program.measure.reads(version) ||
+  return program.measure.reads(version) || decides_step_size(program, version) ||
          std::ranges::any_of(program.probes,
                              [&](const Probe& probe) { return probe.sampling.reads(version); }) ||
          std::ranges::any_of(program.quantities, [&](const Quantity& quantity) {
@@ -132,8 +136,9 @@ void drop_unneeded(Program& program) {
   // Any step may be followed by the closing step, so it must leave all that the closing step reads.
   const std::set<VersionId> needed = prune(program, whole);
   program.step = whole;
-  if (std::erase_if(program.step.carries, [&](const Carry& carry) { return !needed.contains(carry.to); }) >
-      0) {
+  if (std::erase_if(program.step.carries, [&](const Carry& carry) {
+        return !needed.contains(carry.to) && !decides_step_size(program, carry.to);
+      }) > 0) {
     prune(program, program.step);
     program.closing_step = std::move(whole);
   }

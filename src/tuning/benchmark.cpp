@@ -61,18 +61,40 @@ double copy_bandwidth(Machine& machine) {
          median_seconds(machine.communicator, there_and_back);
 }
 
+namespace {
+
+/// A second step would begin with the solution, so each repeat starts afresh.
+double seconds_for_only_step(const Case& problem, Machine& machine, const SolverOptions& options) {
+  std::array<double, 3> repeats{};
+  for (double& seconds : repeats) {
+    Simulation simulation(problem, machine, options);
+    seconds = seconds_for(machine.communicator, [&] { simulation.advance(1); });
+  }
+  std::ranges::sort(repeats);
+  return repeats[1];
+}
+
+}  // namespace
+
 BenchmarkResult run_benchmark(const Case& problem, Machine& machine, const SolverOptions& options,
                               double bandwidth, double most_seconds) {
   const Communicator& communicator = machine.communicator;
   const Program& program = problem.program;
+  const bool solves_once = !program.solves.empty() && problem.steps == 1;
+  double seconds = solves_once ? seconds_for_only_step(problem, machine, options) : 0;
   Simulation simulation(problem, machine, options);
-  BenchmarkResult result{.depth = simulation.plan().depth};
+  BenchmarkResult result{.depth = simulation.plan().depth, .steps = 1};
   const auto one_pass = [&] { simulation.advance(result.depth, false); };
   one_pass();
-  const double passes = std::min(most_seconds / seconds_for(communicator, one_pass), 1e9);
-  result.steps =
-      std::clamp<Index>(problem.steps, 1, result.depth * std::max<Index>(1, static_cast<Index>(passes)));
-  const double seconds = median_seconds(communicator, [&] { simulation.advance(result.steps, false); });
+  if (!solves_once) {
+    const double passes = std::min(most_seconds / seconds_for(communicator, one_pass), 1e9);
+    result.steps =
+        std::clamp<Index>(problem.steps, 1, result.depth * std::max<Index>(1, static_cast<Index>(passes)));
+    seconds = median_seconds(communicator, [&] { simulation.advance(result.steps, false); });
+  }
+  for (const auto& [name, value] : simulation.state_scalars()) {
+    if (name.starts_with("iterations.")) result.iterations[split(name, '.')[1]] = static_cast<Index>(value);
+  }
 
   const double cells = volume(program.grid.domain.size);
   const auto cell_bytes = static_cast<double>(bytes_of(program.precision));

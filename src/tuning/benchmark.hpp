@@ -15,6 +15,8 @@ struct BenchmarkResult {
   double roofline = 0;
   /// What all ranks allocated, in fields of the grid's size.
   double copies = 0;
+  /// Of the last solve for each field.
+  std::map<std::string, Index> iterations;
 };
 
 /// Collective: on the slowest rank, once, or the median of three times.

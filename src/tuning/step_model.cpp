@@ -1,5 +1,7 @@
 #include "tuning/step_model.hpp"
 
+#include <fmt/format.h>
+
 #include <cmath>
 
 #include "schedule/timetable.hpp"
@@ -126,6 +128,12 @@ StepModel::RoundTime StepModel::time_of(const Program& program, const Partition&
 
 StepEstimate StepModel::estimate(const Case& problem, int ranks, Offset split, int depth) {
   const Program& program = problem.program;
+  if (problem.end || program.step.has_loops()) {
+    throw SharedError(InputError(
+        fmt::format("the time of this case cannot be projected, since {}; measure it with 'halocline scale'",
+                    problem.end ? "its steps adapt, and their number is not known"
+                                : "its step has a 'solve' or a 'repeat'")));
+  }
   const Target& target = forecast_.target;
   Partition partition;
   machine_.communicator.agree([&] { partition = partition_for(program, ranks, split, target.network); });
@@ -151,8 +159,10 @@ StepEstimate StepModel::estimate(const Case& problem, int ranks, Offset split, i
   const auto with_both_ends = [&](Index every) {
     return static_cast<double>(ceil_div(problem.steps, every) + 1) / static_cast<double>(problem.steps);
   };
+  if (program.adaptive) add(plan.step_size, 1 / static_cast<double>(program.adaptive->every));
   const Timetable timetable(problem);
-  add(plan.measure, with_both_ends(problem.output.diagnostics_every));
+  add(plan.measure, with_both_ends(problem.output.diagnostics_every > 0 ? problem.output.diagnostics_every
+                                                                        : timetable.next_stop(0)));
   add(plan.finite_check, with_both_ends(std::max(steps_between_checks, timetable.next_stop(0))));
   return estimate;
 }

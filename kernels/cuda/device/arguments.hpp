@@ -195,6 +195,26 @@ struct Conclusion {
   bool is_sum[capacity];
 };
 
+/// How the blocks of a launch cover a box of a multigrid level.
+struct LevelTiles {
+  static constexpr unsigned threads = 256;
+
+  /// A tile is 2 to this power wide, and as high as the threads allow.
+  unsigned width_bits;
+  unsigned across;
+  unsigned down;
+  int planes;
+};
+
+/// An array of `multigrid::Job` in the device's memory.
+struct SmallJobs {
+  static constexpr unsigned threads = 1024;
+  static constexpr unsigned capacity = 96;
+
+  const void* first;
+  unsigned count;
+};
+
 }  // namespace halocline::cuda
 
 #endif

@@ -1,0 +1,230 @@
+// What a multigrid cycle does at one cell, on the host and on a GPU alike. Sizes are arguments, so one kernel
+// serves every level of every case. Levels are in f32, and no operation is fused.
+#ifndef HALOCLINE_KERNELS_MULTIGRID_CELLS_HPP
+#define HALOCLINE_KERNELS_MULTIGRID_CELLS_HPP
+
+#include "math/portable.hpp"
+
+namespace halocline::multigrid {
+
+/// Where the cells of an array lie.
+struct Addressing {
+  /// Of the cell at 0, which need not be stored.
+  Index origin;
+  Index strides[3];
+
+  [[nodiscard]] HC_INLINE Index at(int x, int y, int z) const {
+    return origin + x + y * strides[1] + z * strides[2];
+  }
+};
+
+/// A rank's share of a level. All its arrays lie alike, and corrections are 0 beyond the walls.
+struct Level {
+  Addressing cells;
+  int size[3];
+  bool periodic[3];
+  /// Indices go round such an axis, and its halo is not read.
+  bool wraps[3];
+  /// The next level has half as many cells along it.
+  bool halves[3];
+  /// Each to the next cell along an axis. Those of the cell -1 and of the last are walls, unless it is
+  /// periodic.
+  float* links[3];
+  float* masses;
+  float* right_side;
+};
+
+enum class Work : unsigned char {
+  /// `outer` to `to`.
+  Feed,
+  /// The links and masses of `coarse`.
+  Coarsen,
+  /// The right side from `outer`, and then as `Start`.
+  Enter,
+  /// A sweep of Jacobi's method from zeros, and from `from`.
+  Start,
+  Smooth,
+  /// As `Smooth`, into `outer`, which is 0 outside the level.
+  Leave,
+  Residual,
+  /// Sums `from` into the right side of `coarse`. With a weight, also does `Start` there.
+  Restrict,
+  /// Adds the correction `from`, which is on `coarse`, to `to`.
+  Prolong
+};
+
+/// Some work on a box of cells. Those of `Coarsen` and `Restrict` are cells of `coarse`.
+struct Job {
+  Work work;
+  bool outer_is_double;
+  int dims;
+  int lo[3];
+  int hi[3];
+  float weight;
+  const float* from;
+  float* to;
+  Level level;
+  Level coarse;
+  /// An array of the program's.
+  void* outer;
+  Addressing outer_cells;
+  /// About the sum of the squares of the residual, by which it is scaled into the range of f32.
+  const double* squares;
+};
+
+template <int Dims>
+HC_INLINE float diagonal(const Level& level, Index at) {
+  float sum = level.masses[at];
+  HC_UNROLL
+  for (int axis = 0; axis < Dims; ++axis)
+    sum += level.links[axis][at - (axis == 0 ? 1 : level.cells.strides[axis])] + level.links[axis][at];
+  return sum;
+}
+
+/// A cell that nothing ties gets no correction.
+template <int Dims>
+HC_INLINE float relaxed(const Level& level, Index at, float value, float residual, float weight) {
+  const float own = diagonal<Dims>(level, at);
+  const float counts = own > 1e-30F ? 1.0F : 0.0F;
+  return counts * (value + weight * residual / (own + (1 - counts)));
+}
+
+/// From differences, so that a constant in a strong region does not drown the weak links around it.
+template <int Dims, bool MayWrapX>
+HC_INLINE float residual_at(const Level& level, const float* values, int x, int y, int z) {
+  const Index at = level.cells.at(x, y, z);
+  const float own = values[at];
+  float residual = level.right_side[at] - level.masses[at] * own;
+  HC_UNROLL
+  for (int axis = 0; axis < Dims; ++axis) {
+    const int index = axis == 0 ? x : (axis == 1 ? y : z);
+    const bool wraps = (axis > 0 || MayWrapX) && level.wraps[axis];
+    const Index stride = axis == 0 ? 1 : level.cells.strides[axis];
+    const Index across = (level.size[axis] - 1) * stride;
+    const float below = values[at + (wraps && index == 0 ? across : -stride)];
+    const float above = values[at + (wraps && index == level.size[axis] - 1 ? -across : stride)];
+    residual += level.links[axis][at - stride] * (below - own) + level.links[axis][at] * (above - own);
+  }
+  return residual;
+}
+
+/// A power of 2 near the residual's norm, or its inverse.
+HC_INLINE double scale_of(const double* squares, int sign) {
+  const int exponent = (static_cast<int>(to_bits(*squares) >> 52U & 0x7FFU) - 1023) / 2;
+  return from_bits(static_cast<Bits>(1023 + sign * exponent) << 52U);
+}
+
+/// The sum over the fine cells of a coarse one. Along `fixed`, if that is an axis, it takes only `index`.
+HC_INLINE float sum_of_parts(const Level& level, const float* values, int x, int y, int z, int fixed = -1,
+                             int index = 0) {
+  const int coarse[3] = {x, y, z};
+  int first[3];
+  bool has_two[3];
+  HC_UNROLL
+  for (int axis = 0; axis < 3; ++axis) {
+    first[axis] = axis == fixed ? index : coarse[axis] * (level.halves[axis] ? 2 : 1);
+    has_two[axis] = axis != fixed && level.halves[axis] && first[axis] + 1 < level.size[axis];
+  }
+  const float* corner = values + level.cells.at(first[0], first[1], first[2]);
+  const auto row = [&](const float* at) { return has_two[0] ? at[0] + at[1] : at[0]; };
+  const auto plane = [&](const float* at) {
+    return has_two[1] ? row(at) + row(at + level.cells.strides[1]) : row(at);
+  };
+  return has_two[2] ? plane(corner) + plane(corner + level.cells.strides[2]) : plane(corner);
+}
+
+/// The fine links across a coarse face, in series with half of each coarse cell beside it. So a uniform link
+/// is halved, and a weak one is kept. No link falls below half, since the way through a cell may be a detour.
+HC_INLINE float coarse_link(const Level& level, int x, int y, int z, int axis) {
+  const int index = axis == 0 ? x : (axis == 1 ? y : z);
+  const int size = level.size[axis];
+  const auto across = [&](int fine) { return sum_of_parts(level, level.links[axis], x, y, z, axis, fine); };
+  if (!level.halves[axis]) return across(index);
+  if (level.periodic[axis] && size <= 2) return 0;
+  const int last = 2 * index + 1 < size ? 2 * index + 1 : size - 1;
+  const float face = across(last);
+  if (face == 0) return 0;
+  float longer_by = 0;
+  if (index >= 0 && last > 2 * index) longer_by += 0.5F * face / across(last - 1);
+  if (last + 2 < size || (level.periodic[axis] && last + 1 == size))
+    longer_by += 0.5F * face / across(last + 1);
+  return face / (1 + (longer_by < 1 ? longer_by : 1));
+}
+
+template <int Dims>
+HC_INLINE void coarsen(const Job& job, int x, int y, int z) {
+  const Index at = job.coarse.cells.at(x, y, z);
+  const int walls = (x < 0 ? 1 : 0) + (y < 0 ? 1 : 0) + (z < 0 ? 1 : 0);
+  if (walls == 0) job.coarse.masses[at] = sum_of_parts(job.level, job.level.masses, x, y, z);
+  HC_UNROLL
+  for (int axis = 0; axis < Dims; ++axis) {
+    if (walls == ((axis == 0 ? x : (axis == 1 ? y : z)) < 0 ? 1 : 0))
+      job.coarse.links[axis][at] = coarse_link(job.level, x, y, z, axis);
+  }
+}
+
+/// Without `IsAtEnd`, the cell is neither the first nor the last of the level along x, nor beyond those.
+template <Work What, int Dims, class Outer, bool IsAtEnd = true>
+HC_INLINE void do_cell(const Job& job, int x, int y, int z) {
+  const Level& level = job.level;
+  const Index at = level.cells.at(x, y, z);
+  const auto outer = [&]() -> Outer& { return static_cast<Outer*>(job.outer)[job.outer_cells.at(x, y, z)]; };
+  const auto smoothed = [&] {
+    return relaxed<Dims>(level, at, job.from[at], residual_at<Dims, IsAtEnd>(level, job.from, x, y, z),
+                         job.weight);
+  };
+  if constexpr (What == Work::Feed) {
+    job.to[at] = static_cast<float>(outer());
+  } else if constexpr (What == Work::Coarsen) {
+    coarsen<Dims>(job, x, y, z);
+  } else if constexpr (What == Work::Enter) {
+    const auto right_side = static_cast<float>(outer() * scale_of(job.squares, -1));
+    job.to[at] = relaxed<Dims>(level, at, 0, right_side, job.weight);
+    level.right_side[at] = right_side;
+  } else if constexpr (What == Work::Start) {
+    job.to[at] = relaxed<Dims>(level, at, 0, level.right_side[at], job.weight);
+  } else if constexpr (What == Work::Smooth) {
+    job.to[at] = smoothed();
+  } else if constexpr (What == Work::Leave) {
+    const bool is_inside = !IsAtEnd || (x >= 0 && x < level.size[0] && y >= 0 && y < level.size[1] &&
+                                        z >= 0 && z < level.size[2]);
+    outer() = is_inside ? static_cast<Outer>(smoothed() * scale_of(job.squares, 1)) : 0;
+  } else if constexpr (What == Work::Residual) {
+    job.to[at] = residual_at<Dims, IsAtEnd>(level, job.from, x, y, z);
+  } else if constexpr (What == Work::Restrict) {
+    const Index coarse = job.coarse.cells.at(x, y, z);
+    const float sum = sum_of_parts(level, job.from, x, y, z);
+    if (job.weight != 0) job.to[coarse] = relaxed<Dims>(job.coarse, coarse, 0, sum, job.weight);
+    job.coarse.right_side[coarse] = sum;
+  } else {
+    job.to[at] += job.from[job.coarse.cells.at(level.halves[0] ? x / 2 : x, level.halves[1] ? y / 2 : y,
+                                               level.halves[2] ? z / 2 : z)];
+  }
+}
+
+/// Calls `Loop::run<What, Dims, Outer>(job, rest...)` with the job's own three.
+template <class Loop, int Dims, class... Rest>
+HC_INLINE void dispatch_in(const Job& job, Rest... rest) {
+  const bool wide = job.outer_is_double;
+  switch (job.work) {
+    case Work::Feed:
+      return wide ? Loop::template run<Work::Feed, 3, double>(job, rest...)
+                  : Loop::template run<Work::Feed, 3, float>(job, rest...);
+    case Work::Enter:
+      return wide ? Loop::template run<Work::Enter, Dims, double>(job, rest...)
+                  : Loop::template run<Work::Enter, Dims, float>(job, rest...);
+    case Work::Leave:
+      return wide ? Loop::template run<Work::Leave, Dims, double>(job, rest...)
+                  : Loop::template run<Work::Leave, Dims, float>(job, rest...);
+    case Work::Coarsen: return Loop::template run<Work::Coarsen, Dims, float>(job, rest...);
+    case Work::Start: return Loop::template run<Work::Start, Dims, float>(job, rest...);
+    case Work::Smooth: return Loop::template run<Work::Smooth, Dims, float>(job, rest...);
+    case Work::Residual: return Loop::template run<Work::Residual, Dims, float>(job, rest...);
+    case Work::Restrict: return Loop::template run<Work::Restrict, Dims, float>(job, rest...);
+    case Work::Prolong: return Loop::template run<Work::Prolong, 3, float>(job, rest...);
+  }
+}
+
+}  // namespace halocline::multigrid
+
+#endif

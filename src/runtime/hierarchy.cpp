@@ -1,0 +1,246 @@
+#include "runtime/hierarchy.hpp"
+
+#include <cmath>
+#include <utility>
+
+#include "kernels/multigrid/host_jobs.hpp"
+
+namespace halocline {
+namespace {
+
+using multigrid::Work;
+
+/// The weights of the Jacobi sweeps before a level's correction, which come again after it. They are one over
+/// the roots of Chebyshev's polynomial on the eigenvalues that the next level cannot mend, from `lowest`
+/// to 2. The finest level takes most of the time, so it has the fewest.
+std::vector<float> sweep_weights(std::size_t level) {
+  if (getenv("XW")) {
+    std::vector<float> w;
+    int n0, n1;
+    double l0, l1;
+    sscanf(getenv("XW"), "%d %lf %d %lf", &n0, &l0, &n1, &l1);
+    int n = level ? n1 : n0;
+    double lo = level ? l1 : l0;
+    for (int i = 0; i < n; ++i) w.push_back(1 / ((2 + lo) / 2 + (2 - lo) / 2 * cos(M_PI * (i + .5) / n)));
+    return w;
+  }
+  if (level == 0) return {0.566F, 1.577F};
+  return {0.531F, 0.889F, 2.723F};
+}
+
+multigrid::Addressing addressing(const Layout& layout, Offset zero) {
+  return {layout.position(zero), {1, layout.row_pitch(), layout.plane_pitch()}};
+}
+
+void set_box(multigrid::Job& job, const Box& box) {
+  for (int axis = 0; axis < max_axes; ++axis) {
+    job.lo[axis] = static_cast<int>(box.lo[axis]);
+    job.hi[axis] = static_cast<int>(box.hi[axis]);
+  }
+}
+
+}  // namespace
+
+Hierarchy::Level Hierarchy::make_level(std::span<const LevelGrid> from_this_on) {
+  const int rank = machine_.communicator.rank();
+  const LevelGrid& grid = from_this_on[0];
+  Level level{grid, plan_level_transfers(partition_, rank, dims_, from_this_on),
+              aligned_layout(stored_box(grid, partition_.place(rank), dims_), sizeof(float))};
+  level.memory = machine_.device->allocate(level.layout.bytes() * (dims_ + other_level_arrays));
+  auto take = [&, next = reinterpret_cast<float*>(level.memory.get())]() mutable {
+    return std::exchange(next, next + level.layout.stored.cells());
+  };
+  level.cells = {.cells = addressing(level.layout, {}), .masses = take(), .right_side = take()};
+  level.corrections = {take(), take()};
+  for (int axis = 0; axis < max_axes; ++axis) {
+    level.cells.size[axis] = static_cast<int>(grid.domain.size[axis]);
+    level.cells.periodic[axis] = grid.domain.periodic[axis];
+    level.cells.wraps[axis] = grid.wraps(axis);
+    level.cells.halves[axis] = grid.halves[axis];
+    if (axis < dims_) level.cells.links[axis] = take();
+  }
+  return level;
+}
+
+bool Hierarchy::shape(const std::array<double, max_axes>& strengths) {
+  const std::vector<LevelGrid> grids = plan_levels(partition_, solve_.unknowns, strengths);
+  if (std::ranges::equal(grids, levels_, {}, &LevelGrid::halves,
+                         [](const Level& level) { return level.grid.halves; }))
+    return false;
+  machine_.device->finish(Stream::Compute);
+  levels_.clear();
+  machine_.communicator.agree([&] {
+    for (std::size_t k = 0; k < grids.size(); ++k) levels_.push_back(make_level(std::span(grids).subspan(k)));
+    for (std::size_t k = 0; k < grids.size(); ++k) {
+      // The coefficients are the most arrays that move at once.
+      const LevelTransfers& moved = levels_[k].transfers;
+      for (const HaloPlan* plan : {&moved.coefficients, &moved.gathered_coefficients})
+        std::ignore = exchange_.make_room(requests(levels_[k], *plan, coefficients(levels_[k])));
+      if (k > 0)
+        std::ignore = exchange_.make_room(
+            requests(levels_[k], levels_[k - 1].transfers.from_next, {levels_[k].cells.masses}));
+    }
+  });
+  return true;
+}
+
+Index Hierarchy::bytes() const {
+  Index all = 0;
+  for (const Level& level : levels_) all += level.layout.bytes() * (dims_ + other_level_arrays);
+  return all;
+}
+
+std::vector<float*> Hierarchy::coefficients(const Level& level) const {
+  std::vector<float*> arrays(level.cells.links, level.cells.links + dims_);
+  arrays.push_back(level.cells.masses);
+  return arrays;
+}
+
+std::vector<HaloRequest> Hierarchy::requests(const Level& level, const HaloPlan& plan,
+                                             const std::vector<float*>& arrays) const {
+  std::vector<HaloRequest> all;
+  all.reserve(arrays.size());
+  for (float* array : arrays)
+    all.push_back({.array = {reinterpret_cast<std::byte*>(array), level.layout}, .plan = &plan});
+  return all;
+}
+
+multigrid::Job Hierarchy::job_on(std::size_t level, Work work, const PartRanges& ranges) const {
+  multigrid::Job job{.work = work, .dims = dims_, .level = levels_[level].cells};
+  if (level + 1 < levels_.size()) job.coarse = levels_[level + 1].cells;
+  set_box(job, box_of(ranges, partition_.place(machine_.communicator.rank())));
+  return job;
+}
+
+void Hierarchy::use_outer(multigrid::Job& job, const ArrayView& array) const {
+  job.outer = array.data;
+  job.outer_cells = addressing(array.layout, solve_.unknowns.lo);
+  job.outer_is_double = array.layout.cell_bytes == sizeof(double);
+}
+
+void Hierarchy::add(const multigrid::Job& job) {
+  if (!box_of(job).empty()) jobs_.push_back(job);
+}
+
+void Hierarchy::end_jobs() {
+  if (jobs_.empty()) return;
+  commands_->emplace_back(command::EnterPhase{Stream::Compute, Phase::Interior});
+  commands_->emplace_back(command::RunKernel{backend_.level_jobs(std::exchange(jobs_, {}))});
+}
+
+void Hierarchy::transfer(const Level& level, const HaloPlan& plan, const std::vector<float*>& arrays) {
+  if (plan.sends.empty() && plan.receives.empty()) return;
+  end_jobs();
+  exchange_.write_commands(
+      requests(level, plan, arrays), std::nullopt, Phase::Wait,
+      [](const Portion& /*portion*/, Stream /*stream*/) {}, *commands_);
+}
+
+void Hierarchy::feed(int part, const ArrayView& array) {
+  const Level& finest = levels_[0];
+  multigrid::Job job = job_on(0, Work::Feed, finest.grid.owned);
+  use_outer(job, array);
+  const int axis = part % max_axes;
+  job.to = part == fed_masses ? finest.cells.masses : finest.cells.links[axis];
+  if (part == fed_low_walls + axis) {
+    job.hi[axis] = std::min(job.hi[axis], 1);
+    job.level.cells.origin -= finest.cells.cells.strides[axis];
+  }
+  add(job);
+}
+
+void Hierarchy::coarsen() {
+  for (std::size_t k = 0; k < levels_.size(); ++k) {
+    const Level& level = levels_[k];
+    transfer(level, level.transfers.gathered_coefficients, coefficients(level));
+    transfer(level, level.transfers.coefficients, coefficients(level));
+    if (k + 1 == levels_.size()) break;
+    multigrid::Job job = job_on(k, Work::Coarsen, levels_[k + 1].grid.made);
+    if (box_of(job).empty()) continue;
+    for (int axis = 0; axis < dims_; ++axis)
+      job.lo[axis] -= job.lo[axis] == 0 && !level.grid.domain.periodic[axis] ? 1 : 0;
+    add(job);
+  }
+}
+
+multigrid::Job Hierarchy::sweep(std::size_t level, Work work, float weight) {
+  auto& [correction, spare] = levels_[level].corrections;
+  transfer(levels_[level], levels_[level].transfers.for_smoothing, {correction});
+  multigrid::Job job = job_on(level, work, levels_[level].grid.owned);
+  job.weight = weight;
+  job.from = correction;
+  job.to = spare;
+  if (work != Work::Residual) std::swap(correction, spare);
+  return job;
+}
+
+void Hierarchy::smooth(std::size_t level, std::span<const float> weights) {
+  for (const float weight : weights) add(sweep(level, Work::Smooth, weight));
+}
+
+void Hierarchy::correct(std::size_t level) {
+  Level& fine = levels_[level];
+  Level& coarse = levels_[level + 1];
+  add(sweep(level, Work::Residual, 0));
+  transfer(fine, fine.transfers.for_restricting, {fine.corrections[1]});
+
+  // The last level has no links between its cells, so one sweep solves it.
+  const bool is_last = level + 2 == levels_.size();
+  const std::vector<float> weights = is_last ? std::vector{1.0F} : sweep_weights(level + 1);
+  const bool gathers = coarse.grid.made != coarse.grid.owned;
+  multigrid::Job summing = job_on(level, Work::Restrict, coarse.grid.made);
+  multigrid::Job start = job_on(level + 1, Work::Start, coarse.grid.owned);
+  summing.from = fine.corrections[1];
+  summing.to = start.to = coarse.corrections[0];
+  (gathers ? start : summing).weight = weights[0];
+  add(summing);
+  transfer(coarse, coarse.transfers.gathered_right_side, {coarse.cells.right_side});
+  if (gathers) add(start);
+  if (!is_last) {
+    smooth(level + 1, std::span(weights).subspan(1));
+    correct(level + 1);
+    smooth(level + 1, weights);
+    if (getenv("XV") && (atoi(getenv("XV")) >> level & 1)) {
+      smooth(level + 1, weights);
+      correct(level + 1);
+      smooth(level + 1, weights);
+    }
+  }
+
+  transfer(coarse, fine.transfers.from_next, {coarse.corrections[0]});
+  multigrid::Job adding = job_on(level, Work::Prolong, fine.grid.owned);
+  adding.from = coarse.corrections[0];
+  adding.to = fine.corrections[0];
+  add(adding);
+}
+
+void Hierarchy::cycle(const ArrayView& residual, const ArrayView& correction, const double* squares) {
+  const std::vector<float> weights = levels_.size() == 1 ? std::vector{1.0F} : sweep_weights(0);
+  multigrid::Job enter = job_on(0, Work::Enter, levels_[0].grid.owned);
+  use_outer(enter, residual);
+  enter.squares = squares;
+  enter.weight = weights[0];
+  enter.to = levels_[0].corrections[0];
+  add(enter);
+  if (levels_.size() > 1) {
+    smooth(0, std::span(weights).subspan(1));
+    correct(0);
+    smooth(0, std::span(weights).first(weights.size() - 1));
+  }
+  multigrid::Job leave = sweep(0, Work::Leave, weights.back());
+  use_outer(leave, correction);
+  leave.squares = squares;
+  set_box(leave, shifted(partition_.subdomain(machine_.communicator.rank()), Offset{} - solve_.unknowns.lo));
+  add(leave);
+}
+
+void Hierarchy::write_commands(const Control& control, std::span<const ArrayView> arrays,
+                               const double* squares, CommandList& commands) {
+  commands_ = &commands;
+  if (control.mark == Mark::Feed) feed(control.part, arrays[0]);
+  if (control.mark == Mark::Coarsen) coarsen();
+  if (control.mark == Mark::Cycle) cycle(arrays[0], arrays[1], squares);
+  end_jobs();
+}
+
+}  // namespace halocline
