@@ -1,6 +1,5 @@
 #include "runtime/hierarchy.hpp"
 
-#include <cmath>
 #include <utility>
 
 #include "kernels/multigrid/host_jobs.hpp"
@@ -11,19 +10,9 @@ namespace {
 using multigrid::Work;
 
 /// The weights of the Jacobi sweeps before a level's correction, which come again after it. They are one over
-/// the roots of Chebyshev's polynomial on the eigenvalues that the next level cannot mend, from `lowest`
-/// to 2. The finest level takes most of the time, so it has the fewest.
+/// the roots of Chebyshev's polynomial for the eigenvalues that the next level cannot mend: from 0.4 to 2 on
+/// the finest level, which takes most of the time, and from 0.25 on the others.
 std::vector<float> sweep_weights(std::size_t level) {
-  if (getenv("XW")) {
-    std::vector<float> w;
-    int n0, n1;
-    double l0, l1;
-    sscanf(getenv("XW"), "%d %lf %d %lf", &n0, &l0, &n1, &l1);
-    int n = level ? n1 : n0;
-    double lo = level ? l1 : l0;
-    for (int i = 0; i < n; ++i) w.push_back(1 / ((2 + lo) / 2 + (2 - lo) / 2 * cos(M_PI * (i + .5) / n)));
-    return w;
-  }
   if (level == 0) return {0.566F, 1.577F};
   return {0.531F, 0.889F, 2.723F};
 }
@@ -47,6 +36,8 @@ Hierarchy::Level Hierarchy::make_level(std::span<const LevelGrid> from_this_on) 
   Level level{grid, plan_level_transfers(partition_, rank, dims_, from_this_on),
               aligned_layout(stored_box(grid, partition_.place(rank), dims_), sizeof(float))};
   level.memory = machine_.device->allocate(level.layout.bytes() * (dims_ + other_level_arrays));
+  machine_.device->clear(level.memory.get(), level.layout.bytes() * (dims_ + other_level_arrays),
+                         Stream::Compute);
   auto take = [&, next = reinterpret_cast<float*>(level.memory.get())]() mutable {
     return std::exchange(next, next + level.layout.stored.cells());
   };
@@ -200,11 +191,6 @@ void Hierarchy::correct(std::size_t level) {
     smooth(level + 1, std::span(weights).subspan(1));
     correct(level + 1);
     smooth(level + 1, weights);
-    if (getenv("XV") && (atoi(getenv("XV")) >> level & 1)) {
-      smooth(level + 1, weights);
-      correct(level + 1);
-      smooth(level + 1, weights);
-    }
   }
 
   transfer(coarse, fine.transfers.from_next, {coarse.corrections[0]});

@@ -143,11 +143,17 @@ const std::vector<double>& Runner::fetch_scalars() {
   machine_.device->copy(&scalars_[first.number], device_scalars() + first.number,
                         (last.number + 1 - first.number) * bytes_of(Precision::F64), Stream::Compute);
   machine_.device->finish(Stream::Compute);
+  being_sent_.clear();
   return scalars_;
 }
 
 void Runner::set_scalars(ScalarId first, std::span<const double> values) {
   if (values.empty()) return;
+  // An earlier copy of them may not have been made yet.
+  if (!being_sent_.insert(first).second) {
+    machine_.device->finish(Stream::Compute);
+    being_sent_ = {first};
+  }
   std::ranges::copy(values, &scalars_[first.number]);
   machine_.device->copy(device_scalars() + first.number, &scalars_[first.number],
                         std::ssize(std::as_bytes(values)), Stream::Compute);

@@ -14,6 +14,7 @@ from conftest import ROOT, sets
 from scipy import optimize
 
 RANKS = int(os.environ.get("HALOCLINE_TEST_RANKS", "2"))
+IS_FULL = "HALOCLINE_TEST_FULL" in os.environ
 
 
 class Result:
@@ -147,18 +148,54 @@ def test_a_lattice_of_spheres_conducts_nearly_as_maxwell_says(example):
 def test_the_electrode_has_taufactors_tortuosity(example):
     scan = f"fields.phase.initial={{ file = '{os.environ['HALOCLINE_TEST_ELECTRODE']}' }}"
     result = example("conduction", "parameters.n=256", scan)
-    assert result.diagnostics["tortuosity"][-1] == pytest.approx(2.077, rel=0.005)
+    assert result.diagnostics["tortuosity"][-1] == pytest.approx(2.0772, abs=1e-4)
+    assert result.diagnostics["iterations"][-1] <= 40
 
 
-def test_sor_finds_the_manufactured_solution_at_second_order(example):
+def test_poisson_finds_the_manufactured_solution_at_second_order(example):
     errors = []
     for points in (65, 129):
         fields = (result := example("poisson", f"parameters.n={points}")).fields
         x, y = fields["x"], fields["y"][:, None]
         errors.append(fields["u"] - np.exp(x) * np.sin(np.pi * y) - x**3 * y)
-        assert result.diagnostics["step"][-1] < 7 * points  # Jacobi would take points^2 and more
+        assert result.diagnostics["iterations"][-1] <= 14
     assert np.abs(errors[1]).max() < 1e-4
     assert measured_order(*errors) == pytest.approx(2, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("rayleigh", "cells", "nusselt"),
+    [(1e4, 48, 2.243), pytest.param(1e5, 96, 4.519, marks=pytest.mark.skipif(not IS_FULL, reason="it is long"))],
+)
+def test_the_heated_cavity_has_de_vahl_davis_nusselt_number(example, rayleigh, cells, nusselt):
+    result = example("convection", f"parameters.rayleigh={rayleigh}", f"parameters.n={cells}")
+    assert result.diagnostics["nusselt"][-1] == pytest.approx(nusselt, rel=0.01)
+
+
+def test_the_vortex_loses_the_energy_that_incompact3d_finds(example):
+    diagnostics = example("taylor_green").diagnostics
+    assert diagnostics["energy"][0] == pytest.approx(0.125) and diagnostics["time"][-1] == 2
+    assert 0.125 - diagnostics["energy"][-1] == pytest.approx(0.125 - 0.1239168, rel=0.03)
+
+
+def test_the_vortex_breaks_down_when_incompact3d_finds(example, gpu):
+    diagnostics = example("taylor_green", "parameters.n=384", "time.end=10", "output.fields=[]", ranks=1).diagnostics
+    fall = -np.gradient(diagnostics["energy"], diagnostics["time"])
+    assert fall.max() == pytest.approx(0.012856, rel=0.03)
+    assert diagnostics["time"][fall.argmax()] == pytest.approx(8.98, abs=0.3)
+
+
+def test_crank_and_nicolson_are_of_second_order_far_past_the_explicit_limit(example):
+    runs = [example("crank_nicolson", f"time={{ dt = '{100 * k} * dx^2 / 4', steps = {32 // k} }}") for k in (4, 2, 1)]
+    u = [run.fields["u"] for run in runs]
+    assert measured_order(*(np.linalg.norm(u[k] - u[k + 1]) for k in (0, 1))) == pytest.approx(2, abs=0.2)
+    assert runs[-1].diagnostics["error"].max() < 1e-4
+
+
+def test_sods_tube_has_the_exact_densities_and_ends_on_time(example):
+    result = example("sod")
+    assert np.interp([0.59, 0.77], result.fields["x"], result.fields["density"]) == pytest.approx([0.42632, 0.26557], abs=2e-4)
+    assert result.diagnostics["time"][-1] == 0.2 and np.ptp(result.diagnostics["mass"]) < 1e-14
 
 
 def test_the_cavity_has_the_velocities_of_ghia_ghia_and_shin(example):
