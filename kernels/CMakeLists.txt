@@ -15,6 +15,8 @@ halocline_layer(kernels
   USES ir transforms device schedule
   ALONE Eigen3::Eigen OpenMP::OpenMP_CXX ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
 target_include_directories(halocline_kernels SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+# Its rows are vectorised only once the loops over the axes have been unrolled.
+set_source_files_properties(multigrid/host_jobs.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;-fno-trapping-math")
 # No transform meets an infinity, so complex products need not look for one.
 set_source_files_properties(fft/host_fft.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>)
 

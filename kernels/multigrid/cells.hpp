@@ -114,6 +114,12 @@ HC_INLINE double scale_of(const double* squares, int sign) {
   return from_bits(static_cast<Bits>(1023 + sign * exponent) << 52U);
 }
 
+HC_INLINE float sum_in_plane(const float* corner, Index down, const bool* has_two) {
+  const float row = has_two[0] ? corner[0] + corner[1] : corner[0];
+  if (!has_two[1]) return row;
+  return row + (has_two[0] ? corner[down] + corner[down + 1] : corner[down]);
+}
+
 /// The sum over the fine cells of a coarse one. Along `fixed`, if that is an axis, it takes only `index`.
 HC_INLINE float sum_of_parts(const Level& level, const float* values, int x, int y, int z, int fixed = -1,
                              int index = 0) {
@@ -126,11 +132,9 @@ HC_INLINE float sum_of_parts(const Level& level, const float* values, int x, int
     has_two[axis] = axis != fixed && level.halves[axis] && first[axis] + 1 < level.size[axis];
   }
   const float* corner = values + level.cells.at(first[0], first[1], first[2]);
-  const auto row = [&](const float* at) { return has_two[0] ? at[0] + at[1] : at[0]; };
-  const auto plane = [&](const float* at) {
-    return has_two[1] ? row(at) + row(at + level.cells.strides[1]) : row(at);
-  };
-  return has_two[2] ? plane(corner) + plane(corner + level.cells.strides[2]) : plane(corner);
+  const Index down = level.cells.strides[1];
+  const float near = sum_in_plane(corner, down, has_two);
+  return has_two[2] ? near + sum_in_plane(corner + level.cells.strides[2], down, has_two) : near;
 }
 
 /// The fine links across a coarse face, in series with half of each coarse cell beside it. So a uniform link
@@ -163,32 +167,40 @@ HC_INLINE void coarsen(const Job& job, int x, int y, int z) {
   }
 }
 
+template <class Outer>
+HC_INLINE Outer& outer_at(const Job& job, int x, int y, int z) {
+  return static_cast<Outer*>(job.outer)[job.outer_cells.at(x, y, z)];
+}
+
+template <int Dims, bool MayWrapX>
+HC_INLINE float smoothed(const Job& job, int x, int y, int z) {
+  const Index at = job.level.cells.at(x, y, z);
+  return relaxed<Dims>(job.level, at, job.from[at], residual_at<Dims, MayWrapX>(job.level, job.from, x, y, z),
+                       job.weight);
+}
+
 /// Without `IsAtEnd`, the cell is neither the first nor the last of the level along x, nor beyond those.
 template <Work What, int Dims, class Outer, bool IsAtEnd = true>
 HC_INLINE void do_cell(const Job& job, int x, int y, int z) {
   const Level& level = job.level;
   const Index at = level.cells.at(x, y, z);
-  const auto outer = [&]() -> Outer& { return static_cast<Outer*>(job.outer)[job.outer_cells.at(x, y, z)]; };
-  const auto smoothed = [&] {
-    return relaxed<Dims>(level, at, job.from[at], residual_at<Dims, IsAtEnd>(level, job.from, x, y, z),
-                         job.weight);
-  };
   if constexpr (What == Work::Feed) {
-    job.to[at] = static_cast<float>(outer());
+    job.to[at] = static_cast<float>(outer_at<Outer>(job, x, y, z));
   } else if constexpr (What == Work::Coarsen) {
     coarsen<Dims>(job, x, y, z);
   } else if constexpr (What == Work::Enter) {
-    const auto right_side = static_cast<float>(outer() * scale_of(job.squares, -1));
+    const auto right_side = static_cast<float>(outer_at<Outer>(job, x, y, z) * scale_of(job.squares, -1));
     job.to[at] = relaxed<Dims>(level, at, 0, right_side, job.weight);
     level.right_side[at] = right_side;
   } else if constexpr (What == Work::Start) {
     job.to[at] = relaxed<Dims>(level, at, 0, level.right_side[at], job.weight);
   } else if constexpr (What == Work::Smooth) {
-    job.to[at] = smoothed();
+    job.to[at] = smoothed<Dims, IsAtEnd>(job, x, y, z);
   } else if constexpr (What == Work::Leave) {
     const bool is_inside = !IsAtEnd || (x >= 0 && x < level.size[0] && y >= 0 && y < level.size[1] &&
                                         z >= 0 && z < level.size[2]);
-    outer() = is_inside ? static_cast<Outer>(smoothed() * scale_of(job.squares, 1)) : 0;
+    outer_at<Outer>(job, x, y, z) =
+        is_inside ? static_cast<Outer>(smoothed<Dims, IsAtEnd>(job, x, y, z) * scale_of(job.squares, 1)) : 0;
   } else if constexpr (What == Work::Residual) {
     job.to[at] = residual_at<Dims, IsAtEnd>(level, job.from, x, y, z);
   } else if constexpr (What == Work::Restrict) {

@@ -154,6 +154,7 @@ namespace halocline::cuda {{ extern "C" {{ alignas(16) char shared_memory[1 << 1
   if (add_caller("", "copy_batch")) {
     for (const char* name : {"conclude", "add_to"}) add_caller("", name);
   }
+  for (const char* name : {"large_job", "small_jobs"}) add_caller("", name);
   for (int pass = 0; add_caller(fmt::format("code{}::", pass), fmt::format("pass{}", pass));) ++pass;
   return text;
 }
