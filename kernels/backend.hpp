@@ -76,6 +76,14 @@ using ReadyLaunch = std::function<void(Index step)>;
 /// A compiled pass. It must outlive the launches that it makes ready.
 using Kernel = std::function<ReadyLaunch(const Launch&)>;
 
+/// When a loop on the device ends. The pointers are to scalars.
+struct DeviceLoop {
+  const double* is_done = nullptr;
+  /// The device counts them here.
+  double* rounds = nullptr;
+  double most_rounds = 0;
+};
+
 /// Turns the passes of one program into kernels.
 class Backend : public Estimator {
  public:
@@ -110,6 +118,12 @@ class Backend : public Estimator {
   /// Takes down what `queue` queues for the `steps` from `first` on, without running it. The result queues
   /// the same for as many steps from any other. Only for a device that `can_record`.
   virtual ReadyLaunch record(Index /*first*/, Index /*steps*/, const std::function<void()>& /*queue*/) {
+    return nullptr;
+  }
+  /// The same for work within one step, which is done again and again until the device finds that it is to
+  /// end. Nothing if the device cannot.
+  virtual ReadyLaunch record_loop(Index /*step*/, const DeviceLoop& /*loop*/,
+                                  const std::function<void()>& /*body*/) {
     return nullptr;
   }
 };

@@ -103,6 +103,7 @@ class CudaBackend final : public Backend {
     if (!context_.program.solves.empty()) build_(LevelKernels::code(context_.program.grid.dims));
     for (const Round* round : rounds) {
       if (!round->passes.empty()) compile(*round);
+      if (round->has_loops) build_(LoopTest::code());
     }
   }
 
@@ -121,6 +122,11 @@ class CudaBackend final : public Backend {
       helpers_ = std::make_unique<HelperKernels>(*gpu_, build_(HelperKernels::code()));
       origin_memory_ = upload(*gpu_, std::as_bytes(std::span(zero)));
       origin_.on_device = reinterpret_cast<double*>(origin_memory_.get());
+    }
+    if (round.has_loops) {
+      // Building is collective, and the ranks' drivers may differ.
+      const std::string binary = build_(LoopTest::code());
+      if (gpu_->has_loops() && !loop_test_) loop_test_.emplace(*gpu_, binary);
     }
     if (round.passes.empty()) return {};
     const auto [module, binary] = compile(round);
@@ -143,14 +149,27 @@ class CudaBackend final : public Backend {
 
   ReadyLaunch level_jobs(const std::vector<multigrid::Job>& jobs) override { return (*levels_)(jobs); }
 
+  ReadyLaunch record(Index first, Index steps, const std::function<void()>& queue) override {
+    return recorded_from(first, steps, [&] {
+      return gpu_->record([&] {
+        queue();
+        if (steps > 0) helpers_->add(origin_.on_device, static_cast<double>(steps));
+      });
+    });
+  }
+
+  ReadyLaunch record_loop(Index step, const DeviceLoop& loop, const std::function<void()>& body) override {
+    if (!loop_test_) return nullptr;
+    return recorded_from(step, 0,
+                         [&] { return gpu_->record_loop(std::bind_front(*loop_test_, loop), body); });
+  }
+
+ private:
   // A kernel that starts early may read the origin before the last one has ended. So it moves only at the end
   // of a recording or just before one, where nothing overlaps.
-  ReadyLaunch record(Index first, Index steps, const std::function<void()>& queue) override {
+  ReadyLaunch recorded_from(Index first, Index steps, const std::function<Replay()>& record_it) {
     const Index origin = std::exchange(origin_.step, first);
-    const Replay replay = gpu_->record([&] {
-      queue();
-      if (steps > 0) helpers_->add(origin_.on_device, static_cast<double>(steps));
-    });
+    const Replay replay = record_it();
     origin_.step = origin;
     return [this, replay, steps](Index step) {
       if (step != origin_.step) helpers_->add(origin_.on_device, static_cast<double>(step - origin_.step));
@@ -159,7 +178,6 @@ class CudaBackend final : public Backend {
     };
   }
 
- private:
   /// Planning, compiling and loading all ask, and only the first pays.
   const std::optional<KernelDesign>& design(const Pass& pass) {
     const auto [known, is_new] = designs_.try_emplace(pass);
@@ -220,6 +238,7 @@ class CudaBackend final : public Backend {
   Gpu* gpu_;
   std::unique_ptr<HelperKernels> helpers_;
   std::unique_ptr<LevelKernels> levels_;
+  std::optional<LoopTest> loop_test_;
   Memory origin_memory_ = no_memory();
   StepOrigin origin_;
 };

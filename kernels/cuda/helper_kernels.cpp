@@ -93,4 +93,26 @@ void HelperKernels::add(double* number, double amount) const {  // NOLINT(readab
   functions_[2].launch({1, cuda::warp_size}, arguments, Stream::Compute);
 }
 
+std::string LoopTest::code() {
+  return R"(extern "C" __device__ void cudaGraphSetConditional(unsigned long long handle, unsigned value);
+)" + kernel_file({"kernels/cuda/device/common.cuh"}, R"(
+extern "C" __global__ void test_loop(const cuda::LoopRound loop) {
+  if (threadIdx.x != 0) return;
+  *loop.rounds = loop.is_first ? 0 : *loop.rounds + 1;
+#if !defined(__CUDACC_RTC__) || __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1204
+  cudaGraphSetConditional(loop.handle, *loop.is_done == 0 && *loop.rounds < loop.most_rounds);
+#endif
+}
+)");
+}
+
+LoopTest::LoopTest(Gpu& gpu, const std::string& binary)
+    : function_(gpu.load(binary, {{"test_loop"}}, {})[0]) {}
+
+void LoopTest::operator()(DeviceLoop loop, Bits handle, bool is_first) const {
+  cuda::LoopRound round{loop.is_done, loop.rounds, loop.most_rounds, handle, is_first};
+  void* argument = &round;
+  function_.launch({1, cuda::warp_size}, {&argument, 1}, Stream::Compute);
+}
+
 }  // namespace halocline

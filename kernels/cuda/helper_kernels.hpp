@@ -20,4 +20,17 @@ class HelperKernels {
   std::vector<GpuFunction> functions_;
 };
 
+/// The kernel that tells a recorded loop whether to go on. It has a module of its own, which only a driver
+/// that has such loops can load.
+class LoopTest {
+ public:
+  static std::string code();
+  LoopTest(Gpu& gpu, const std::string& binary);
+
+  void operator()(DeviceLoop loop, Bits handle, bool is_first) const;
+
+ private:
+  GpuFunction function_;
+};
+
 }  // namespace halocline

@@ -32,6 +32,10 @@ struct Level {
   float* links[3];
   float* masses;
   float* right_side;
+  /// Along y and z, the links and masses from `alike_from` up to `alike_to` are those of the first, which is
+  /// then in the cache.
+  int alike_from[3];
+  int alike_to[3];
 };
 
 enum class Work : unsigned char {
@@ -72,46 +76,72 @@ struct Job {
   const double* squares;
 };
 
-template <int Dims>
-HC_INLINE float diagonal(const Level& level, Index at) {
-  float sum = level.masses[at];
+/// What is the same for all cells of a row along x.
+struct Row {
+  int y;
+  int z;
+  /// The place of the cell at x = 0, and that of its links and mass.
+  Index cells;
+  Index coefficients;
+  /// From a cell to its neighbours along y and z.
+  Index below[3];
+  Index above[3];
+  /// A power of 2 near the residual's norm, or on the way in its inverse.
+  double scale;
+};
+
+template <Work What>
+HC_INLINE Row row_of(const Job& job, int y, int z) {
+  const Level& level = What == Work::Restrict ? job.coarse : job.level;
+  Row row{y, z, level.cells.at(0, y, z), level.cells.origin, {}, {}, 1};
   HC_UNROLL
-  for (int axis = 0; axis < Dims; ++axis)
-    sum += level.links[axis][at - (axis == 0 ? 1 : level.cells.strides[axis])] + level.links[axis][at];
-  return sum;
+  for (int axis = 1; axis < 3; ++axis) {
+    const int index = axis == 1 ? y : z;
+    const Index stride = level.cells.strides[axis];
+    const Index across = (level.size[axis] - 1) * stride;
+    row.coefficients +=
+        stride *
+        (index > level.alike_from[axis] && index < level.alike_to[axis] ? level.alike_from[axis] : index);
+    row.below[axis] = level.wraps[axis] && index == 0 ? across : -stride;
+    row.above[axis] = level.wraps[axis] && index == level.size[axis] - 1 ? -across : stride;
+  }
+  if constexpr (What == Work::Enter || What == Work::Leave) {
+    const int exponent = (static_cast<int>(to_bits(*job.squares) >> 52U & 0x7FFU) - 1023) / 2;
+    row.scale = from_bits(static_cast<Bits>(What == Work::Leave ? 1023 + exponent : 1023 - exponent) << 52U);
+  }
+  return row;
 }
 
 /// A cell that nothing ties gets no correction.
 template <int Dims>
-HC_INLINE float relaxed(const Level& level, Index at, float value, float residual, float weight) {
-  const float own = diagonal<Dims>(level, at);
-  const float counts = own > 1e-30F ? 1.0F : 0.0F;
-  return counts * (value + weight * residual / (own + (1 - counts)));
+HC_INLINE float relaxed(const Level& level, const Row& row, int x, float value, float residual,
+                        float weight) {
+  const Index at = row.coefficients + x;
+  float diagonal = level.masses[at];
+  HC_UNROLL
+  for (int axis = 0; axis < Dims; ++axis)
+    diagonal += level.links[axis][at - (axis == 0 ? 1 : level.cells.strides[axis])] + level.links[axis][at];
+  const float counts = diagonal > 1e-30F ? 1.0F : 0.0F;
+  return counts * (value + weight * residual / (diagonal + (1 - counts)));
 }
 
 /// From differences, so that a constant in a strong region does not drown the weak links around it.
 template <int Dims, bool MayWrapX>
-HC_INLINE float residual_at(const Level& level, const float* values, int x, int y, int z) {
-  const Index at = level.cells.at(x, y, z);
+HC_INLINE float residual_at(const Level& level, const Row& row, int x, const float* values) {
+  const Index at = row.cells + x;
+  const Index known = row.coefficients + x;
+  const bool wraps = MayWrapX && level.wraps[0];
+  const int last = level.size[0] - 1;
   const float own = values[at];
-  float residual = level.right_side[at] - level.masses[at] * own;
+  float residual = level.right_side[at] - level.masses[known] * own;
   HC_UNROLL
   for (int axis = 0; axis < Dims; ++axis) {
-    const int index = axis == 0 ? x : (axis == 1 ? y : z);
-    const bool wraps = (axis > 0 || MayWrapX) && level.wraps[axis];
-    const Index stride = axis == 0 ? 1 : level.cells.strides[axis];
-    const Index across = (level.size[axis] - 1) * stride;
-    const float below = values[at + (wraps && index == 0 ? across : -stride)];
-    const float above = values[at + (wraps && index == level.size[axis] - 1 ? -across : stride)];
-    residual += level.links[axis][at - stride] * (below - own) + level.links[axis][at] * (above - own);
+    const float below = values[at + (axis > 0 ? row.below[axis] : (wraps && x == 0 ? last : -1))];
+    const float above = values[at + (axis > 0 ? row.above[axis] : (wraps && x == last ? -last : 1))];
+    residual += level.links[axis][known - (axis == 0 ? 1 : level.cells.strides[axis])] * (below - own) +
+                level.links[axis][known] * (above - own);
   }
   return residual;
-}
-
-/// A power of 2 near the residual's norm, or its inverse.
-HC_INLINE double scale_of(const double* squares, int sign) {
-  const int exponent = (static_cast<int>(to_bits(*squares) >> 52U & 0x7FFU) - 1023) / 2;
-  return from_bits(static_cast<Bits>(1023 + sign * exponent) << 52U);
 }
 
 HC_INLINE float sum_in_plane(const float* corner, Index down, const bool* has_two) {
@@ -173,41 +203,41 @@ HC_INLINE Outer& outer_at(const Job& job, int x, int y, int z) {
 }
 
 template <int Dims, bool MayWrapX>
-HC_INLINE float smoothed(const Job& job, int x, int y, int z) {
-  const Index at = job.level.cells.at(x, y, z);
-  return relaxed<Dims>(job.level, at, job.from[at], residual_at<Dims, MayWrapX>(job.level, job.from, x, y, z),
-                       job.weight);
+HC_INLINE float smoothed(const Job& job, const Row& row, int x) {
+  return relaxed<Dims>(job.level, row, x, job.from[row.cells + x],
+                       residual_at<Dims, MayWrapX>(job.level, row, x, job.from), job.weight);
 }
 
-/// Without `IsAtEnd`, the cell is neither the first nor the last of the level along x, nor beyond those.
+/// Without `IsAtEnd`, the cell is neither the first nor the last of the level along x, nor outside the level.
 template <Work What, int Dims, class Outer, bool IsAtEnd = true>
-HC_INLINE void do_cell(const Job& job, int x, int y, int z) {
+HC_INLINE void do_cell(const Job& job, const Row& row, int x) {
   const Level& level = job.level;
-  const Index at = level.cells.at(x, y, z);
+  const int y = row.y;
+  const int z = row.z;
+  const Index at = row.cells + x;
   if constexpr (What == Work::Feed) {
     job.to[at] = static_cast<float>(outer_at<Outer>(job, x, y, z));
   } else if constexpr (What == Work::Coarsen) {
     coarsen<Dims>(job, x, y, z);
   } else if constexpr (What == Work::Enter) {
-    const auto right_side = static_cast<float>(outer_at<Outer>(job, x, y, z) * scale_of(job.squares, -1));
-    job.to[at] = relaxed<Dims>(level, at, 0, right_side, job.weight);
+    const auto right_side = static_cast<float>(outer_at<Outer>(job, x, y, z) * row.scale);
+    job.to[at] = relaxed<Dims>(level, row, x, 0, right_side, job.weight);
     level.right_side[at] = right_side;
   } else if constexpr (What == Work::Start) {
-    job.to[at] = relaxed<Dims>(level, at, 0, level.right_side[at], job.weight);
+    job.to[at] = relaxed<Dims>(level, row, x, 0, level.right_side[at], job.weight);
   } else if constexpr (What == Work::Smooth) {
-    job.to[at] = smoothed<Dims, IsAtEnd>(job, x, y, z);
+    job.to[at] = smoothed<Dims, IsAtEnd>(job, row, x);
   } else if constexpr (What == Work::Leave) {
     const bool is_inside = !IsAtEnd || (x >= 0 && x < level.size[0] && y >= 0 && y < level.size[1] &&
                                         z >= 0 && z < level.size[2]);
     outer_at<Outer>(job, x, y, z) =
-        is_inside ? static_cast<Outer>(smoothed<Dims, IsAtEnd>(job, x, y, z) * scale_of(job.squares, 1)) : 0;
+        is_inside ? static_cast<Outer>(smoothed<Dims, IsAtEnd>(job, row, x) * row.scale) : 0;
   } else if constexpr (What == Work::Residual) {
-    job.to[at] = residual_at<Dims, IsAtEnd>(level, job.from, x, y, z);
+    job.to[at] = residual_at<Dims, IsAtEnd>(level, row, x, job.from);
   } else if constexpr (What == Work::Restrict) {
-    const Index coarse = job.coarse.cells.at(x, y, z);
     const float sum = sum_of_parts(level, job.from, x, y, z);
-    if (job.weight != 0) job.to[coarse] = relaxed<Dims>(job.coarse, coarse, 0, sum, job.weight);
-    job.coarse.right_side[coarse] = sum;
+    if (job.weight != 0) job.to[at] = relaxed<Dims>(job.coarse, row, x, 0, sum, job.weight);
+    job.coarse.right_side[at] = sum;
   } else {
     job.to[at] += job.from[job.coarse.cells.at(level.halves[0] ? x / 2 : x, level.halves[1] ? y / 2 : y,
                                                level.halves[2] ? z / 2 : z)];

@@ -12,16 +12,17 @@ struct LevelRows {
     const multigrid::Job job = given;
     const auto lo = static_cast<int>(part.lo[0]);
     const auto hi = static_cast<int>(part.hi[0]);
-    for_each_row(part, [&](Offset row) {
-      const auto y = static_cast<int>(row[1]);
-      const auto z = static_cast<int>(row[2]);
+    for_each_row(part, [&](Offset start) {
+      const auto y = static_cast<int>(start[1]);
+      const auto z = static_cast<int>(start[2]);
+      const multigrid::Row row = multigrid::row_of<What>(job, y, z);
       const bool is_inside = y >= 0 && y < job.level.size[1] && z >= 0 && z < job.level.size[2];
       const int first = is_inside ? std::clamp(1, lo, hi) : hi;
       const int end = std::clamp(job.level.size[0] - 1, first, hi);
-      for (int x = lo; x < first; ++x) multigrid::do_cell<What, Dims, Outer>(job, x, y, z);
+      for (int x = lo; x < first; ++x) multigrid::do_cell<What, Dims, Outer>(job, row, x);
 #pragma omp simd
-      for (int x = first; x < end; ++x) multigrid::do_cell<What, Dims, Outer, false>(job, x, y, z);
-      for (int x = end; x < hi; ++x) multigrid::do_cell<What, Dims, Outer>(job, x, y, z);
+      for (int x = first; x < end; ++x) multigrid::do_cell<What, Dims, Outer, false>(job, row, x);
+      for (int x = end; x < hi; ++x) multigrid::do_cell<What, Dims, Outer>(job, row, x);
     });
   }
 };

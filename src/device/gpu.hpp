@@ -60,6 +60,13 @@ class Gpu : public Device {
   /// Makes a CUDA graph of what `queue` queues, which must not allocate or wait. Its work on the halo stream
   /// must come after a wait for the compute stream, and before one by it.
   virtual Replay record(const std::function<void()>& queue) = 0;
+  /// Whether `record_loop` may be called. That takes CUDA 12.4, in the build and in the driver.
+  [[nodiscard]] virtual bool has_loops() const = 0;
+  /// As `record`, for a loop that the GPU ends by itself. `test` queues one kernel that
+  /// says whether `body` is to run, by calling `cudaGraphSetConditional` with the handle. It comes before
+  /// each round and after the last.
+  virtual Replay record_loop(const std::function<void(Bits handle, bool is_first)>& test,
+                             const std::function<void()>& body) = 0;
   /// The stream's `cudaStream_t`.
   [[nodiscard]] virtual void* handle_of(Stream stream) const = 0;
 };

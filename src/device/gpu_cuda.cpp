@@ -61,12 +61,14 @@ bool was_chosen(int device) {
 
 std::string release_name(int version) { return fmt::format("{}.{}", version / 1000, version % 1000 / 10); }
 
-/// Graphs have had programmatic dependent launch since CUDA 12.3.
-bool graphs_start_early() {
+int driver_version() {
   int version = 0;
   cudaDriverGetVersion(&version);
-  return version >= 12030;
+  return version;
 }
+
+/// Graphs have had programmatic dependent launch since CUDA 12.3.
+bool graphs_start_early() { return driver_version() >= 12030; }
 
 class EventTimestamps final : public Timestamps {
  public:
@@ -98,6 +100,8 @@ class EventTimestamps final : public Timestamps {
   std::vector<std::shared_ptr<CUevent_st>> events_;
   std::size_t used_ = 0;
 };
+
+using GraphOwner = std::unique_ptr<CUgraph_st, decltype(&cudaGraphDestroy)>;
 
 class CudaGpu final : public Gpu {
  public:
@@ -188,28 +192,52 @@ class CudaGpu final : public Gpu {
   std::unique_ptr<Timestamps> make_timestamps() override { return std::make_unique<EventTimestamps>(*this); }
 
   Replay record(const std::function<void()>& work) override {
-    cudaStream_t stream = queue(Stream::Compute);
-    cudaGraph_t graph = nullptr;
     // Other threads go on using CUDA meanwhile.
-    check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal), "start a graph");
-    may_start_early_ = graphs_start_early();
-    std::exception_ptr failure;
-    try {
-      work();
-    } catch (...) {
-      failure = std::current_exception();
-    }
-    may_start_early_ = true;
-    const cudaError_t status = cudaStreamEndCapture(stream, &graph);
-    const std::unique_ptr<CUgraph_st, decltype(&cudaGraphDestroy)> owner(graph, cudaGraphDestroy);
+    check(cudaStreamBeginCapture(queue(Stream::Compute), cudaStreamCaptureModeThreadLocal), "start a graph");
+    cudaGraph_t graph = nullptr;
+    const std::exception_ptr failure = capture(work, graphs_start_early(), graph);
+    const GraphOwner owner(graph, cudaGraphDestroy);
     if (failure) std::rethrow_exception(failure);
-    check(status, "record a graph");
-    cudaGraphExec_t made = nullptr;
-    check(cudaGraphInstantiateWithFlags(&made, graph, cudaGraphInstantiateFlagUseNodePriority),
-          "make a graph");
-    return [stream, ready = std::shared_ptr<CUgraphExec_st>(made, cudaGraphExecDestroy)] {
-      check(cudaGraphLaunch(ready.get(), stream), "launch a graph");
+    return replay_of(graph);
+  }
+
+  [[nodiscard]] bool has_loops() const override {
+    return std::min(CUDART_VERSION, driver_version()) >= 12040;
+  }
+
+  Replay record_loop([[maybe_unused]] const std::function<void(Bits, bool)>& test,
+                     [[maybe_unused]] const std::function<void()>& body) override {
+#if CUDART_VERSION >= 12040
+    cudaGraph_t graph = nullptr;
+    check(cudaGraphCreate(&graph, 0), "start a graph");
+    const GraphOwner owner(graph, cudaGraphDestroy);
+    cudaGraphNodeParams loop{.type = cudaGraphNodeTypeConditional};
+    loop.conditional = {.type = cudaGraphCondTypeWhile, .size = 1};
+    check(cudaGraphConditionalHandleCreate(&loop.conditional.handle, graph, 0, 0), "record a loop");
+    const auto add_to = [&](cudaGraph_t part, const std::function<void()>& work) {
+      check(cudaStreamBeginCaptureToGraph(queue(Stream::Compute), part, nullptr, nullptr, 0,
+                                          cudaStreamCaptureModeThreadLocal),
+            "start a graph");
+      if (const std::exception_ptr failure = capture(work, false, part)) std::rethrow_exception(failure);
     };
+    add_to(graph, [&] { test(loop.conditional.handle, true); });
+    cudaGraphNode_t first = nullptr;
+    std::size_t count = 1;
+    check(cudaGraphGetNodes(graph, &first, &count), "record a loop");
+    cudaGraphNode_t added = nullptr;
+#if CUDART_VERSION >= 13000
+    check(cudaGraphAddNode(&added, graph, &first, nullptr, 1, &loop), "record a loop");
+#else
+    check(cudaGraphAddNode(&added, graph, &first, 1, &loop), "record a loop");
+#endif
+    add_to(loop.conditional.phGraph_out[0], [&] {
+      body();
+      test(loop.conditional.handle, false);
+    });
+    return replay_of(graph);
+#else
+    return nullptr;
+#endif
   }
 
   [[nodiscard]] void* handle_of(Stream stream) const override { return queue(stream); }
@@ -260,6 +288,31 @@ class CudaGpu final : public Gpu {
  private:
   [[nodiscard]] cudaStream_t queue(Stream stream) const { return streams_[static_cast<int>(stream)].get(); }
 
+  /// Does the work of a capture that has begun, and ends it even if that fails. Returns the failure.
+  std::exception_ptr capture(const std::function<void()>& work, bool may_start_early, cudaGraph_t& graph) {
+    may_start_early_ = may_start_early;
+    std::exception_ptr failure;
+    try {
+      work();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    may_start_early_ = true;
+    const cudaError_t status = cudaStreamEndCapture(queue(Stream::Compute), &graph);
+    if (!failure) check(status, "record a graph");
+    return failure;
+  }
+
+  [[nodiscard]] Replay replay_of(cudaGraph_t graph) const {
+    cudaGraphExec_t made = nullptr;
+    check(cudaGraphInstantiateWithFlags(&made, graph, cudaGraphInstantiateFlagUseNodePriority),
+          "make a graph");
+    return [stream = queue(Stream::Compute),
+            ready = std::shared_ptr<CUgraphExec_st>(made, cudaGraphExecDestroy)] {
+      check(cudaGraphLaunch(ready.get(), stream), "launch a graph");
+    };
+  }
+
   int index_;
   cudaDeviceProp properties_{};
   double context_bytes_ = 0;
@@ -274,15 +327,13 @@ GpuCensus count_gpus() {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status == cudaSuccess && count > 0) return {count, ""};
-  int driver_version = 0;
-  cudaDriverGetVersion(&driver_version);
-  if (driver_version == 0) return {0, "this host has no NVIDIA driver"};
+  if (driver_version() == 0) return {0, "this host has no NVIDIA driver"};
   if (status != cudaErrorInsufficientDriver) return {0, cudaGetErrorString(status)};
   return {
       0,
       fmt::format("the NVIDIA driver runs only up to CUDA {0}, and Halocline was built with CUDA {1}; build "
                   "it with CUDA {0}, or update the driver",
-                  release_name(driver_version), release_name(CUDART_VERSION)),
+                  release_name(driver_version()), release_name(CUDART_VERSION)),
       true};
 }
 

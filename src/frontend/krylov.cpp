@@ -14,8 +14,9 @@ void begin_loop(SolveWriter& writer, const LinearSystem& system, Formula residua
   if (system.over_weights) sums.push_back({"drift", residual});
   writer.reduce(sums);
   // A NaN ends the loop too.
-  writer.mark(Mark::Until, {!(writer.scalar(residual_squares) > system.target),
-                            writer.number(static_cast<double>(system.most_iterations))});
+  writer.set("done", !(writer.scalar(residual_squares) > system.target));
+  writer.mark(Mark::Until, {writer.scalar("done"), writer.number(static_cast<double>(system.most_iterations)),
+                            writer.scalar("rounds")});
 }
 
 /// Rounding gives a singular system's residual a mean, which no correction could remove.

@@ -42,7 +42,8 @@ class RepeatWriter {
     for (const Token& target : targets_in(loop.body)) enter(target.text, time);
     writer_.add({Mark::Loop});
     for (const Statement& statement : loop.body) writer_.write(statement, time);
-    writer_.add({Mark::Until}, {condition_of(loop), graph_.constant(rounds - 1)});
+    writer_.add({Mark::Until}, {condition_of(loop), graph_.constant(rounds - 1),
+                                graph_.scalar(draft_.program.new_scalar())});
     std::vector<Result> taken_over;
     taken_over.reserve(fields_.size());
     for (const auto& [field, version] : fields_)
@@ -80,7 +81,11 @@ class RepeatWriter {
   NodeId condition_of(const Statement& loop) {
     if (loop.values.size() == 1) return graph_.constant(0);
     const NodeId condition = writer_.lower(loop.values[1]);
-    if (is_one_number(graph_, condition)) return condition;
+    if (is_one_number(graph_, condition)) {
+      const ScalarId holds = draft_.program.new_scalar();
+      writer_.add(StageKind::Update, {{condition, holds}});
+      return graph_.scalar(holds);
+    }
     throw ExpressionError(loop.values[1].span,
                           "'until' tests one number, but this varies over the grid; reduce it "
                           "with sum, mean, minimum or maximum");

@@ -164,6 +164,8 @@ int operator_number(Draft& draft, SolveId id, const std::vector<NodeId>& coeffic
     const bool is_dt = node.op == Op::Scalar && program.adaptive && node.scalar() == program.adaptive->clock;
     const bool moves = node.op == Op::Load && (program.field_of(node.version()).assigned ||
                                                has_moving_ghosts(program, program.field_of(node.version())));
+    if (node.op == Op::Load || node.op == Op::Random) solve.is_uniform = {};
+    if (node.op == Op::Position) solve.is_uniform[node.id] = false;
     solve.follows_dt = solve.follows_dt || is_dt;
     solve.varies = solve.varies || moves || node.op == Op::Step || node.op == Op::Random ||
                    (node.op == Op::Scalar && !is_dt);

@@ -15,7 +15,9 @@ namespace halocline {
 enum class Mark : std::uint8_t {
   // The host acts on these.
   Loop,
-  /// A condition, and the most times that the tail may run. Either ends the loop.
+  /// A condition, and the most times that the tail may run: either ends the loop. The condition is a scalar
+  /// or
+  /// a number. Then comes a scalar in which a device may count.
   Until,
   /// Goes back to the head. Each version among its results takes over the buffer that its node loads.
   Again,
@@ -70,6 +72,8 @@ struct Solve {
   /// The hierarchy is built for each solve, or whenever an adaptive step changes.
   bool varies = false;
   bool follows_dt = false;
+  /// The axes along which the operator changes only near the faces.
+  AxisFlags is_uniform{true, true, true};
 };
 
 }  // namespace halocline

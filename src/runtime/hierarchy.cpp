@@ -48,6 +48,12 @@ Hierarchy::Level Hierarchy::make_level(std::span<const LevelGrid> from_this_on) 
     level.cells.periodic[axis] = grid.domain.periodic[axis];
     level.cells.wraps[axis] = grid.wraps(axis);
     level.cells.halves[axis] = grid.halves[axis];
+    // Walls, and a last cell that is narrower, reach this far in on any level.
+    constexpr Index outer_layers = 3;
+    level.cells.alike_from[axis] =
+        static_cast<int>(std::max(outer_layers, box_of(grid.owned, partition_.place(rank)).lo[axis]));
+    level.cells.alike_to[axis] =
+        static_cast<int>(solve_.is_uniform[axis] ? grid.domain.size[axis] - outer_layers : 0);
     if (axis < dims_) level.cells.links[axis] = take();
   }
   return level;

@@ -46,6 +46,59 @@ void LoopRunner::queue(Part& part, Index step) {
   clock.breathe();
 }
 
+ReadyLaunch LoopRunner::record_loop(const Round& round, std::size_t until, const SlotHoldings& slots,
+                                    Index repeats, Index step, const Owner& owner) {
+  const Flow& flow = flows_.at(&round);
+  const std::optional<std::size_t> again = flow.end_of_plain_loop(until);
+  if (!again) return nullptr;
+  SlotHoldings later = slots;
+  const std::vector<PassBinding> tail = bind_passes(round, until + 1, *again, later, owner.pool);
+  const std::size_t first = flow.jump(*again, later);
+  const std::vector<PassBinding> head = bind_passes(round, first, until, later, owner.pool);
+  // Each round must find the arrays where the one before did.
+  if (later != slots) return nullptr;
+
+  const auto lists = std::make_shared<std::array<CommandList, 2>>();
+  *lists = {runner_.write_commands(round, tail, owner.place, until + 1),
+            runner_.write_commands(round, head, owner.place, first)};
+  const auto node = [&](std::size_t number) {
+    return program_.graph[round.passes[until].first_stage().results[number].node];
+  };
+  const DeviceLoop loop{runner_.device_scalars() + node(0).id, runner_.device_scalars() + node(2).id,
+                        node(1).value - static_cast<double>(repeats)};
+  ReadyLaunch replay;
+  runner_.clock().ignore([&] {
+    replay = backend_.record_loop(step, loop, [&] {
+      for (const CommandList& commands : *lists) runner_.run(commands, step);
+    });
+  });
+  if (!replay) return nullptr;
+  return [lists, replay](Index later_step) { replay(later_step); };
+}
+
+bool LoopRunner::ends_loop(const Round& round, std::size_t until, const SlotHoldings& slots, Index& repeats,
+                           Index step, const Owner& owner) {
+  // The first round may exchange halos that later ones do not.
+  constexpr Index rounds_to_settle = 2;
+  constexpr std::size_t most_loops = 256;
+  const Stage& mark = round.passes[until].first_stage();
+  const bool is_tested = program_.graph[mark.results[0].node].op == Op::Scalar;
+  if (is_tested && repeats <= rounds_to_settle && machine_.device->traits().can_record &&
+      !machine_.sends_messages()) {
+    if (loops_.size() == most_loops) owner.forget();
+    const auto [known, is_new] = loops_.try_emplace({&round.passes[until], repeats, slots});
+    if (is_new) known->second = record_loop(round, until, slots, repeats, step, owner);
+    if (known->second) {
+      runner_.clock().enter_untimed();
+      known->second(step);
+      has_fresh_scalars_ = false;
+      repeats += static_cast<Index>(operand(mark, 2, step));
+      return true;
+    }
+  }
+  return operand(mark, 0, step) != 0 || static_cast<double>(repeats) >= operand(mark, 1, step);
+}
+
 double LoopRunner::operand(const Stage& mark, std::size_t number, Index step) {
   const NodeId node = mark.results[number].node;
   if (is_number(program_.graph[node].op)) return program_.graph[node].value;
@@ -96,8 +149,7 @@ Holdings LoopRunner::run(const Round& round, const Holdings& held, Index step, c
     bool jumps = mark == Mark::Again;
     if (mark == Mark::Loop) repeats.push_back(0);
     if (mark == Mark::Again) ++repeats.back();
-    if (mark == Mark::Until &&
-        (operand(stage, 0, step) != 0 || static_cast<double>(repeats.back()) >= operand(stage, 1, step))) {
+    if (mark == Mark::Until && ends_loop(round, next, slots, repeats.back(), step, owner)) {
       jumps = true;
       last_repeats = repeats.back();
       repeats.pop_back();

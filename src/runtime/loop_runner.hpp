@@ -11,7 +11,8 @@ struct StepFailure : SharedError {
 };
 
 /// Runs the rounds that have loops. The passes between two marks for the host are one command list, which a
-/// GPU replays as a graph. All calls are collective.
+/// GPU replays as a graph. A GPU on its own also goes round a loop without the host. All calls are
+/// collective.
 class LoopRunner {
  public:
   /// Whoever has the buffers.
@@ -27,7 +28,10 @@ class LoopRunner {
 
   /// Returns what the round leaves. Throws `StepFailure` if a solve fails.
   Holdings run(const Round& round, const Holdings& held, Index step, const Owner& owner);
-  void forget_lists() { parts_.clear(); }
+  void forget_lists() {
+    parts_.clear();
+    loops_.clear();
+  }
 
  private:
   struct Part {
@@ -40,6 +44,12 @@ class LoopRunner {
   Part& part_for(const Round& round, std::size_t first, std::size_t end, const SlotHoldings& slots,
                  const Owner& owner);
   void queue(Part& part, Index step);
+  /// What is left of a loop, from its `Until` on; nothing if the device cannot do that by itself.
+  ReadyLaunch record_loop(const Round& round, std::size_t until, const SlotHoldings& slots, Index repeats,
+                          Index step, const Owner& owner);
+  /// Whether a loop ends at this `Until`, after so many `repeats`, which a device may add to.
+  bool ends_loop(const Round& round, std::size_t until, const SlotHoldings& slots, Index& repeats, Index step,
+                 const Owner& owner);
   /// The value of a mark's operand. It waits for the device if that may have changed a scalar.
   double operand(const Stage& mark, std::size_t number, Index step);
   void judge(const Stage& verdict, Index iterations, Index step);
@@ -51,6 +61,8 @@ class LoopRunner {
   std::map<const Round*, Flow> flows_;
   /// By the first pass, and by where the slots were before it.
   std::map<const Pass*, std::map<SlotHoldings, Part>> parts_;
+  /// By the `Until`, and by the rounds and the slots before it. Each keeps its command lists alive.
+  std::map<std::tuple<const Pass*, Index, SlotHoldings>, ReadyLaunch> loops_;
   bool has_fresh_scalars_ = false;
 };
 

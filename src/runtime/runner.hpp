@@ -48,6 +48,7 @@ class Runner {
   /// For the work that is queued from now on.
   void set_scalars(ScalarId first, std::span<const double> values);
 
+  [[nodiscard]] double* device_scalars() const { return reinterpret_cast<double*>(device_scalars_.get()); }
   PhaseClock& clock() { return clock_; }
   [[nodiscard]] Accumulator* accumulators() const {
     return reinterpret_cast<Accumulator*>(accumulators_.get());
@@ -61,7 +62,6 @@ class Runner {
 
   void write_pass(const Pass& pass, const LoadedPass& loaded, const PassBinding& bound, bool hides_exchange,
                   const Workplace& place, CommandList& commands) const;
-  [[nodiscard]] double* device_scalars() const { return reinterpret_cast<double*>(device_scalars_.get()); }
 
   const Program& program_;
   Machine& machine_;

@@ -31,6 +31,12 @@ std::size_t Flow::next_mark(std::size_t pass) const {
   return pass;
 }
 
+std::optional<std::size_t> Flow::end_of_plain_loop(std::size_t until) const {
+  const std::size_t again = targets_.at(until) - 1;
+  const bool is_plain = next_mark(until + 1) == again && next_mark(targets_.at(again) + 1) == until;
+  return is_plain ? std::optional(again) : std::nullopt;
+}
+
 std::size_t Flow::jump(std::size_t pass, SlotHoldings& slots) const {
   const std::size_t target = targets_.at(pass);
   SlotHoldings kept;

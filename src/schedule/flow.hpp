@@ -14,6 +14,8 @@ class Flow {
   /// Takes the jump of a pass that is `Mark::Until`, `Mark::Again` or `Mark::Build`, and returns the pass to
   /// go on with.
   std::size_t jump(std::size_t pass, SlotHoldings& slots) const;
+  /// For a pass that is `Mark::Until`: its `Again`, if the loop has no other mark for the host.
+  [[nodiscard]] std::optional<std::size_t> end_of_plain_loop(std::size_t until) const;
 
  private:
   const Round* round_;

@@ -45,14 +45,19 @@ TEST_CASE("the sum of two doubles is what the processor gives") {
 
 TEST_CASE("a sum does not depend on how it is shared out") {
   Dice dice(2);
-  std::vector<double> terms(1000);
+  const int spread = GENERATE(0, 20, 200);
+  std::vector<double> terms(1001);
   std::vector<Accumulator> parts(7);
   for (double& term : terms) {
-    term = std::ldexp(dice.fraction() - 0.5, dice.between(-200, 200));
+    term = std::ldexp(dice.fraction() - 0.5, dice.between(-spread, spread));
     parts[dice.between(0, 6)].add(Reduction::Sum, {&term, 1});
   }
   Accumulator merged;
   for (const Accumulator& part : parts) merged.merge(part);
+  CHECK(merged.result(Reduction::Sum) == sum(terms));
+  // What is left when the rounded sum is taken off shows every further bit.
+  terms.push_back(-sum(terms));
+  merged.add(Reduction::Sum, {&terms.back(), 1});
   CHECK(merged.result(Reduction::Sum) == sum(terms));
 }
 

@@ -109,6 +109,23 @@ class EmulatedGpu final : public Gpu {
   void await_other(Stream stream) override { streams_.await_other(stream); }
   void finish(Stream stream) override { streams_.finish(stream); }
   Replay record(const std::function<void()>& queue) override { return streams_.record(queue); }
+  [[nodiscard]] bool has_loops() const override { return true; }
+
+  /// The handle is the address of the condition.
+  Replay record_loop(const std::function<void(Bits, bool)>& test,
+                     const std::function<void()>& body) override {
+    const auto goes_on = std::make_shared<unsigned>();
+    const auto handle = std::bit_cast<Bits>(goes_on.get());
+    const Replay first = record([&] { test(handle, true); });
+    const Replay round = record([&] {
+      body();
+      test(handle, false);
+    });
+    return [this, goes_on, first, round] {
+      first();
+      for (finish(Stream::Compute); *goes_on != 0; finish(Stream::Compute)) round();
+    };
+  }
 
   std::vector<GpuFunction> load(const std::string& binary, const std::vector<GpuEntryPoint>& entry_points,
                                 std::span<const std::byte> parameters) override {
@@ -140,6 +157,7 @@ std::string for_host(const std::string& cuda) {
 #define always_inline unused
 #include "{}/tests/support/cuda_on_host.hpp"
 EmulatedThread emulated;
+extern "C" void cudaGraphSetConditional(unsigned long long handle, unsigned value) {{ *(unsigned*)handle = value; }}
 namespace halocline::cuda {{ extern "C" {{ alignas(16) char shared_memory[1 << 18]; }} }}
 {})",
                                  HALOCLINE_SOURCE_DIR, cuda);
@@ -154,7 +172,7 @@ namespace halocline::cuda {{ extern "C" {{ alignas(16) char shared_memory[1 << 1
   if (add_caller("", "copy_batch")) {
     for (const char* name : {"conclude", "add_to"}) add_caller("", name);
   }
-  for (const char* name : {"large_job", "small_jobs"}) add_caller("", name);
+  for (const char* name : {"large_job", "small_jobs", "test_loop"}) add_caller("", name);
   for (int pass = 0; add_caller(fmt::format("code{}::", pass), fmt::format("pass{}", pass));) ++pass;
   return text;
 }

@@ -195,6 +195,15 @@ struct Conclusion {
   bool is_sum[capacity];
 };
 
+/// A `DeviceLoop`, and the condition of its graph.
+struct LoopRound {
+  const double* is_done;
+  double* rounds;
+  double most_rounds;
+  Bits handle;
+  bool is_first;
+};
+
 /// How the blocks of a launch cover a box of a multigrid level.
 struct LevelTiles {
   static constexpr unsigned threads = 256;

@@ -20,7 +20,7 @@ struct LevelLoop {
     if (x >= job.hi[0] || y >= job.hi[1]) return;
     HC_ROLLED
     for (int z = first; z < lesser(first + tiles.planes, job.hi[2]); ++z)
-      multigrid::do_cell<What, Dims, Outer>(job, x, y, z);
+      multigrid::do_cell<What, Dims, Outer>(job, multigrid::row_of<What>(job, y, z), x);
   }
 };
 
@@ -33,9 +33,10 @@ struct SmallLevelLoop {
     const unsigned all = width * height * static_cast<unsigned>(job.hi[2] - job.lo[2]);
     HC_ROLLED
     for (unsigned cell = threadIdx.x; cell < all; cell += SmallJobs::threads) {
-      multigrid::do_cell<What, Dims, Outer>(job, job.lo[0] + static_cast<int>(cell % width),
-                                            job.lo[1] + static_cast<int>(cell / width % height),
-                                            job.lo[2] + static_cast<int>(cell / width / height));
+      const multigrid::Row row =
+          multigrid::row_of<What>(job, job.lo[1] + static_cast<int>(cell / width % height),
+                                  job.lo[2] + static_cast<int>(cell / width / height));
+      multigrid::do_cell<What, Dims, Outer>(job, row, job.lo[0] + static_cast<int>(cell % width));
     }
   }
 };
