@@ -297,10 +297,18 @@ TEST_CASE("an H100's plans have the depths and tiles that the tests on a GPU cou
   check_warp_pipelines(trials, 8);
 }
 
-TEST_CASE("the GPU gives the same bits at any depth and tile", "[.][gpu]") {
+TEST_CASE("the GPU gives the same bits at any depth", "[.][gpu]") {
   Trials trials(real(BackendKind::Cuda));
   check_random_cases(trials, seeds(10, 100), {1}, 13);
+}
+
+TEST_CASE("the GPU gives the same bits with any tile", "[.][gpu]") {
+  Trials trials(real(BackendKind::Cuda));
   check_tile_shapes(trials, seeds(4, 40));
+}
+
+TEST_CASE("the GPU gives the same bits for boxes and warp pipelines", "[.][gpu]") {
+  Trials trials(real(BackendKind::Cuda));
   check_boxes(trials, 4);
   check_warp_pipelines(trials, 8);
 }

@@ -163,7 +163,13 @@ class RingLoader {
   static constexpr int moves = (row_pieces * Plan::loaded_rows + Plan::threads - 1) / Plan::threads;
   using Takers = Teams<Plan::threads, Plan::inputs>;
   static constexpr int far = 0x7FFFFFFF;
-  static constexpr bool has_ragged_rows = X::size % piece != 0 && (X::has_faces || Plan::wraps_x);
+  static constexpr int in_last_piece = X::size % piece;
+  /// Where all ghosts are numbers, a row's last piece is copied whole, with some padding, and then mended.
+  static constexpr bool mends_rows = in_last_piece != 0 && X::has_faces && !Plan::copies_ghosts;
+  static constexpr bool has_ragged_rows =
+      in_last_piece != 0 && (X::has_faces || Plan::wraps_x) && !mends_rows;
+  /// Beside the zones' bits: it is such a piece.
+  static constexpr unsigned ends_row = 1U << 31U;
 
  public:
   HC_INLINE explicit RingLoader(const Tile& tile) : tile_(tile) {
@@ -176,6 +182,7 @@ class RingLoader {
       const bool is_whole = move * Plan::threads + threadIdx.x < row_pieces * Plan::loaded_rows &&
                             cell.x >= x.begin && cell.x < x.end && cell.y >= y.begin && cell.y < y.end;
       zones_[move] = is_whole ? tile.zones_of(cell.x, cell.y, piece, 1) : 0;
+      if (mends_rows && cell.x == X::size - in_last_piece) zones_[move] |= ends_row;
       places_[move] = tile.place_of(cell.x, cell.y);
       offsets_[move] =
           is_whole ? tile.offset_of(wrapped<X, Plan::wraps_x>(cell.x), wrapped<Y, Plan::wraps_y>(cell.y)) : 0;
@@ -222,6 +229,7 @@ class RingLoader {
           apply_rules<In>({first.x + k, first.y, first.z}, time, turn);
       }
     });
+    if constexpr (mends_rows) mend_rows(turn);
     // Ghosts that are one number stay in their slots from the first time round. The odd cells at the end of a
     // ragged row become ghosts only beyond the last plane.
     const bool ends_ragged = has_ragged_rows && Z::has_faces && turn_z >= narrow(Z::size);
@@ -235,7 +243,7 @@ class RingLoader {
  private:
   static HC_INLINE Rectangle in_whole_pieces() {
     constexpr bool x_ends = X::has_faces || has_ragged_rows;
-    return {{x_ends ? 0 : -far, x_ends ? narrow(X::size / piece * piece) : far},
+    return {{x_ends ? 0 : -far, x_ends ? narrow(X::size - in_last_piece) + (mends_rows ? piece : 0) : far},
             {Y::has_faces ? 0 : -far, Y::has_faces ? narrow(Y::size) : far}};
   }
 
@@ -262,6 +270,21 @@ class RingLoader {
     const bool is_there =
         In::are_alike(tile_.arrays, z - In::slots, z) && tile_.template is_due<In>(turn_z - In::slots);
     return tile_.template is_due<In>(turn_z) && (In::copies_images || !is_beyond<Z>(z)) && !is_there;
+  }
+
+  HC_INLINE void mend_rows(unsigned turn) const {
+    HC_UNROLL
+    for (int move = 0; move < moves; ++move) {
+      if ((zones_[move] & ends_row) == 0) continue;
+      Plan::each_input([&](auto input, double /*time*/) {
+        using In = decltype(input);
+        if constexpr (In::has_rules) {
+          HC_UNROLL
+          for (int k = in_last_piece; k < piece && (zones_[move] & In::bit) != 0; ++k)
+            Tile::template in_ring<In>(turn, places_[move])[k] = In::Rules::number();
+        }
+      });
+    }
   }
 
   /// Turns the bytes that this thread has copied into numbers.

@@ -110,6 +110,9 @@ std::shared_ptr<const StagedPass> make_staged_pass(DesignContext& context, const
     staged.wraps[axis] = context.setting.may_wrap && program.grid.domain.periodic[axis] &&
                          context.setting.subdomain[axis] == program.grid.domain.size[axis];
   }
+  // A row that is not whole pieces of 16 bytes would have its ends fetched cell by cell, on every turn.
+  if (!is_flat && dims == 3 && program.grid.domain.size[0] * bytes_of(program.precision) % 16 != 0)
+    staged.wraps[0] = false;
   const bool mirrors_stay = stays_mirrored(context, pass);
   if (!is_flat && !mirrors_stay && mirrors_own_planes(program, pass) && !write_in_end_rules(context, staged))
     return nullptr;
