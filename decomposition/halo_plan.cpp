@@ -24,9 +24,11 @@ std::vector<Stretch> stretches(const Transfer& transfer, int axis, Index mine, b
   for (Index other = 0; other < std::ssize(transfer.owned[axis]); ++other) {
     const auto [wanted_lo, wanted_hi] = transfer.wanted[axis][sending ? other : mine];
     const auto [owned_lo, owned_hi] = transfer.owned[axis][sending ? mine : other];
-    const Index turns = transfer.domain.periodic[axis]
-                            ? ceil_div(std::max({Index{0}, -wanted_lo, wanted_hi - length}), length)
-                            : 0;
+    const Index turns =
+        transfer.domain.periodic[axis]
+            ? ceil_div(std::max({Index{0}, owned_hi - wanted_lo - length, wanted_hi - owned_lo - length}),
+                       length)
+            : 0;
     for (Index shift = -turns * length; shift <= turns * length; shift += length) {
       const Index lo = std::max(wanted_lo, owned_lo - shift);
       const Index hi = std::min(wanted_hi, owned_hi - shift);

@@ -30,6 +30,8 @@ struct Level {
   /// Each to the next cell along an axis. Those of the cell -1 and of the last are walls, unless it is
   /// periodic.
   float* links[3];
+  /// The same links as the next cell has them. They are the same arrays where the operator is symmetric.
+  float* back_links[3];
   float* masses;
   float* right_side;
   /// Along y and z, the links and masses from `alike_from` up to `alike_to` are those of the first, which is
@@ -120,7 +122,8 @@ HC_INLINE float relaxed(const Level& level, const Row& row, int x, float value, 
   float diagonal = level.masses[at];
   HC_UNROLL
   for (int axis = 0; axis < Dims; ++axis)
-    diagonal += level.links[axis][at - (axis == 0 ? 1 : level.cells.strides[axis])] + level.links[axis][at];
+    diagonal +=
+        level.back_links[axis][at - (axis == 0 ? 1 : level.cells.strides[axis])] + level.links[axis][at];
   const float counts = diagonal > 1e-30F ? 1.0F : 0.0F;
   return counts * (value + weight * residual / (diagonal + (1 - counts)));
 }
@@ -138,7 +141,7 @@ HC_INLINE float residual_at(const Level& level, const Row& row, int x, const flo
   for (int axis = 0; axis < Dims; ++axis) {
     const float below = values[at + (axis > 0 ? row.below[axis] : (wraps && x == 0 ? last : -1))];
     const float above = values[at + (axis > 0 ? row.above[axis] : (wraps && x == last ? -last : 1))];
-    residual += level.links[axis][known - (axis == 0 ? 1 : level.cells.strides[axis])] * (below - own) +
+    residual += level.back_links[axis][known - (axis == 0 ? 1 : level.cells.strides[axis])] * (below - own) +
                 level.links[axis][known] * (above - own);
   }
   return residual;
@@ -167,22 +170,45 @@ HC_INLINE float sum_of_parts(const Level& level, const float* values, int x, int
   return has_two[2] ? near + sum_in_plane(corner + level.cells.strides[2], down, has_two) : near;
 }
 
+/// The two links between a pair of cells.
+struct Tie {
+  float forth;
+  float back;
+
+  /// The part that is diffusion. The rest is drift.
+  [[nodiscard]] HC_INLINE float common() const { return forth < back ? forth : back; }
+};
+
+/// Summed over a coarse cell's width, between the fine index and the next.
+HC_INLINE Tie tie_at(const Level& level, int x, int y, int z, int axis, int index) {
+  const float forth = sum_of_parts(level, level.links[axis], x, y, z, axis, index);
+  if (level.links[axis] == level.back_links[axis]) return {forth, forth};
+  return {forth, sum_of_parts(level, level.back_links[axis], x, y, z, axis, index)};
+}
+
 /// The fine links across a coarse face, in series with half of each coarse cell beside it. So a uniform link
 /// is halved, and a weak one is kept. No link falls below half, since the way through a cell may be a detour.
-HC_INLINE float coarse_link(const Level& level, int x, int y, int z, int axis) {
+/// Drift does not depend on distance, and is kept.
+HC_INLINE Tie coarse_tie(const Level& level, int x, int y, int z, int axis) {
   const int index = axis == 0 ? x : (axis == 1 ? y : z);
   const int size = level.size[axis];
-  const auto across = [&](int fine) { return sum_of_parts(level, level.links[axis], x, y, z, axis, fine); };
-  if (!level.halves[axis]) return across(index);
-  if (level.periodic[axis] && size <= 2) return 0;
+  if (!level.halves[axis]) return tie_at(level, x, y, z, axis, index);
+  if (level.periodic[axis] && size <= 2) return {0, 0};
   const int last = 2 * index + 1 < size ? 2 * index + 1 : size - 1;
-  const float face = across(last);
-  if (face == 0) return 0;
-  float longer_by = 0;
-  if (index >= 0 && last > 2 * index) longer_by += 0.5F * face / across(last - 1);
-  if (last + 2 < size || (level.periodic[axis] && last + 1 == size))
-    longer_by += 0.5F * face / across(last + 1);
-  return face / (1 + (longer_by < 1 ? longer_by : 1));
+  const bool has_before = index >= 0 && last > 2 * index;
+  const bool has_after = last + 2 < size || (level.periodic[axis] && last + 1 == size);
+  const Tie face = tie_at(level, x, y, z, axis, last);
+  const Tie before = has_before ? tie_at(level, x, y, z, axis, last - 1) : Tie{};
+  const Tie after = has_after ? tie_at(level, x, y, z, axis, last + 1) : Tie{};
+  // A wall has only one link, and its drift is taken to be that of the next face.
+  float common = face.common();
+  if (index < 0) common = face.back - (after.back - after.common());
+  if (last + 1 == size && !level.periodic[axis]) common = face.forth - (before.forth - before.common());
+  if (!(common > 0)) return face;
+  const float longer_by =
+      (has_before ? 0.5F * common / before.common() : 0) + (has_after ? 0.5F * common / after.common() : 0);
+  const float kept = common / (1 + (longer_by < 1 ? longer_by : 1));
+  return {face.forth - common + kept, face.back - common + kept};
 }
 
 template <int Dims>
@@ -192,8 +218,10 @@ HC_INLINE void coarsen(const Job& job, int x, int y, int z) {
   if (walls == 0) job.coarse.masses[at] = sum_of_parts(job.level, job.level.masses, x, y, z);
   HC_UNROLL
   for (int axis = 0; axis < Dims; ++axis) {
-    if (walls == ((axis == 0 ? x : (axis == 1 ? y : z)) < 0 ? 1 : 0))
-      job.coarse.links[axis][at] = coarse_link(job.level, x, y, z, axis);
+    if (walls != ((axis == 0 ? x : (axis == 1 ? y : z)) < 0 ? 1 : 0)) continue;
+    const Tie tie = coarse_tie(job.level, x, y, z, axis);
+    job.coarse.links[axis][at] = tie.forth;
+    job.coarse.back_links[axis][at] = tie.back;
   }
 }
 

@@ -64,7 +64,7 @@ class ShapeFinder {
     Formula walls = number(0);
     Formula links = number(0);
     for (int axis = 0; axis < program_.grid.dims; ++axis) {
-      std::array both{link_to(axis, -1), link_to(axis, 1)};
+      std::array both = links_along(axis);
       if (!domain_.periodic[axis]) fold(axis, both, weight, walls);
       links = links + both[0] + both[1];
       shape_.below.push_back(both[0].node());
@@ -111,16 +111,26 @@ class ShapeFinder {
     return where(sum > 0x1p-50 * row_size(), sum, 0);
   }
 
-  /// A wide stencil gets the link that matches it on the shortest wave, on the longest, or in its drift:
-  /// whichever is the most.
-  [[nodiscard]] Formula link_to(int axis, Index distance) const {
-    if (domain_.periodic[axis] && domain_.size[axis] == 1) return number(0);
-    if (is_compact_) return abs(factor(along(axis, distance)));
-    const auto moment = [&](const std::function<Index(Index)>& weight) {
-      return abs(weighted_sum([&](Offset offset) { return static_cast<double>(weight(offset[axis])) / 2; }));
-    };
-    return larger(moment([](Index k) { return std::abs(k) % 2; }),
-                  larger(moment([](Index k) { return k * k; }), moment([](Index k) { return k; })));
+  [[nodiscard]] Formula moment(int axis, const std::function<Index(Index)>& weight) const {
+    return weighted_sum([&](Offset offset) { return static_cast<double>(weight(offset[axis])) / 2; });
+  }
+
+  /// To the cell below, and to the one above.
+  [[nodiscard]] std::array<Formula, 2> links_along(int axis) const {
+    if (domain_.periodic[axis] && domain_.size[axis] == 1) return {number(0), number(0)};
+    const Formula sign = where(factor({}) > 0, number(-1), number(1));
+    std::array links{factor(along(axis, -1)), factor(along(axis, 1))};
+    if (!is_compact_) {
+      // A wide stencil is matched on the shortest wave or on the longest, whichever takes more.
+      const Formula common = sign * larger(abs(moment(axis, [](Index k) { return std::abs(k) % 2; })),
+                                           abs(moment(axis, [](Index k) { return k * k; })));
+      const Formula drift = moment(axis, [](Index k) { return k; });
+      links = {common - drift, common + drift};
+    }
+    if (is_symmetric_inside()) return {abs(links[0]), abs(links[1])};
+    // A central difference of a strong drift has a negative link. Diffusion is added until it is upwind.
+    const Formula added = larger(number(0), larger(-(sign * links[0]), -(sign * links[1])));
+    return {sign * links[0] + added, sign * links[1] + added};
   }
 
   [[nodiscard]] Wall wall_at(Side side) const {

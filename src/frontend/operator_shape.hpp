@@ -14,7 +14,7 @@ struct Stencil {
 };
 
 /// What a multigrid cycle takes in an operator's place: a cell is tied to each of its nearest neighbours by a
-/// link, and to 0 by its mass and by walls. None of those is negative. For a symmetric operator of second
+/// link, and to 0 by its mass and by walls. None of those is negative. For most operators of second
 /// order it is the operator itself, but for the sign. All nodes are in f64.
 struct OperatorShape {
   /// The grid without the layers that are pinned.

@@ -140,8 +140,10 @@ std::vector<NodeId> coefficients_of(const OperatorShape& shape) {
 /// one.
 SolveId solve_for(Draft& draft, FieldId field, const OperatorShape& shape, std::size_t statement) {
   Program& program = draft.program;
+  const KrylovMethod method = shape.is_symmetric ? KrylovMethod::ConjugateGradients : KrylovMethod::Bicgstab;
   for (const SolveId id : draft.solves.ids()) {
     SolveRecord& record = draft.solves[id];
+    if (program.solves[id].method != method) continue;
     if (!record.statements.contains(statement) &&
         (program.solves[id].field != field ||
          std::ranges::count(record.operators, coefficients_of(shape)) == 0))
@@ -150,9 +152,7 @@ SolveId solve_for(Draft& draft, FieldId field, const OperatorShape& shape, std::
     return id;
   }
   draft.solves.add({.statements = {statement}});
-  return program.solves.add({field,
-                             shape.is_symmetric ? KrylovMethod::ConjugateGradients : KrylovMethod::Bicgstab,
-                             shape.unknowns});
+  return program.solves.add({field, method, shape.unknowns});
 }
 
 /// The `part` for `Mark::Build`. It notes what the operator changes with.
@@ -201,18 +201,10 @@ void write_hierarchy(Program& program, SolveWriter& writer, const OperatorShape&
   const Formula scale = where(writer.scalar("largest") > 0, writer.number(1) / writer.scalar("largest"), 0);
   const auto scaled = [&](NodeId node) { return scale * writer.of(node); };
   for (int axis = 0; axis < dims; ++axis) {
-    const bool wraps = program.grid.domain.periodic[axis];
-    Formula links = scaled(shape.above[axis]);
-    if (!wraps || !shape.is_symmetric) {
-      const Formula below = writer.store(scaled(shape.below[axis]));
-      if (!wraps) writer.mark(Mark::Feed, {below}, fed_low_walls + axis);
-      const Index last_layers = 1 + program.grid.domain.size[axis] - shape.unknowns.hi[axis];
-      const Formula is_wall =
-          wraps ? writer.number(0)
-                : writer.of(near_face(program.graph, program.grid.domain, {axis, true}, last_layers));
-      if (!shape.is_symmetric) links = where(is_wall, links, 0.5 * (links + below.at(along(axis, 1)).wide()));
-    }
-    writer.mark(Mark::Feed, {writer.store(links)}, fed_links + axis);
+    writer.mark(Mark::Feed, {writer.store(scaled(shape.above[axis]))}, fed_above + axis);
+    // Of symmetric links, only the wall before the first cell is still missing.
+    if (!shape.is_symmetric || !program.grid.domain.periodic[axis])
+      writer.mark(Mark::Feed, {writer.store(scaled(shape.below[axis]))}, fed_below + axis);
   }
   writer.mark(Mark::Feed, {writer.store(scaled(shape.mass))}, fed_masses);
   writer.mark(Mark::Coarsen);
@@ -276,6 +268,7 @@ Formula write_iteration(Program& program, SolveWriter& writer, const Equation& e
       .weight = weight,
       .unknowns = unknowns,
       .has_holes = program.graph.has_data(shape.is_tied) || program.graph.uses({shape.is_tied}, Op::Position),
+
       .over_weights = over_weights,
       .target = settings.tolerance * settings.tolerance * reference,
       .most_iterations = settings.most_iterations};

@@ -40,8 +40,9 @@ enum class Mark : std::uint8_t {
 
 constexpr bool is_for_the_host(Mark mark) { return mark < Mark::Feed; }
 
-/// With the number of an axis added, but for the last.
-enum FedArray : std::uint8_t { fed_links = 0, fed_low_walls = max_axes, fed_masses = 2 * max_axes };
+/// Each cell's link to the one above it, to the one below, and its mass. The number of an axis is added to
+/// the first two.
+enum FedArray : std::uint8_t { fed_above = 0, fed_below = max_axes, fed_masses = 2 * max_axes };
 
 struct Control {
   static constexpr int varying = -1;

@@ -12,7 +12,9 @@ using multigrid::Work;
 /// The weights of the Jacobi sweeps before a level's correction, which come again after it. They are one over
 /// the roots of Chebyshev's polynomial for the eigenvalues that the next level cannot mend: from 0.4 to 2 on
 /// the finest level, which takes most of the time, and from 0.25 on the others.
-std::vector<float> sweep_weights(std::size_t level) {
+std::vector<float> sweep_weights(std::size_t level, bool is_symmetric) {
+  // Drift makes eigenvalues complex, and a weight above 1 would then amplify.
+  if (!is_symmetric) return std::vector<float>(level == 0 ? 2 : 3, 0.75F);
   if (level == 0) return {0.566F, 1.577F};
   return {0.531F, 0.889F, 2.723F};
 }
@@ -35,8 +37,8 @@ Hierarchy::Level Hierarchy::make_level(std::span<const LevelGrid> from_this_on) 
   const LevelGrid& grid = from_this_on[0];
   Level level{grid, plan_level_transfers(partition_, rank, dims_, from_this_on),
               aligned_layout(stored_box(grid, partition_.place(rank), dims_), sizeof(float))};
-  level.memory = machine_.device->allocate(level.layout.bytes() * (dims_ + other_level_arrays));
-  machine_.device->clear(level.memory.get(), level.layout.bytes() * (dims_ + other_level_arrays),
+  level.memory = machine_.device->allocate(level.layout.bytes() * level_arrays(solve_, dims_));
+  machine_.device->clear(level.memory.get(), level.layout.bytes() * level_arrays(solve_, dims_),
                          Stream::Compute);
   auto take = [&, next = reinterpret_cast<float*>(level.memory.get())]() mutable {
     return std::exchange(next, next + level.layout.stored.cells());
@@ -54,7 +56,9 @@ Hierarchy::Level Hierarchy::make_level(std::span<const LevelGrid> from_this_on) 
         static_cast<int>(std::max(outer_layers, box_of(grid.owned, partition_.place(rank)).lo[axis]));
     level.cells.alike_to[axis] =
         static_cast<int>(solve_.is_uniform[axis] ? grid.domain.size[axis] - outer_layers : 0);
-    if (axis < dims_) level.cells.links[axis] = take();
+    if (axis >= dims_) continue;
+    level.cells.links[axis] = take();
+    level.cells.back_links[axis] = is_symmetric() ? level.cells.links[axis] : take();
   }
   return level;
 }
@@ -83,12 +87,13 @@ bool Hierarchy::shape(const std::array<double, max_axes>& strengths) {
 
 Index Hierarchy::bytes() const {
   Index all = 0;
-  for (const Level& level : levels_) all += level.layout.bytes() * (dims_ + other_level_arrays);
+  for (const Level& level : levels_) all += level.layout.bytes() * level_arrays(solve_, dims_);
   return all;
 }
 
 std::vector<float*> Hierarchy::coefficients(const Level& level) const {
   std::vector<float*> arrays(level.cells.links, level.cells.links + dims_);
+  if (!is_symmetric()) arrays.insert(arrays.end(), level.cells.back_links, level.cells.back_links + dims_);
   arrays.push_back(level.cells.masses);
   return arrays;
 }
@@ -139,14 +144,18 @@ void Hierarchy::feed(int part, const ArrayView& array) {
   use_outer(job, array);
   const int axis = part % max_axes;
   job.to = part == fed_masses ? finest.cells.masses : finest.cells.links[axis];
-  if (part == fed_low_walls + axis) {
-    job.hi[axis] = std::min(job.hi[axis], 1);
+  if (part == fed_below + axis) {
+    // The link from a cell to the one below it is kept at that one.
+    job.to = finest.cells.back_links[axis];
     job.level.cells.origin -= finest.cells.cells.strides[axis];
+    if (is_symmetric()) job.hi[axis] = std::min(job.hi[axis], 1);
   }
   add(job);
 }
 
 void Hierarchy::coarsen() {
+  for (int axis = 0; axis < dims_ && !is_symmetric(); ++axis)
+    transfer(levels_[0], levels_[0].transfers.fed_below[axis], {levels_[0].cells.back_links[axis]});
   for (std::size_t k = 0; k < levels_.size(); ++k) {
     const Level& level = levels_[k];
     transfer(level, level.transfers.gathered_coefficients, coefficients(level));
@@ -183,7 +192,7 @@ void Hierarchy::correct(std::size_t level) {
 
   // The last level has no links between its cells, so one sweep solves it.
   const bool is_last = level + 2 == levels_.size();
-  const std::vector<float> weights = is_last ? std::vector{1.0F} : sweep_weights(level + 1);
+  const std::vector<float> weights = is_last ? std::vector{1.0F} : sweep_weights(level + 1, is_symmetric());
   const bool gathers = coarse.grid.made != coarse.grid.owned;
   multigrid::Job summing = job_on(level, Work::Restrict, coarse.grid.made);
   multigrid::Job start = job_on(level + 1, Work::Start, coarse.grid.owned);
@@ -207,7 +216,8 @@ void Hierarchy::correct(std::size_t level) {
 }
 
 void Hierarchy::cycle(const ArrayView& residual, const ArrayView& correction, const double* squares) {
-  const std::vector<float> weights = levels_.size() == 1 ? std::vector{1.0F} : sweep_weights(0);
+  const std::vector<float> weights =
+      levels_.size() == 1 ? std::vector{1.0F} : sweep_weights(0, is_symmetric());
   multigrid::Job enter = job_on(0, Work::Enter, levels_[0].grid.owned);
   use_outer(enter, residual);
   enter.squares = squares;

@@ -42,6 +42,7 @@ class Hierarchy {
     std::array<float*, 2> corrections{};
   };
 
+  [[nodiscard]] bool is_symmetric() const { return solve_.method == KrylovMethod::ConjugateGradients; }
   Level make_level(std::span<const LevelGrid> from_this_on);
   [[nodiscard]] std::vector<HaloRequest> requests(const Level& level, const HaloPlan& plan,
                                                   const std::vector<float*>& arrays) const;

@@ -102,7 +102,7 @@ double likely_level_bytes(const Grid& grid, const Partition& partition, const So
   double cells = 0;
   for (const LevelGrid& level : plan_levels(partition, solve.unknowns, strengths))
     cells += volume(stored_box(level, {}, grid.dims).size());
-  return cells * (grid.dims + other_level_arrays) * sizeof(float);
+  return cells * level_arrays(solve, grid.dims) * sizeof(float);
 }
 
 LevelTransfers plan_level_transfers(const Partition& partition, int rank, int dims,
@@ -137,6 +137,12 @@ LevelTransfers plan_level_transfers(const Partition& partition, int rank, int di
       .coefficients = transfer(with_walls(level.owned), for_coarsening),
       .gathered_right_side = transfer(level.made, level.owned),
       .gathered_coefficients = transfer(with_walls(level.made), with_walls(level.owned))};
+  for (int axis = 0; axis < dims; ++axis) {
+    const PartRanges fed = mapped(level.owned, [&](int other, Range range) {
+      return other == axis ? Range{range.first - 1, range.second - 1} : range;
+    });
+    transfers.fed_below[axis] = transfer(fed, level.owned);
+  }
   if (from_this_on.size() == 1) return transfers;
 
   const LevelGrid& next = from_this_on[1];

@@ -29,8 +29,10 @@ std::vector<LevelGrid> plan_levels(const Partition& partition, const Box& unknow
 /// For the largest subdomain, if the links are as the grid's spacings make them.
 double likely_level_bytes(const Grid& grid, const Partition& partition, const Solve& solve);
 
-/// Besides the links of each axis: the masses, the right side, and two for the correction.
-inline constexpr int other_level_arrays = 4;
+/// The links along each axis, the masses, the right side, and two for the correction.
+inline int level_arrays(const Solve& solve, int dims) {
+  return (solve.method == KrylovMethod::ConjugateGradients ? dims : 2 * dims) + 4;
+}
 
 Box box_of(const PartRanges& ranges, Offset place);
 /// What a rank stores of a level: what it makes or owns, and a halo.
@@ -42,6 +44,8 @@ struct LevelTransfers {
   HaloPlan for_smoothing;
   /// The residual at the second cell of a pair whose first is this rank's.
   HaloPlan for_restricting;
+  /// For each axis, the last link below a rank's cells: from the rank that is fed it to its owner.
+  std::array<HaloPlan, max_axes> fed_below;
   /// The halo of links and masses.
   HaloPlan coefficients;
   /// From those who make this level's cells to their owners.

@@ -179,7 +179,7 @@ def test_the_vortex_loses_the_energy_that_incompact3d_finds(example):
 
 
 def test_the_vortex_breaks_down_when_incompact3d_finds(example, gpu):
-    diagnostics = example("taylor_green", "parameters.n=384", "time.end=10", "output.fields=[]", ranks=1).diagnostics
+    diagnostics = example("taylor_green", "parameters.n=320", "precision=f32", "time.end=10", "output.fields=[]", ranks=1).diagnostics
     fall = -np.gradient(diagnostics["energy"], diagnostics["time"])
     assert fall.max() == pytest.approx(0.012856, rel=0.03)
     assert diagnostics["time"][fall.argmax()] == pytest.approx(8.98, abs=0.3)

@@ -203,6 +203,12 @@ def test_real_grids_take_few_iterations_and_the_residual_is_the_true_one(box, mo
     assert found["true"][-1] / found["true"][0] == pytest.approx(found["left"][-1], rel=0.05)
 
 
+@pytest.mark.parametrize("drift", ["upwind(9, u, z)", "upwind(y - 16, u, x) - upwind(16 - x, u, y)", "1.5 * diff(u, z)"])
+def test_a_strong_drift_takes_few_iterations(box, drift):
+    box(f"model.update=solve u: laplace(u) - {drift} = f", "fields.f.initial=random()")
+    assert diagnostics()["work"][-1] <= 22
+
+
 def test_a_cell_that_nothing_ties_keeps_its_value_and_a_closed_pore_levels_out(box):
     box("fields.k.initial=abs(max(abs(x - 16), abs(y - 16), abs(z - 16)) - 5) > 1", "fields.u.initial=7 + x")
     u = final()
