@@ -61,7 +61,9 @@ OUT = Path("front.out")
 @pytest.fixture
 def front(halocline):
     Path("front.toml").write_text(FRONT)
-    return lambda *words, **options: halocline("run", "front.toml", "--backend", "reference", *words, **options)
+    return lambda *words, **options: halocline(
+        "run", "front.toml", "--backend", "reference", *words, **options
+    )
 
 
 def table(directory=OUT):
@@ -77,7 +79,10 @@ def test_every_output_has_the_same_times(front):
             times.append(file.attrs["time"])
             assert table()["time"][table()["step"] == file.attrs["step"]] == times[-1]
             np.testing.assert_allclose([file["clock"][0, 0], file["seen"][0, 0]], times[-1], rtol=1e-14)
-    assert times == pytest.approx([0, 0.15, 0.3, 0.45, 0.5], rel=1e-15) and times[-1] == report(OUT)["time"] == 0.5
+    assert (
+        times == pytest.approx([0, 0.15, 0.3, 0.45, 0.5], rel=1e-15)
+        and times[-1] == report(OUT)["time"] == 0.5
+    )
     assert [float(one.get("Value")) for one in ElementTree.parse(OUT / "snapshots.xmf").iter("Time")] == times
     with h5py.File(OUT / "probes.h5") as file:
         assert len(file["gauge_time"]) == report(OUT)["steps"] // 3 + 1
@@ -95,9 +100,16 @@ def test_the_step_is_taken_from_the_fields_every_so_often_and_only_shortened_to_
 
 
 def test_with_a_fixed_step_an_output_is_the_first_at_or_after_its_time(halocline):
-    halocline("run", "heat.toml", *sets("output.diagnostics_every={ time = 0.45 }", "output.snapshot_every={ time = 0.3 }"))
+    halocline(
+        "run",
+        "heat.toml",
+        *sets("output.diagnostics_every={ time = 0.45 }", "output.snapshot_every={ time = 0.3 }"),
+    )
     assert table(Path("heat.out"))["step"].tolist() == [0, 5, 9, 14, 18, 23, 25]
-    assert sorted(int(path.stem[9:]) for path in Path("heat.out").glob("snapshot_*.h5")) == [*range(0, 25, 3), 25]
+    assert sorted(int(path.stem[9:]) for path in Path("heat.out").glob("snapshot_*.h5")) == [
+        *range(0, 25, 3),
+        25,
+    ]
 
 
 def test_a_run_that_is_killed_again_and_again_has_the_bits_of_one_that_is_not(front):
@@ -107,7 +119,11 @@ def test_a_run_that_is_killed_again_and_again_has_the_bits_of_one_that_is_not(fr
     for _ in range(6):
         before = set(OUT.glob("checkpoint_*.h5"))
         with subprocess.Popen(command(["run", "front.toml", "--resume", "--quiet", *options])) as run:
-            wait_for(lambda before=before, run=run: set(OUT.glob("checkpoint_*.h5")) - before or run.poll() is not None)
+            wait_for(
+                lambda before=before, run=run: (
+                    set(OUT.glob("checkpoint_*.h5")) - before or run.poll() is not None
+                )
+            )
             time.sleep(dice.uniform(0, 0.02))
             run.send_signal(dice.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGUSR1]))
     front("--resume", *options[2:], ranks=3)

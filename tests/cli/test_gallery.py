@@ -165,7 +165,10 @@ def test_poisson_finds_the_manufactured_solution_at_second_order(example):
 
 @pytest.mark.parametrize(
     ("rayleigh", "cells", "nusselt"),
-    [(1e4, 48, 2.243), pytest.param(1e5, 96, 4.519, marks=pytest.mark.skipif(not IS_FULL, reason="it is long"))],
+    [
+        (1e4, 48, 2.243),
+        pytest.param(1e5, 96, 4.519, marks=pytest.mark.skipif(not IS_FULL, reason="it is long")),
+    ],
 )
 def test_the_heated_cavity_has_de_vahl_davis_nusselt_number(example, rayleigh, cells, nusselt):
     result = example("convection", f"parameters.rayleigh={rayleigh}", f"parameters.n={cells}")
@@ -179,14 +182,19 @@ def test_the_vortex_loses_the_energy_that_incompact3d_finds(example):
 
 
 def test_the_vortex_breaks_down_when_incompact3d_finds(example, gpu):
-    diagnostics = example("taylor_green", "parameters.n=320", "precision=f32", "time.end=10", "output.fields=[]", ranks=1).diagnostics
+    diagnostics = example(
+        "taylor_green", "parameters.n=320", "precision=f32", "time.end=10", "output.fields=[]", ranks=1
+    ).diagnostics
     fall = -np.gradient(diagnostics["energy"], diagnostics["time"])
     assert fall.max() == pytest.approx(0.012856, rel=0.03)
     assert diagnostics["time"][fall.argmax()] == pytest.approx(8.98, abs=0.3)
 
 
 def test_crank_and_nicolson_are_of_second_order_far_past_the_explicit_limit(example):
-    runs = [example("crank_nicolson", f"time={{ dt = '{100 * k} * dx^2 / 4', steps = {32 // k} }}") for k in (4, 2, 1)]
+    runs = [
+        example("crank_nicolson", f"time={{ dt = '{100 * k} * dx^2 / 4', steps = {32 // k} }}")
+        for k in (4, 2, 1)
+    ]
     u = [run.fields["u"] for run in runs]
     assert measured_order(*(np.linalg.norm(u[k] - u[k + 1]) for k in (0, 1))) == pytest.approx(2, abs=0.2)
     assert runs[-1].diagnostics["error"].max() < 1e-4
@@ -194,7 +202,9 @@ def test_crank_and_nicolson_are_of_second_order_far_past_the_explicit_limit(exam
 
 def test_sods_tube_has_the_exact_densities_and_ends_on_time(example):
     result = example("sod")
-    assert np.interp([0.59, 0.77], result.fields["x"], result.fields["density"]) == pytest.approx([0.42632, 0.26557], abs=2e-4)
+    assert np.interp([0.59, 0.77], result.fields["x"], result.fields["density"]) == pytest.approx(
+        [0.42632, 0.26557], abs=2e-4
+    )
     assert result.diagnostics["time"][-1] == 0.2 and np.ptp(result.diagnostics["mass"]) < 1e-14
 
 

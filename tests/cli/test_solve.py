@@ -1,4 +1,4 @@
-"""`solve` against SciPy's sparse direct solver, on matrices that are put together here from the manual's rules."""
+"""`solve` against SciPy's sparse direct solver, on matrices made here from the manual's rules."""
 
 import csv
 import os
@@ -65,7 +65,9 @@ class Grid:
         reads = np.array([axis.read(index + by, rules) for index in range(axis.size)])[self.indices[number]]
         moved[number] = reads[:, 0]
         columns = [*np.ravel_multi_index(moved[::-1], self.shape), *[self.cells] * self.cells]
-        return sparse.csr_matrix((reads[:, 1:].T.ravel(), (np.tile(np.arange(self.cells), 2), columns)), self.same.shape)
+        return sparse.csr_matrix(
+            (reads[:, 1:].T.ravel(), (np.tile(np.arange(self.cells), 2), columns)), self.same.shape
+        )
 
     def laplace(self, weights=(-2, 1)):
         return sum(
@@ -78,7 +80,9 @@ class Grid:
         total = 0
         for number, axis in enumerate(self.axes):
             for by in (-1, 1):
-                rules = axis.rules if "periodic" in axis.rules else ("mirror" if axis.points else "reflect",) * 2
+                rules = (
+                    axis.rules if "periodic" in axis.rules else ("mirror" if axis.points else "reflect",) * 2
+                )
                 other = self.shift(number, by, rules) @ np.append(k, 1)
                 face = 2 * k * other / np.where(k + other > 0, k + other, 1) / axis.spacing**2
                 total = total + sparse.diags(face) @ (self.shift(number, by) - self.same)
@@ -105,10 +109,18 @@ class Grid:
     def text(self):
         lines, rules, of_k = ["[grid]"], [], []
         for name, axis in zip("xyz", self.axes, strict=False):
-            lines += [f"{name} = {{ {'points' if axis.points else 'cells'} = {axis.size}, spacing = {axis.spacing} }}"]
+            kind = "points" if axis.points else "cells"
+            lines += [f"{name} = {{ {kind} = {axis.size}, spacing = {axis.spacing} }}"]
             rules += [f"{name}_min = {RULES[axis.rules[0]]}", f"{name}_max = {RULES[axis.rules[1]]}"]
-            of_k += [f"{name} = '{'periodic' if 'periodic' in axis.rules else 'mirror' if axis.points else 'reflect'}'"]
-        return "\n".join([*lines, f"boundary = {{ {', '.join(rules)} }}", f"[fields.k]\nboundary = {{ {', '.join(of_k)} }}"])
+            image = "mirror" if axis.points else "reflect"
+            of_k += [f"{name} = '{'periodic' if 'periodic' in axis.rules else image}'"]
+        return "\n".join(
+            [
+                *lines,
+                f"boundary = {{ {', '.join(rules)} }}",
+                f"[fields.k]\nboundary = {{ {', '.join(of_k)} }}",
+            ]
+        )
 
 
 def random_grid(dice, is_closed):
@@ -148,7 +160,11 @@ def test_random_equations_agree_with_scipy(halocline, seed):
         ("u - 40 * div_grad(k, u)", grid.same - 40 * grid.div_grad(holes), holes),
         ("k * u / 50 - laplace(u)", sparse.diags(k / 50) @ grid.same - grid.laplace(), k),
         ("u - 9 * k * laplace(u)", grid.same - sparse.diags(9 * k) @ grid.laplace(), k),
-        ("u / 5 + upwind(k, u, x) - laplace(u)", grid.same / 5 + sparse.diags(k) @ upwind - grid.laplace(), k),
+        (
+            "u / 5 + upwind(k, u, x) - laplace(u)",
+            grid.same / 5 + sparse.diags(k) @ upwind - grid.laplace(),
+            k,
+        ),
         ("u / 9 + diff(u, x) / 20 - laplace(u)", grid.same / 9 + central / 20 - grid.laplace(), k),
         ("u / 9 - laplace(u)", grid.same / 9 - fourth_order, k),
     ][seed % 8]
@@ -179,7 +195,17 @@ def box(halocline):
     Path("box.toml").write_text(BOX)
 
     def run(*overrides, **options):
-        return halocline("run", "box.toml", "-o", "out", "--overwrite", "--backend", "reference", *sets(*overrides), **options)
+        return halocline(
+            "run",
+            "box.toml",
+            "-o",
+            "out",
+            "--overwrite",
+            "--backend",
+            "reference",
+            *sets(*overrides),
+            **options,
+        )
 
     return run
 
@@ -203,7 +229,9 @@ def test_real_grids_take_few_iterations_and_the_residual_is_the_true_one(box, mo
     assert found["true"][-1] / found["true"][0] == pytest.approx(found["left"][-1], rel=0.05)
 
 
-@pytest.mark.parametrize("drift", ["upwind(9, u, z)", "upwind(y - 16, u, x) - upwind(16 - x, u, y)", "1.5 * diff(u, z)"])
+@pytest.mark.parametrize(
+    "drift", ["upwind(9, u, z)", "upwind(y - 16, u, x) - upwind(16 - x, u, y)", "1.5 * diff(u, z)"]
+)
 def test_a_strong_drift_takes_few_iterations(box, drift):
     box(f"model.update=solve u: laplace(u) - {drift} = f", "fields.f.initial=random()")
     assert diagnostics()["work"][-1] <= 22
@@ -229,7 +257,10 @@ def test_a_closed_box_with_nothing_but_a_mean_is_0(box, right, precision):
 
 
 def test_an_operator_that_changes_is_built_again(box):
-    box("model.update=solve u: where(step == 0, 1, 0) * diff(u, x, 2) + diff(u, z, 2) - step * u = f", "time.steps=2")
+    box(
+        "model.update=solve u: where(step == 0, 1, 0) * diff(u, x, 2) + diff(u, z, 2) - step * u = f",
+        "time.steps=2",
+    )
     assert diagnostics()["work"][-1] <= 8
 
 
@@ -274,7 +305,10 @@ def test_the_term_that_is_not_linear_is_pointed_at(halocline):
     ("equation", "method"),
     [
         ("div_grad(k, u) - k * u", "conjugate gradients with a multigrid cycle that is built once"),
-        ("diff(x[x+1/2] * diff(u, x+1/2), x-1/2) + t * laplace(u)", "conjugate gradients with a multigrid cycle that is built for each solve"),
+        (
+            "diff(x[x+1/2] * diff(u, x+1/2), x-1/2) + t * laplace(u)",
+            "conjugate gradients with a multigrid cycle that is built for each solve",
+        ),
         ("k * laplace(u)", "BiCGStab"),
         ("laplace(u) + diff(u, x)", "BiCGStab"),
     ],
