@@ -135,12 +135,14 @@ HC_INLINE float residual_at(const Level& level, const Row& row, int x, const flo
   const Index known = row.coefficients + x;
   const bool wraps = MayWrapX && level.wraps[0];
   const int last = level.size[0] - 1;
+  const int left = wraps && x == 0 ? last : -1;
+  const int right = wraps && x == last ? -last : 1;
   const float own = values[at];
   float residual = level.right_side[at] - level.masses[known] * own;
   HC_UNROLL
   for (int axis = 0; axis < Dims; ++axis) {
-    const float below = values[at + (axis > 0 ? row.below[axis] : (wraps && x == 0 ? last : -1))];
-    const float above = values[at + (axis > 0 ? row.above[axis] : (wraps && x == last ? -last : 1))];
+    const float below = values[at + (axis > 0 ? row.below[axis] : left)];
+    const float above = values[at + (axis > 0 ? row.above[axis] : right)];
     residual += level.back_links[axis][known - (axis == 0 ? 1 : level.cells.strides[axis])] * (below - own) +
                 level.links[axis][known] * (above - own);
   }
@@ -170,6 +172,11 @@ HC_INLINE float sum_of_parts(const Level& level, const float* values, int x, int
   return has_two[2] ? near + sum_in_plane(corner + level.cells.strides[2], down, has_two) : near;
 }
 
+HC_INLINE int along(int axis, int x, int y, int z) {
+  if (axis == 0) return x;
+  return axis == 1 ? y : z;
+}
+
 /// The two links between a pair of cells.
 struct Tie {
   float forth;
@@ -190,7 +197,7 @@ HC_INLINE Tie tie_at(const Level& level, int x, int y, int z, int axis, int inde
 /// is halved, and a weak one is kept. No link falls below half, since the way through a cell may be a detour.
 /// Drift does not depend on distance, and is kept.
 HC_INLINE Tie coarse_tie(const Level& level, int x, int y, int z, int axis) {
-  const int index = axis == 0 ? x : (axis == 1 ? y : z);
+  const int index = along(axis, x, y, z);
   const int size = level.size[axis];
   if (!level.halves[axis]) return tie_at(level, x, y, z, axis, index);
   if (level.periodic[axis] && size <= 2) return {0, 0};
@@ -218,7 +225,7 @@ HC_INLINE void coarsen(const Job& job, int x, int y, int z) {
   if (walls == 0) job.coarse.masses[at] = sum_of_parts(job.level, job.level.masses, x, y, z);
   HC_UNROLL
   for (int axis = 0; axis < Dims; ++axis) {
-    if (walls != ((axis == 0 ? x : (axis == 1 ? y : z)) < 0 ? 1 : 0)) continue;
+    if (walls != (along(axis, x, y, z) < 0 ? 1 : 0)) continue;
     const Tie tie = coarse_tie(job.level, x, y, z, axis);
     job.coarse.links[axis][at] = tie.forth;
     job.coarse.back_links[axis][at] = tie.back;

@@ -167,7 +167,8 @@ double Constants::axis_spacing(const Entry& entry, int axis) {
 }
 
 double Constants::number(const Entry& entry) {
-  for (const Token& name : following_dt_ ? names_in(entry.expression()) : std::vector<Token>{}) {
+  if (!following_dt_) return value_of(entry);
+  for (const Token& name : names_in(entry.expression())) {
     if (name.text == "dt" || following_dt_->contains(name.text))
       entry.fail_at(
           name.span,

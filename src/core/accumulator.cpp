@@ -23,7 +23,8 @@ std::size_t add_in_slices(std::span<const double> terms, Index* words) {
   Pair sizes{};
   for (std::size_t k = 0; k < count; k += 2) sizes += Pair{std::abs(terms[k]), std::abs(terms[k + 1])};
   const double size = sizes[0] + sizes[1];
-  if (!(size > 0x1p-800 && size < 0x1p900)) {
+  const bool is_moderate = size > 0x1p-800 && size < 0x1p900;
+  if (!is_moderate) {
     for (const double term : terms.first(count)) add_term(term, words);
     return count;
   }

@@ -10,7 +10,7 @@ VersionId Draft::new_version(FieldId field, double time) { return program.versio
 
 NodeId Draft::number(const std::string& name) {
   if (program.adaptive && name == "dt") return program.graph.scalar(program.adaptive->clock);
-  if (program.adaptive && setting.following_dt->contains(name)) {
+  if (setting.following_dt && setting.following_dt->contains(name)) {
     if (followers.contains(name)) return followers.at(name);
     const NodeId node = Lowering(program.graph, program.grid, constant_scope("a parameter"))
                             .lower(setting.following_dt->at(name));

@@ -22,7 +22,7 @@ struct LinearSystem {
 };
 
 /// The scalar in which the methods leave the sum of the residual's squares.
-inline const std::string residual_squares = "residual";
+inline constexpr const char* residual_squares = "residual";
 
 // Both are preconditioned by the multigrid cycle. They take a stored guess and the formula of its residual,
 // and return the solution.

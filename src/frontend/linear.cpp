@@ -33,27 +33,25 @@ bool LinearForm::is_linear() const {
   });
 }
 
+NodeId LinearForm::part_of(const Node& node, const std::map<NodeId, NodeId>& parts) const {
+  const auto [a, b, c] = node.operands;
+  const auto factor = [&](NodeId one) { return depends(one) ? parts.at(one) : one; };
+  const auto term = [&](NodeId one) { return depends(one) ? parts.at(one) : graph_.constant(0, node.type); };
+  if (node.op == Op::Convert) return graph_.convert(term(a), node.type);
+  if (node.op == Op::Where) return graph_.apply(Op::Where, a, term(b), term(c));
+  if ((node.op == Op::Add || node.op == Op::Sub) && !depends(b)) return term(a);
+  if (node.op == Op::Add && !depends(a)) return term(b);
+  if (node.op == Op::Sub && !depends(a)) return graph_.apply(Op::Neg, term(b));
+  if (node.op == Op::Fma && !depends(c)) return graph_.apply(Op::Mul, factor(a), factor(b));
+  if (node.op == Op::Fma && !depends(a) && !depends(b)) return term(c);
+  return graph_.apply(node.op, factor(a), factor(b), factor(c));
+}
+
 NodeId LinearForm::homogeneous(const std::function<NodeId(const Node&)>& replace) const {
   std::map<NodeId, NodeId> parts;
   for (const NodeId id : dependent_) {
     const Node node = graph_[id];
-    const auto [a, b, c] = node.operands;
-    const auto factor = [&](NodeId one) { return depends(one) ? parts.at(one) : one; };
-    const auto term = [&](NodeId one) {
-      return depends(one) ? parts.at(one) : graph_.constant(0, node.type);
-    };
-    const auto part = [&] {
-      if (is_leaf(node.op)) return replace(node);
-      if (node.op == Op::Convert) return graph_.convert(term(a), node.type);
-      if (node.op == Op::Where) return graph_.apply(Op::Where, a, term(b), term(c));
-      if ((node.op == Op::Add || node.op == Op::Sub) && !depends(b)) return term(a);
-      if (node.op == Op::Add && !depends(a)) return term(b);
-      if (node.op == Op::Sub && !depends(a)) return graph_.apply(Op::Neg, term(b));
-      if (node.op == Op::Fma && !depends(c)) return graph_.apply(Op::Mul, factor(a), factor(b));
-      if (node.op == Op::Fma && !depends(a) && !depends(b)) return term(c);
-      return graph_.apply(node.op, factor(a), factor(b), factor(c));
-    };
-    parts[id] = part();
+    parts[id] = is_leaf(node.op) ? replace(node) : part_of(node, parts);
   }
   return has_unknowns() ? parts.at(root_) : graph_.constant(0, graph_[root_].type);
 }

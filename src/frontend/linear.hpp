@@ -22,6 +22,8 @@ class LinearForm {
   [[nodiscard]] std::map<Offset, NodeId> factors() const;
 
  private:
+  /// The part of an operation that has the unknown in it, from those of its operands.
+  [[nodiscard]] NodeId part_of(const Node& node, const std::map<NodeId, NodeId>& parts) const;
   [[nodiscard]] bool depends(NodeId id) const { return dependent_.contains(id); }
 
   Graph& graph_;

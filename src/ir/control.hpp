@@ -16,8 +16,7 @@ enum class Mark : std::uint8_t {
   // The host acts on these.
   Loop,
   /// A condition, and the most times that the tail may run: either ends the loop. The condition is a scalar
-  /// or
-  /// a number. Then comes a scalar in which a device may count.
+  /// or a number. Then comes a scalar in which a device may count.
   Until,
   /// Goes back to the head. Each version among its results takes over the buffer that its node loads.
   Again,

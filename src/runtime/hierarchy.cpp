@@ -99,7 +99,7 @@ std::vector<float*> Hierarchy::coefficients(const Level& level) const {
 }
 
 std::vector<HaloRequest> Hierarchy::requests(const Level& level, const HaloPlan& plan,
-                                             const std::vector<float*>& arrays) const {
+                                             const std::vector<float*>& arrays) {
   std::vector<HaloRequest> all;
   all.reserve(arrays.size());
   for (float* array : arrays)
@@ -117,7 +117,7 @@ multigrid::Job Hierarchy::job_on(std::size_t level, Work work, const PartRanges&
 void Hierarchy::use_outer(multigrid::Job& job, const ArrayView& array) const {
   job.outer = array.data;
   job.outer_cells = addressing(array.layout, solve_.unknowns.lo);
-  job.outer_is_double = array.layout.cell_bytes == sizeof(double);
+  job.outer_is_double = array.layout.cell_bytes == bytes_of(Precision::F64);
 }
 
 void Hierarchy::add(const multigrid::Job& job) {

@@ -44,8 +44,8 @@ class Hierarchy {
 
   [[nodiscard]] bool is_symmetric() const { return solve_.method == KrylovMethod::ConjugateGradients; }
   Level make_level(std::span<const LevelGrid> from_this_on);
-  [[nodiscard]] std::vector<HaloRequest> requests(const Level& level, const HaloPlan& plan,
-                                                  const std::vector<float*>& arrays) const;
+  [[nodiscard]] static std::vector<HaloRequest> requests(const Level& level, const HaloPlan& plan,
+                                                         const std::vector<float*>& arrays);
   [[nodiscard]] std::vector<float*> coefficients(const Level& level) const;
 
   /// For the cells that this rank has of the ranges.

@@ -85,6 +85,16 @@ std::vector<const Stage*> dense_stages(const Program& program) {
   return stages;
 }
 
+void find_moving_ghosts(const Program& program, Unrolled& unrolled) {
+  for (const LooseTask& task : unrolled.tasks) {
+    for (std::size_t k = 0; k < task.reads.size(); ++k) {
+      const StageInput& input = task.stage->inputs[k];
+      if (input.extent != Extent{} && has_moving_ghosts(program, program.field_of(input.version)))
+        unrolled.with_moving_ghosts.insert(task.reads[k]);
+    }
+  }
+}
+
 Unrolled unroll(const Program& program, const std::vector<const Stage*>& stages,
                 const std::vector<Carry>& carries, int steps, const std::vector<const Probe*>& probes) {
   Unrolled unrolled{.round = {.steps = steps}};
@@ -124,13 +134,7 @@ Unrolled unroll(const Program& program, const std::vector<const Stage*>& stages,
     for (const Probe* probe : probes) add_task(probe->sampling.stages[0], step + 1);
   }
   unrolled.round.exit = held;
-  for (const LooseTask& task : unrolled.tasks) {
-    for (std::size_t k = 0; k < task.reads.size(); ++k) {
-      const StageInput& input = task.stage->inputs[k];
-      if (input.extent != Extent{} && has_moving_ghosts(program, program.field_of(input.version)))
-        unrolled.with_moving_ghosts.insert(task.reads[k]);
-    }
-  }
+  find_moving_ghosts(program, unrolled);
   drop_dead_tasks(unrolled);
   keep_through_loops(unrolled);
   for (const auto& [version, slot] : unrolled.round.entry)
@@ -212,6 +216,14 @@ void find_updates_in_place(Pass& pass) {
   }
 }
 
+/// What a loop needs in every round is last read at its `Again`.
+void release_after_loop(const Unrolled& unrolled, std::ptrdiff_t again, Pass& pass) {
+  for (const Slot slot : unrolled.slots.ids()) {
+    if (unrolled.last_read[slot] == again && std::ranges::count(pass.last_reads, slot) == 0)
+      pass.last_reads.push_back(slot);
+  }
+}
+
 Pass make_pass(const Unrolled& unrolled, std::ptrdiff_t first, std::ptrdiff_t end) {
   Pass pass;
   // By slot, and by the steps that its time has moved on.
@@ -238,12 +250,8 @@ Pass make_pass(const Unrolled& unrolled, std::ptrdiff_t first, std::ptrdiff_t en
       if (unrolled.last_read[write] >= end) pass.outputs.push_back(task.writes.back());
     }
   }
-  for (const Slot slot : unrolled.tasks.empty() || !unrolled.tasks[first].stage->is(Mark::Again)
-                             ? std::vector<Slot>{}
-                             : unrolled.slots.ids()) {
-    if (unrolled.last_read[slot] == first && std::ranges::count(pass.last_reads, slot) == 0)
-      pass.last_reads.push_back(slot);
-  }
+  if (!unrolled.tasks.empty() && unrolled.tasks[first].stage->is(Mark::Again))
+    release_after_loop(unrolled, first, pass);
   int array = 0;
   for (const auto* list : {&pass.inputs, &pass.outputs}) {
     for (const ValueId value : *list) pass.values[value].array = array++;

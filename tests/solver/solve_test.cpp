@@ -15,7 +15,7 @@ std::string random_solve(unsigned seed, int longest) {
   std::string axes;
   std::string rules;
   for (int axis = 0; axis < dims; ++axis) {
-    const int most = dims == 1 ? 40 * longest : (dims == 2 ? 3 * longest : longest);
+    const int most = longest * std::array{40, 3, 1}[dims - 1];
     axes += fmt::format("{} = {{ {} = {}, spacing = {} }}\n", axis_names[axis],
                         dice.one_in(3) ? "points" : "cells",
                         dice.one_in(8) ? dice.between(1, 4) : dice.between(most / 2, most),
