@@ -112,13 +112,10 @@ Index read_rows(hid_t file, const ProbeFormat& probe, Index first, ProbeRows& ro
                              h5::selection(dataset, box), H5P_DEFAULT, rows.values.data()) < 0)
     return 0;
   const Handle times(H5Dopen2(file, (probe.name + "_time").c_str(), H5P_DEFAULT));
-  const Handle part(H5Dget_space(times));
-  const auto start = static_cast<hsize_t>(first);
-  const auto count = static_cast<hsize_t>(box.size()[1]);
+  const Box span{{first}, {box.hi[1], 1, 1}};
   // Where this fails, they stay NaNs.
-  if (H5Sget_simple_extent_ndims(part) == 1 &&
-      H5Sselect_hyperslab(part, H5S_SELECT_SET, &start, nullptr, &count, nullptr) >= 0)
-    H5Dread(times, H5T_NATIVE_DOUBLE, Handle(H5Screate_simple(1, &count, nullptr)), part, H5P_DEFAULT,
+  if (H5Sget_simple_extent_ndims(Handle(H5Dget_space(times))) == 1)
+    H5Dread(times, H5T_NATIVE_DOUBLE, h5::space_of(span.size(), 1), h5::selection(times, span), H5P_DEFAULT,
             rows.times.data());
   return box.size()[1];
 }

@@ -155,7 +155,7 @@ void ProgramBuilder::set_step_size(const Expr& wanted, Index every, double longe
   StageWriter measure(draft_);
   measure.begin({.what = "the step size", .place = "time.dt", .widens = true});
   const NodeId node = measure.lower(wanted);
-  if (program.graph.has_data(node) || program.graph.uses({node}, Op::Position)) {
+  if (program.graph.varies_over_grid(node)) {
     throw ExpressionError(wanted.span,
                           "the step size is one number, but this varies over the grid; reduce it with "
                           "minimum or maximum");
@@ -194,7 +194,7 @@ void ProgramBuilder::add_diagnostic(const std::string& name, const Expr& value) 
   measure.begin(
       {.what = "a diagnostic", .place = "diagnostics." + name, .widens = true, .extra = earlier_one});
   const NodeId node = measure.lower(value);
-  if (program.graph.has_data(node) || program.graph.uses({node}, Op::Position)) {
+  if (program.graph.varies_over_grid(node)) {
     throw ExpressionError(value.span,
                           "a diagnostic is one number, but this varies over the grid; reduce it with sum, "
                           "mean, minimum or maximum");

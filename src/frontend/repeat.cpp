@@ -10,10 +10,6 @@
 namespace halocline {
 namespace {
 
-bool is_one_number(const Graph& graph, NodeId node) {
-  return !graph.has_data(node) && !graph.uses({node}, Op::Position);
-}
-
 double rounds_of(const Graph& graph, StageWriter& writer, const Expr& count) {
   const double rounds = graph.constant_value(writer.lower(count)).value_or(0);
   if (rounds >= 1 && rounds == std::floor(rounds) && rounds <= static_cast<double>(limits::steps))
@@ -72,7 +68,8 @@ class RepeatWriter {
       writer_.add(StageKind::Store, {{draft_.load(std::exchange(writer_.now[*field], copy)), copy}});
     } else if (writer_.locals.contains(name) && !locals_.contains(name)) {
       NodeId& value = writer_.locals.at(name).node;
-      const CarriedLocal local = locals_[name] = {draft_.program.new_scalar(), is_one_number(graph_, value)};
+      const CarriedLocal local =
+          locals_[name] = {draft_.program.new_scalar(), !graph_.varies_over_grid(value)};
       if (local.began_as_one_number) writer_.add(StageKind::Update, {{value, local.scalar}});
       value = graph_.scalar(local.scalar);
     }
@@ -81,7 +78,7 @@ class RepeatWriter {
   NodeId condition_of(const Statement& loop) {
     if (loop.values.size() == 1) return graph_.constant(0);
     const NodeId condition = writer_.lower(loop.values[1]);
-    if (is_one_number(graph_, condition)) {
+    if (!graph_.varies_over_grid(condition)) {
       const ScalarId holds = draft_.program.new_scalar();
       writer_.add(StageKind::Update, {{condition, holds}});
       return graph_.scalar(holds);
@@ -99,7 +96,7 @@ class RepeatWriter {
     for (const auto& [name, local] : locals_) {
       if (!writer_.has_read_local(graph_.scalar(local.scalar))) continue;
       const auto& [value, target] = writer_.locals.at(name);
-      if (!local.began_as_one_number || !is_one_number(graph_, value)) {
+      if (!local.began_as_one_number || graph_.varies_over_grid(value)) {
         throw ExpressionError(
             target.span,
             fmt::format("each round reads the '{0}' of the round before, which varies over the grid; "

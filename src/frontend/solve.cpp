@@ -259,19 +259,18 @@ Formula write_iteration(Program& program, SolveWriter& writer, const Equation& e
   const Formula takes_zeros = writer.scalar("of present") > far_worse * writer.scalar("of zeros");
   const Formula guess = writer.store({{writer.field(), where(takes_zeros, starts[1], starts[0])}})[0];
   const Formula first_residual = weight * residual(guess, where(takes_zeros, means[1], means[0]));
-  const LinearSystem system{
-      .apply =
-          [&](Formula correction) {
-            return where(writer.of(shape.is_pinned), writer.number(0),
-                         weight * equation.applied_to(writer.version_of(correction)));
-          },
-      .weight = weight,
-      .unknowns = unknowns,
-      .has_holes = program.graph.has_data(shape.is_tied) || program.graph.uses({shape.is_tied}, Op::Position),
+  const LinearSystem system{.apply =
+                                [&](Formula correction) {
+                                  return where(writer.of(shape.is_pinned), writer.number(0),
+                                               weight * equation.applied_to(writer.version_of(correction)));
+                                },
+                            .weight = weight,
+                            .unknowns = unknowns,
+                            .has_holes = program.graph.varies_over_grid(shape.is_tied),
 
-      .over_weights = over_weights,
-      .target = settings.tolerance * settings.tolerance * reference,
-      .most_iterations = settings.most_iterations};
+                            .over_weights = over_weights,
+                            .target = settings.tolerance * settings.tolerance * reference,
+                            .most_iterations = settings.most_iterations};
   const Formula solution =
       shape.is_symmetric ? write_conjugate_gradients(writer, system, guess, first_residual)
                          : write_bicgstab(writer, system, guess, first_residual, noise_at_cells(program));

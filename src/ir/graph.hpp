@@ -91,6 +91,8 @@ class Graph {
   [[nodiscard]] std::vector<NodeId> reachable(const std::vector<NodeId>& roots) const;
 
   [[nodiscard]] bool uses(const std::vector<NodeId>& roots, Op op) const;
+  /// If not, it is one number for the whole grid.
+  [[nodiscard]] bool varies_over_grid(NodeId id) const { return has_data(id) || uses({id}, Op::Position); }
 
   /// `root` with each leaf put through `replace`, which must keep its type.
   NodeId rewrite(NodeId root, const std::function<NodeId(Node)>& replace);

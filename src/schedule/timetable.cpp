@@ -25,8 +25,9 @@ Timetable::Timetable(const Case& problem, Index last, const std::vector<const Pr
       checkpoint_every_(problem.output.checkpoint_every) {
   const Program& program = problem.program;
   if (!program.adaptive) {
-    diagnostics_steps_ = output_times(problem).diagnostics / problem.dt;
-    snapshot_steps_ = output_times(problem).snapshots / problem.dt;
+    const OutputTimes times = output_times(problem);
+    diagnostics_steps_ = times.diagnostics / problem.dt;
+    snapshot_steps_ = times.snapshots / problem.dt;
   }
   const auto is_often = [](Index every) { return every > 0 && every <= 2 * steps_between_checks; };
   if (program.closing_step && !is_often(diagnostics_every_) && !is_often(snapshot_every_))
