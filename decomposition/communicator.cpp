@@ -245,6 +245,28 @@ void Communicator::merge(std::span<Accumulator> accumulators) const {
   MPI_Type_free(&type);
 }
 
+void Communicator::deliver_items(std::size_t item_bytes,
+                                 const std::function<std::span<const std::byte>(int)>& sent,
+                                 const std::function<void*(int, int)>& make_room) const {
+  std::vector<int> outgoing(size_);
+  std::vector<int> incoming(size_);
+  for (int peer = 0; peer < size_; ++peer) outgoing[peer] = static_cast<int>(sent(peer).size() / item_bytes);
+  MPI_Alltoall(outgoing.data(), 1, MPI_INT, incoming.data(), 1, MPI_INT, native(*this));
+  MPI_Datatype item = MPI_DATATYPE_NULL;
+  MPI_Type_contiguous(static_cast<int>(item_bytes), MPI_BYTE, &item);
+  MPI_Type_commit(&item);
+  std::vector<MPI_Request> requests;
+  for (int peer = 0; peer < size_; ++peer) {
+    if (incoming[peer] > 0)
+      MPI_Irecv(make_room(peer, incoming[peer]), incoming[peer], item, peer, 0, native(*this),
+                &requests.emplace_back());
+    if (outgoing[peer] > 0)
+      MPI_Isend(sent(peer).data(), outgoing[peer], item, peer, 0, native(*this), &requests.emplace_back());
+  }
+  MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
+  MPI_Type_free(&item);
+}
+
 void Communicator::swap_boxes(const ArrayView& from, const std::vector<PeerBox>& sends, const ArrayView& to,
                               const std::vector<PeerBox>& receives) const {
   std::vector<MPI_Request> requests;

@@ -76,6 +76,20 @@ class Communicator {
   /// Leaves the merged accumulators on every rank.
   void merge(std::span<Accumulator> accumulators) const;
 
+  /// Sends each rank its items. Returns those that each has sent to this one.
+  template <class Item>
+  [[nodiscard]] std::vector<std::vector<Item>> deliver(std::vector<std::vector<Item>> for_each_rank) const {
+    std::vector<std::vector<Item>> from_each_rank(size_);
+    from_each_rank[rank_].swap(for_each_rank[rank_]);
+    deliver_items(
+        sizeof(Item), [&](int peer) { return std::as_bytes(std::span(for_each_rank[peer])); },
+        [&](int peer, int count) {
+          from_each_rank[peer].resize(count);
+          return from_each_rank[peer].data();
+        });
+    return from_each_rank;
+  }
+
   /// Sends boxes of `from`, and receives boxes of `to`. Only the ranks that are named take part.
   void swap_boxes(const ArrayView& from, const std::vector<PeerBox>& sends, const ArrayView& to,
                   const std::vector<PeerBox>& receives) const;
@@ -98,6 +112,8 @@ class Communicator {
 
  private:
   explicit Communicator(std::shared_ptr<const int> handle);
+  void deliver_items(std::size_t item_bytes, const std::function<std::span<const std::byte>(int peer)>& sent,
+                     const std::function<void*(int peer, int count)>& make_room) const;
   /// Throws the error of the rank `first`, unless that is `size_`.
   void share_failure(int first, const std::optional<Error>& own) const;
 

@@ -11,7 +11,7 @@ halocline_layer(kernels
           cuda/plan/blocked_plan.cpp cuda/plan/design_context.cpp cuda/plan/general_design.cpp
           cuda/plan/kernel_design.cpp cuda/plan/staged_cost.cpp cuda/plan/staged_design.cpp
           cuda/plan/staged_pass.cpp cuda/plan/staged_plan.cpp cuda/plan/sum_design.cpp fft/host_fft.cpp
-          fft/overlap_save.cpp multigrid/host_jobs.cpp
+          fft/overlap_save.cpp multigrid/aggregation.cpp multigrid/host_jobs.cpp
   USES ir transforms device schedule
   ALONE Eigen3::Eigen OpenMP::OpenMP_CXX ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
 target_include_directories(halocline_kernels SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
@@ -37,4 +37,4 @@ endif()
 file(GLOB skeletons RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/math/*.hpp cuda/device/*)
 halocline_embed(halocline_kernels kernels/embedded.hpp halocline::embedded_headers
   ${skeletons} kernels/site.hpp kernels/cpu/lanes.hpp kernels/cpu/sweep.hpp kernels/fft/tile.hpp
-  kernels/multigrid/cells.hpp)
+  kernels/multigrid/cells.hpp kernels/multigrid/job.hpp kernels/multigrid/nodes.hpp kernels/multigrid/work.hpp)

@@ -6,7 +6,7 @@
 #include "core/layout.hpp"
 #include "device/device.hpp"
 #include "kernels/cache.hpp"
-#include "kernels/multigrid/cells.hpp"
+#include "kernels/multigrid/job.hpp"
 #include "kernels/tile_request.hpp"
 #include "schedule/estimate.hpp"
 #include "support/text.hpp"

@@ -1,82 +1,10 @@
-// What a multigrid cycle does at one cell, on the host and on a GPU alike. Sizes are arguments, so one kernel
-// serves every level of every case. Levels are in f32, and no operation is fused.
+// What a multigrid cycle does at one cell of a level that is a grid.
 #ifndef HALOCLINE_KERNELS_MULTIGRID_CELLS_HPP
 #define HALOCLINE_KERNELS_MULTIGRID_CELLS_HPP
 
-#include "math/portable.hpp"
+#include "kernels/multigrid/job.hpp"
 
 namespace halocline::multigrid {
-
-/// Where the cells of an array lie.
-struct Addressing {
-  /// Of the cell at 0, which need not be stored.
-  Index origin;
-  Index strides[3];
-
-  [[nodiscard]] HC_INLINE Index at(int x, int y, int z) const {
-    return origin + x + y * strides[1] + z * strides[2];
-  }
-};
-
-/// A rank's share of a level. All its arrays lie alike, and corrections are 0 beyond the walls.
-struct Level {
-  Addressing cells;
-  int size[3];
-  bool periodic[3];
-  /// Indices go round such an axis, and its halo is not read.
-  bool wraps[3];
-  /// The next level has half as many cells along it.
-  bool halves[3];
-  /// Each to the next cell along an axis. Those of the cell -1 and of the last are walls, unless it is
-  /// periodic.
-  float* links[3];
-  /// The same links as the next cell has them. They are the same arrays where the operator is symmetric.
-  float* back_links[3];
-  float* masses;
-  float* right_side;
-  /// Along y and z, the links and masses from `alike_from` up to `alike_to` are those of the first, which is
-  /// then in the cache.
-  int alike_from[3];
-  int alike_to[3];
-};
-
-enum class Work : unsigned char {
-  /// `outer` to `to`.
-  Feed,
-  /// The links and masses of `coarse`.
-  Coarsen,
-  /// The right side from `outer`, and then as `Start`.
-  Enter,
-  /// A sweep of Jacobi's method from zeros, and from `from`.
-  Start,
-  Smooth,
-  /// As `Smooth`, into `outer`, which is 0 outside the level.
-  Leave,
-  Residual,
-  /// Sums `from` into the right side of `coarse`. With a weight, also does `Start` there.
-  Restrict,
-  /// Adds the correction `from`, which is on `coarse`, to `to`.
-  Prolong
-};
-
-/// Some work on a box of cells. Those of `Coarsen` and `Restrict` are cells of `coarse`.
-struct Job {
-  Work work;
-  bool outer_is_double;
-  int dims;
-  int lo[3];
-  int hi[3];
-  float weight;
-  const float* from;
-  float* to;
-  Level level;
-  Level coarse;
-  /// An array of the program's.
-  void* outer;
-  Addressing outer_cells;
-  /// About the sum of the squares of the residual, by which it is scaled into the range of f32.
-  const double* squares;
-};
 
 /// What is the same for all cells of a row along x.
 struct Row {
@@ -114,7 +42,6 @@ HC_INLINE Row row_of(const Job& job, int y, int z) {
   return row;
 }
 
-/// A cell that nothing ties gets no correction.
 template <int Dims>
 HC_INLINE float relaxed(const Level& level, const Row& row, int x, float value, float residual,
                         float weight) {
@@ -124,8 +51,7 @@ HC_INLINE float relaxed(const Level& level, const Row& row, int x, float value, 
   for (int axis = 0; axis < Dims; ++axis)
     diagonal +=
         level.back_links[axis][at - (axis == 0 ? 1 : level.cells.strides[axis])] + level.links[axis][at];
-  const float counts = diagonal > 1e-30F ? 1.0F : 0.0F;
-  return counts * (value + weight * residual / (diagonal + (1 - counts)));
+  return relaxed(value, residual, diagonal, weight);
 }
 
 /// From differences, so that a constant in a strong region does not drown the weak links around it.
@@ -276,29 +202,6 @@ HC_INLINE void do_cell(const Job& job, const Row& row, int x) {
   } else {
     job.to[at] += job.from[job.coarse.cells.at(level.halves[0] ? x / 2 : x, level.halves[1] ? y / 2 : y,
                                                level.halves[2] ? z / 2 : z)];
-  }
-}
-
-/// Calls `Loop::run<What, Dims, Outer>(job, rest...)` with the job's own three.
-template <class Loop, int Dims, class... Rest>
-HC_INLINE void dispatch_in(const Job& job, Rest... rest) {
-  const bool wide = job.outer_is_double;
-  switch (job.work) {
-    case Work::Feed:
-      return wide ? Loop::template run<Work::Feed, 3, double>(job, rest...)
-                  : Loop::template run<Work::Feed, 3, float>(job, rest...);
-    case Work::Enter:
-      return wide ? Loop::template run<Work::Enter, Dims, double>(job, rest...)
-                  : Loop::template run<Work::Enter, Dims, float>(job, rest...);
-    case Work::Leave:
-      return wide ? Loop::template run<Work::Leave, Dims, double>(job, rest...)
-                  : Loop::template run<Work::Leave, Dims, float>(job, rest...);
-    case Work::Coarsen: return Loop::template run<Work::Coarsen, Dims, float>(job, rest...);
-    case Work::Start: return Loop::template run<Work::Start, Dims, float>(job, rest...);
-    case Work::Smooth: return Loop::template run<Work::Smooth, Dims, float>(job, rest...);
-    case Work::Residual: return Loop::template run<Work::Residual, Dims, float>(job, rest...);
-    case Work::Restrict: return Loop::template run<Work::Restrict, Dims, float>(job, rest...);
-    case Work::Prolong: return Loop::template run<Work::Prolong, 3, float>(job, rest...);
   }
 }
 

@@ -1,5 +1,6 @@
 #include "kernels/multigrid/host_jobs.hpp"
 
+#include "kernels/multigrid/work.hpp"
 #include "kernels/parallel.hpp"
 
 namespace halocline {
@@ -24,6 +25,13 @@ struct LevelRows {
       for (int x = first; x < end; ++x) multigrid::do_cell<What, Dims, Outer, false>(job, row, x);
       for (int x = end; x < hi; ++x) multigrid::do_cell<What, Dims, Outer>(job, row, x);
     });
+  }
+
+  template <multigrid::Work What>
+  static void run_nodes(const multigrid::Job& given, const Box& part) {
+    const multigrid::Job job = given;
+    for (Index node = part.lo[0]; node < part.hi[0]; ++node)
+      multigrid::do_node<What>(job, static_cast<int>(node));
   }
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/box.hpp"
-#include "kernels/multigrid/cells.hpp"
+#include "kernels/multigrid/job.hpp"
 
 namespace halocline {
 

@@ -62,9 +62,9 @@ FieldId ProgramBuilder::add_field(const std::string& name, Stagger stagger, bool
 
 void ProgramBuilder::set_solver(FieldId field, double tolerance, Index most_iterations) {
   Program& program = draft_.program;
-  const std::array outcome{program.new_scalar(), program.new_scalar()};
+  const std::array outcome{program.new_scalar(), program.new_scalar(), program.new_scalar()};
   program.carried_scalars.insert(program.carried_scalars.end(), outcome.begin(), outcome.end());
-  program.fields[field].solver = {tolerance, most_iterations, outcome[0]};
+  program.fields[field].solver = {tolerance, most_iterations, outcome[0], outcome[2]};
 }
 
 void ProgramBuilder::add_derived(const std::string& name, const Expr& value) { draft_.derived[name] = value; }

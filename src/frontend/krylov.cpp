@@ -16,7 +16,8 @@ void begin_loop(SolveWriter& writer, const LinearSystem& system, Formula residua
   // A NaN ends the loop too.
   writer.set("done", !(writer.scalar(residual_squares) > system.target));
   writer.mark(Mark::Until, {writer.scalar("done"), writer.number(static_cast<double>(system.most_iterations)),
-                            writer.scalar("rounds")});
+                            writer.scalar("rounds"), writer.scalar("carried"),
+                            writer.scalar(residual_squares) / system.target});
 }
 
 /// Rounding gives a singular system's residual a mean, which no correction could remove.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <utility>
 
 #include "ir/reference.hpp"
@@ -47,7 +48,7 @@ void LoopRunner::queue(Part& part, Index step) {
 }
 
 ReadyLaunch LoopRunner::record_loop(const Round& round, std::size_t until, const SlotHoldings& slots,
-                                    Index repeats, Index step, const Owner& owner) {
+                                    Index most_rounds, Index step, const Owner& owner) {
   const Flow& flow = flows_.at(&round);
   const std::optional<std::size_t> again = flow.end_of_plain_loop(until);
   if (!again) return nullptr;
@@ -65,7 +66,7 @@ ReadyLaunch LoopRunner::record_loop(const Round& round, std::size_t until, const
     return program_.graph[round.passes[until].first_stage().results[number].node];
   };
   const DeviceLoop loop{runner_.device_scalars() + node(0).id, runner_.device_scalars() + node(2).id,
-                        node(1).value - static_cast<double>(repeats)};
+                        static_cast<double>(most_rounds)};
   ReadyLaunch replay;
   runner_.clock().ignore([&] {
     replay = backend_.record_loop(step, loop, [&] {
@@ -77,7 +78,7 @@ ReadyLaunch LoopRunner::record_loop(const Round& round, std::size_t until, const
 }
 
 bool LoopRunner::ends_loop(const Round& round, std::size_t until, const SlotHoldings& slots, Index& repeats,
-                           Index step, const Owner& owner) {
+                           Index most, Index step, const Owner& owner) {
   // The first round may exchange halos that later ones do not.
   constexpr Index rounds_to_settle = 2;
   constexpr std::size_t most_loops = 256;
@@ -87,7 +88,7 @@ bool LoopRunner::ends_loop(const Round& round, std::size_t until, const SlotHold
       !machine_.sends_messages()) {
     if (loops_.size() == most_loops) owner.forget();
     const auto [known, is_new] = loops_.try_emplace({&round.passes[until], repeats, slots});
-    if (is_new) known->second = record_loop(round, until, slots, repeats, step, owner);
+    if (is_new) known->second = record_loop(round, until, slots, most - repeats, step, owner);
     if (known->second) {
       runner_.clock().enter_untimed();
       known->second(step);
@@ -96,7 +97,41 @@ bool LoopRunner::ends_loop(const Round& round, std::size_t until, const SlotHold
       return true;
     }
   }
-  return operand(mark, 0, step) != 0 || static_cast<double>(repeats) >= operand(mark, 1, step);
+  return operand(mark, 0, step) != 0 || repeats >= most;
+}
+
+bool LoopRunner::ends_solve(const Round& round, std::size_t until, const SlotHoldings& slots, Index& repeats,
+                            Index step, const Owner& owner) {
+  // Aggregates take long to make. So grids have until the first of these to gain a quarter of the digits, and
+  // until the second for all of them.
+  constexpr Index first_look = 40;
+  constexpr Index last_look = 120;
+  const Stage& mark = round.passes[until].first_stage();
+  const Solve& solve = program_.solves[mark.control()->solve];
+  const SolverSettings settings = program_.fields[solve.field].solver.value_or(SolverSettings{});
+  Hierarchy& hierarchy = owner.place.hierarchies[mark.control()->solve.number];
+  const bool is_constant = !solve.varies && !solve.follows_dt;
+  // Only what a checkpoint holds may decide this, so that a restart keeps the bits.
+  const bool begins_with_aggregates =
+      is_constant && hierarchy.can_aggregate() && runner_.scalars()[settings.needs_aggregates.number] != 0;
+  if (repeats == 0 && hierarchy.has_aggregates() != begins_with_aggregates) {
+    begins_with_aggregates ? hierarchy.make_aggregates() : hierarchy.drop_aggregates();
+    owner.forget();
+  }
+
+  const Index look = repeats <= first_look ? first_look : last_look;
+  const bool may_change =
+      hierarchy.can_aggregate() && !hierarchy.has_aggregates() && look < settings.most_iterations;
+  if (!ends_loop(round, until, slots, repeats, may_change ? look : settings.most_iterations, step, owner))
+    return false;
+  if (!may_change || operand(mark, 0, step) != 0) return true;
+  const double tolerance = settings.tolerance;
+  if (look == first_look && operand(mark, 4, step) * tolerance * std::sqrt(tolerance) < 1) return false;
+  hierarchy.make_aggregates();
+  owner.forget();
+  runner_.set_scalars(program_.graph[mark.results[3].node].scalar(), std::array{0.0});
+  if (is_constant) runner_.set_scalars(settings.needs_aggregates, std::array{1.0});
+  return false;
 }
 
 double LoopRunner::operand(const Stage& mark, std::size_t number, Index step) {
@@ -149,7 +184,10 @@ Holdings LoopRunner::run(const Round& round, const Holdings& held, Index step, c
     bool jumps = mark == Mark::Again;
     if (mark == Mark::Loop) repeats.push_back(0);
     if (mark == Mark::Again) ++repeats.back();
-    if (mark == Mark::Until && ends_loop(round, next, slots, repeats.back(), step, owner)) {
+    if (mark == Mark::Until &&
+        (solve != SolveId{} ? ends_solve(round, next, slots, repeats.back(), step, owner)
+                            : ends_loop(round, next, slots, repeats.back(),
+                                        static_cast<Index>(operand(stage, 1, step)), step, owner))) {
       jumps = true;
       last_repeats = repeats.back();
       repeats.pop_back();

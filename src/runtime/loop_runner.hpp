@@ -45,11 +45,14 @@ class LoopRunner {
                  const Owner& owner);
   void queue(Part& part, Index step);
   /// What is left of a loop, from its `Until` on; nothing if the device cannot do that by itself.
-  ReadyLaunch record_loop(const Round& round, std::size_t until, const SlotHoldings& slots, Index repeats,
+  ReadyLaunch record_loop(const Round& round, std::size_t until, const SlotHoldings& slots, Index most_rounds,
                           Index step, const Owner& owner);
   /// Whether a loop ends at this `Until`, after so many `repeats`, which a device may add to.
-  bool ends_loop(const Round& round, std::size_t until, const SlotHoldings& slots, Index& repeats, Index step,
-                 const Owner& owner);
+  bool ends_loop(const Round& round, std::size_t until, const SlotHoldings& slots, Index& repeats, Index most,
+                 Index step, const Owner& owner);
+  /// The same for a Krylov method's loop. If grids make it slow, it goes on with aggregates.
+  bool ends_solve(const Round& round, std::size_t until, const SlotHoldings& slots, Index& repeats,
+                  Index step, const Owner& owner);
   /// The value of a mark's operand. It waits for the device if that may have changed a scalar.
   double operand(const Stage& mark, std::size_t number, Index step);
   void judge(const Stage& verdict, Index iterations, Index step);

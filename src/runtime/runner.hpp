@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/hierarchy.hpp"
+#include "runtime/multigrid/hierarchy.hpp"
 #include "runtime/phase_clock.hpp"
 #include "runtime/sample_buffers.hpp"
 #include "schedule/binding.hpp"

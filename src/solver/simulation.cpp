@@ -60,6 +60,7 @@ std::map<std::string, ScalarId> solver_outcomes(const Program& program) {
     if (!field.solver) continue;
     all["iterations." + field.name] = field.solver->outcome;
     all["residual." + field.name] = ScalarId(field.solver->outcome.number + 1);
+    all["aggregates." + field.name] = field.solver->needs_aggregates;
   }
   return all;
 }

@@ -229,6 +229,38 @@ def test_real_grids_take_few_iterations_and_the_residual_is_the_true_one(box, mo
     assert found["true"][-1] / found["true"][0] == pytest.approx(found["left"][-1], rel=0.05)
 
 
+MIXTURE = ["fields.k.initial=where(random() < 0.25, 1e6, 1)", "fields.f.initial=random()"]
+
+
+@pytest.mark.parametrize("rule", ["dirichlet", "periodic"])
+@pytest.mark.parametrize("sizes", [(701,), (83, 71), (19, 23, 17)])
+def test_many_good_conductors_in_a_poor_one_agree_with_scipy(halocline, sizes, rule):
+    dice = np.random.default_rng(1)
+    grid = Grid([Axis(size, 1, False, (rule, rule)) for size in sizes])
+    f, k = dice.random(grid.cells), np.where(dice.random(grid.cells) < 0.7 / len(sizes), 1e6, 1)
+    with h5py.File("in.h5", "w") as file:
+        file["f"], file["k"] = f.reshape(grid.shape), k.reshape(grid.shape)
+    files = [f"fields.{name}.initial={{ file = 'in.h5', dataset = '{name}' }}" for name in "fk"]
+    model = "[model]\nupdate = 'solve u: div_grad(k, u) - u / 1e4 = f'\n[fields.u.solver]\ntolerance = 1e-12"
+    Path("case.toml").write_text(f"{grid.text()}\n{model}")
+    halocline("run", "case.toml", "-o", "out", "--backend", "reference", *sets(*files))
+    expected = grid.solve(grid.div_grad(k) - grid.same / 1e4, f, f)
+    np.testing.assert_allclose(final().ravel(), expected, atol=1e-5 * abs(expected).max())
+
+
+def test_later_solves_begin_with_aggregates_also_after_a_restart(box, halocline):
+    case = [*MIXTURE, "fields.u.boundary={ dirichlet = 0 }", "output.diagnostics_every=1"]
+    case += ["model.update=solve u: div_grad(k, u) = f + step * x", "output.checkpoint_every=1"]
+    box(*case, "time.steps=3")
+    first, *later = diagnostics()["work"][1:]
+    assert 40 < first <= 150 and max(later) <= 30
+    Path("out").rename("unbroken")
+    box(*case, "time.steps=1")
+    halocline("run", "box.toml", "-o", "out", "--resume", *sets(*case, "time.steps=3"), ranks=3)
+    halocline("diff", "out", "unbroken")
+    assert diagnostics()["work"].tolist() == diagnostics("unbroken")["work"].tolist()
+
+
 @pytest.mark.parametrize(
     "drift", ["upwind(9, u, z)", "upwind(y - 16, u, x) - upwind(16 - x, u, y)", "1.5 * diff(u, z)"]
 )

@@ -50,6 +50,35 @@ std::string random_solve(unsigned seed, int longest) {
                      dice.one_in(2) ? "0.5" : "{ adapt = \"1 / (1 + mean(abs(u)))\", every = 2 }");
 }
 
+/// Good conductors that lie apart in a poor one, for which a solve goes on with aggregates. Its second step
+/// begins with them, unless the operator changes.
+std::string random_mixture(unsigned seed) {
+  Dice dice(seed);
+  const int dims = 2 + static_cast<int>(seed % 2);
+  std::string axes;
+  for (int axis = 0; axis < dims; ++axis) {
+    axes += fmt::format(
+        "{} = {{ {} = {}, spacing = {} }}\n", axis_names[axis], dice.one_in(3) ? "points" : "cells",
+        dims == 2 ? dice.between(70, 130) : dice.between(17, 41), dice.pick<double>({1, 1, 3}));
+    axes += fmt::format("boundary.{} = {}\n", axis_names[axis],
+                        dice.pick<std::string>({"'periodic'", "{ neumann = 0 }", "{ dirichlet = 0 }"}));
+  }
+  return fmt::format(R"toml(
+    [grid]
+    {}[fields]
+    k.initial = "where(random() < 0.1, 0, where(random() < {}, 1e6, 1))"
+    u.initial = 0
+    [model]
+    update = "solve u: div_grad(k, u) - {} * u = (k > 0) * sin(x * (1 + step) + y)"
+    [time]
+    steps = 2
+    [diagnostics]
+    work = "iterations(u)"
+    left = "residual(u)"
+    )toml",
+                     axes, dims == 2 ? 0.4 : 0.22, seed % 4 < 2 ? "0.001" : "0.001 * (1 + step)");
+}
+
 /// Its boundary values and sources go by the time, and it lands on outputs within its runs of steps.
 constexpr auto adaptive_case = R"toml(
   parameters.courant = "dt / dx"
@@ -85,6 +114,15 @@ void check_solves(Trials& trials, const std::vector<unsigned>& chosen, int longe
   for (const unsigned seed : chosen) {
     INFO("seed " << seed);
     trials.set_case(random_solve(seed, longest));
+    for (const int ranks : rank_counts) trials.check(ranks, {});
+  }
+}
+
+void check_mixtures(Trials& trials, const std::vector<unsigned>& chosen,
+                    const std::vector<int>& rank_counts) {
+  for (const unsigned seed : chosen) {
+    INFO("seed " << seed);
+    trials.set_case(random_mixture(seed));
     for (const int ranks : rank_counts) trials.check(ranks, {});
   }
 }
@@ -146,15 +184,27 @@ TEST_CASE("an adaptive run has the same bits wherever it pauses") {
             .empty());
 }
 
+TEST_CASE("the mixtures that back ends are compared on do need aggregates", "[.][threads][solve]") {
+  Machine machine = open_machine(Communicator::self(), {.backend = BackendKind::Reference});
+  for (const unsigned seed : {0, 1}) {
+    const Case problem = load(random_mixture(seed));
+    Simulation simulation(problem, machine, {});
+    run(simulation, problem, machine.communicator, {1});
+    CHECK(simulation.state_scalars().at("aggregates.u") == 1);
+  }
+}
+
 TEST_CASE("CPU code solves with the same bits", "[.][threads][solve]") {
   Trials trials(real(BackendKind::Cpu, TransportKind::Mpi, 3));
   check_solves(trials, seeds(4, 48), 30, {1});
+  check_mixtures(trials, seeds(1, 12), {1});
   check_loops_and_clock(trials, 1);
 }
 
 TEST_CASE("any number of ranks solves with the same bits", "[.][ranks][solve-ranks]") {
   Trials trials(real(BackendKind::Reference));
   check_solves(trials, seeds(6, 60), 23, {2, 7, 8});
+  check_mixtures(trials, seeds(2, 40), {3, 8});
   check_loops_and_clock(trials, 6);
   // Large enough that its second level is shared too.
   trials.set_case(
@@ -167,18 +217,26 @@ TEST_CASE("any number of ranks solves with the same bits", "[.][ranks][solve-ran
 TEST_CASE("the emulated GPU solves with the same bits", "[.][emulated][solve]") {
   Trials trials(emulated_machine);
   check_solves(trials, seeds(1, 12), 30, {1});
+  check_mixtures(trials, seeds(1, 4), {1});
   check_loops_and_clock(trials, 1);
+}
+
+TEST_CASE("emulated GPUs pack the nodes of aggregates for each other", "[.][emulated-ranks]") {
+  Trials trials(emulated_machine);
+  check_mixtures(trials, seeds(1, 4), {3});
 }
 
 TEST_CASE("a GPU solves with the same bits", "[.][gpu][gpu-solve]") {
   Trials trials(real(BackendKind::Cuda));
   check_solves(trials, seeds(4, 36), 40, {1});
+  check_mixtures(trials, seeds(4, 12), {1});
   check_loops_and_clock(trials, 1);
 }
 
 TEST_CASE("ranks solve with the same bits through NCCL", "[.][nccl][nccl-solve]") {
   Trials trials(real(BackendKind::Cuda, TransportKind::Nccl));
   check_solves(trials, seeds(2, 12), 30, {3});
+  check_mixtures(trials, seeds(2, 4), {3});
   check_loops_and_clock(trials, 2);
 }
 

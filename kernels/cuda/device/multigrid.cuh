@@ -1,9 +1,9 @@
-// The loops around kernels/multigrid/cells.hpp on a GPU.
+// The loops of multigrid jobs on a GPU.
 #ifndef HALOCLINE_KERNELS_CUDA_DEVICE_MULTIGRID_CUH
 #define HALOCLINE_KERNELS_CUDA_DEVICE_MULTIGRID_CUH
 
 #include "kernels/cuda/device/common.cuh"
-#include "kernels/multigrid/cells.hpp"
+#include "kernels/multigrid/work.hpp"
 
 namespace halocline::cuda {
 
@@ -22,6 +22,12 @@ struct LevelLoop {
     for (int z = first; z < lesser(first + tiles.planes, job.hi[2]); ++z)
       multigrid::do_cell<What, Dims, Outer>(job, multigrid::row_of<What>(job, y, z), x);
   }
+
+  template <multigrid::Work What>
+  static HC_INLINE void run_nodes(const multigrid::Job& job, LevelTiles /*tiles*/) {
+    const auto node = static_cast<int>(blockIdx.x * LevelTiles::threads + threadIdx.x);
+    if (node < job.hi[0]) multigrid::do_node<What>(job, node);
+  }
 };
 
 /// One block takes all the cells.
@@ -38,6 +44,13 @@ struct SmallLevelLoop {
                                   job.lo[2] + static_cast<int>(cell / width / height));
       multigrid::do_cell<What, Dims, Outer>(job, row, job.lo[0] + static_cast<int>(cell % width));
     }
+  }
+
+  template <multigrid::Work What>
+  static HC_INLINE void run_nodes(const multigrid::Job& job) {
+    HC_ROLLED
+    for (unsigned node = threadIdx.x; node < static_cast<unsigned>(job.hi[0]); node += SmallJobs::threads)
+      multigrid::do_node<What>(job, static_cast<int>(node));
   }
 };
 

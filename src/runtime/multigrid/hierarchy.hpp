@@ -1,7 +1,6 @@
 #pragma once
 
-#include "runtime/halo_exchange.hpp"
-#include "schedule/levels.hpp"
+#include "runtime/multigrid/graph_cycle.hpp"
 
 namespace halocline {
 
@@ -20,9 +19,16 @@ class Hierarchy {
   /// The `part` of the `Mark::Build` that it was last built for.
   int built_for = Control::varying;
 
-  /// Collective. Makes the levels that suit links of these strengths, unless it has them. Returns whether it
-  /// did, which ends all earlier commands.
+  /// Collective. Makes the levels that suit links of these strengths, unless it has them, and drops any
+  /// aggregates. Returns whether that has ended all earlier commands.
   [[nodiscard]] bool shape(const std::array<double, max_axes>& strengths);
+
+  /// Whether coarse levels that follow the links, and not the grid, might do better.
+  [[nodiscard]] bool can_aggregate() const;
+  [[nodiscard]] bool has_aggregates() const { return aggregates_ != nullptr; }
+  /// Collective. Cycles use such levels from now on, or the grids again. Both end all earlier commands.
+  void make_aggregates();
+  void drop_aggregates();
 
   /// For a pass that is `Mark::Feed`, `Mark::Coarsen` or `Mark::Cycle`, with its arrays. `squares` is the
   /// cycle's scalar on the device.
@@ -44,17 +50,16 @@ class Hierarchy {
 
   [[nodiscard]] bool is_symmetric() const { return solve_.method == KrylovMethod::ConjugateGradients; }
   Level make_level(std::span<const LevelGrid> from_this_on);
-  [[nodiscard]] static std::vector<HaloRequest> requests(const Level& level, const HaloPlan& plan,
-                                                         const std::vector<float*>& arrays);
   [[nodiscard]] std::vector<float*> coefficients(const Level& level) const;
 
   /// For the cells that this rank has of the ranges.
   [[nodiscard]] multigrid::Job job_on(std::size_t level, multigrid::Work work,
                                       const PartRanges& ranges) const;
   void use_outer(multigrid::Job& job, const ArrayView& array) const;
-  void add(const multigrid::Job& job);
-  void transfer(const Level& level, const HaloPlan& plan, const std::vector<float*>& arrays);
-  void end_jobs();
+  void add(const multigrid::Job& job) { commands_->add(job); }
+  void transfer(const Level& level, const HaloPlan& plan, const std::vector<float*>& arrays) {
+    commands_->transfer(level.layout, plan, arrays);
+  }
 
   void feed(int part, const ArrayView& array);
   void coarsen();
@@ -72,9 +77,9 @@ class Hierarchy {
   Backend& backend_;
   HaloExchange& exchange_;
   std::vector<Level> levels_;
-  /// While commands are written: their list, and the jobs since the last transfer.
-  CommandList* commands_ = nullptr;
-  std::vector<multigrid::Job> jobs_;
+  std::unique_ptr<GraphCycle> aggregates_;
+  /// For the list that is being written.
+  std::optional<LevelCommands> commands_;
 };
 
 }  // namespace halocline

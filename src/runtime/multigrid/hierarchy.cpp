@@ -1,4 +1,4 @@
-#include "runtime/hierarchy.hpp"
+#include "runtime/multigrid/hierarchy.hpp"
 
 #include <utility>
 
@@ -8,16 +8,6 @@ namespace halocline {
 namespace {
 
 using multigrid::Work;
-
-/// The weights of the Jacobi sweeps before a level's correction, which come again after it. They are one over
-/// the roots of Chebyshev's polynomial for the eigenvalues that the next level cannot mend: from 0.4 to 2 on
-/// the finest level, which takes most of the time, and from 0.25 on the others.
-std::vector<float> sweep_weights(std::size_t level, bool is_symmetric) {
-  // Drift makes eigenvalues complex, and a weight above 1 would then amplify.
-  if (!is_symmetric) return std::vector<float>(level == 0 ? 2 : 3, 0.75F);
-  if (level == 0) return {0.566F, 1.577F};
-  return {0.531F, 0.889F, 2.723F};
-}
 
 multigrid::Addressing addressing(const Layout& layout, Offset zero) {
   return {layout.position(zero), {1, layout.row_pitch(), layout.plane_pitch()}};
@@ -64,10 +54,12 @@ Hierarchy::Level Hierarchy::make_level(std::span<const LevelGrid> from_this_on) 
 }
 
 bool Hierarchy::shape(const std::array<double, max_axes>& strengths) {
+  const bool had_aggregates = has_aggregates();
+  if (had_aggregates) drop_aggregates();
   const std::vector<LevelGrid> grids = plan_levels(partition_, solve_.unknowns, strengths);
   if (std::ranges::equal(grids, levels_, {}, &LevelGrid::halves,
                          [](const Level& level) { return level.grid.halves; }))
-    return false;
+    return had_aggregates;
   machine_.device->finish(Stream::Compute);
   levels_.clear();
   machine_.communicator.agree([&] {
@@ -76,17 +68,55 @@ bool Hierarchy::shape(const std::array<double, max_axes>& strengths) {
       // The coefficients are the most arrays that move at once.
       const LevelTransfers& moved = levels_[k].transfers;
       for (const HaloPlan* plan : {&moved.coefficients, &moved.gathered_coefficients})
-        std::ignore = exchange_.make_room(requests(levels_[k], *plan, coefficients(levels_[k])));
+        std::ignore = exchange_.make_room(level_requests(levels_[k].layout, *plan, coefficients(levels_[k])));
       if (k > 0)
         std::ignore = exchange_.make_room(
-            requests(levels_[k], levels_[k - 1].transfers.from_next, {levels_[k].cells.masses}));
+            level_requests(levels_[k].layout, levels_[k - 1].transfers.from_next, {levels_[k].cells.masses}));
     }
   });
   return true;
 }
 
+bool Hierarchy::can_aggregate() const {
+  return is_symmetric() && levels_.size() > 1 && solve_.is_uniform != AxisFlags{true, true, true};
+}
+
+void Hierarchy::drop_aggregates() {
+  machine_.device->finish(Stream::Compute);
+  aggregates_.reset();
+}
+
+void Hierarchy::make_aggregates() {
+  // A node's links are counted in 32 bits.
+  constexpr double most_cells = 0x1p29;
+  const Level& finest = levels_[0];
+  if (machine_.communicator.maximum(volume(finest.layout.stored.size())) > most_cells) {
+    throw SharedError(
+        RunError("this solve converges slowly, and its stronger method takes at most 2^29 cells a rank; use "
+                 "more ranks"));
+  }
+  std::vector<Memory> copies;
+  std::vector<const float*> on_host;
+  for (const float* array : coefficients(finest)) {
+    if (!machine_.device->traits().shares_host_memory) {
+      copies.push_back(machine_.device->allocate_staging(finest.layout.bytes()));
+      machine_.device->copy(copies.back().get(), array, finest.layout.bytes(), Stream::Compute);
+      array = reinterpret_cast<const float*>(copies.back().get());
+    }
+    on_host.push_back(array);
+  }
+  machine_.device->finish(Stream::Compute);
+  const KeyedGrid grid{partition_, solve_.unknowns};
+  const std::vector<GraphLevel> levels =
+      aggregate(graph_of_cells(grid, finest.grid, levels_[1].grid, machine_.communicator.rank(),
+                               finest.layout, on_host),
+                grid, dims_, machine_);
+  machine_.communicator.agree(
+      [&] { aggregates_ = std::make_unique<GraphCycle>(levels, *machine_.device, exchange_); });
+}
+
 Index Hierarchy::bytes() const {
-  Index all = 0;
+  Index all = aggregates_ ? aggregates_->bytes() : 0;
   for (const Level& level : levels_) all += level.layout.bytes() * level_arrays(solve_, dims_);
   return all;
 }
@@ -96,15 +126,6 @@ std::vector<float*> Hierarchy::coefficients(const Level& level) const {
   if (!is_symmetric()) arrays.insert(arrays.end(), level.cells.back_links, level.cells.back_links + dims_);
   arrays.push_back(level.cells.masses);
   return arrays;
-}
-
-std::vector<HaloRequest> Hierarchy::requests(const Level& level, const HaloPlan& plan,
-                                             const std::vector<float*>& arrays) {
-  std::vector<HaloRequest> all;
-  all.reserve(arrays.size());
-  for (float* array : arrays)
-    all.push_back({.array = {reinterpret_cast<std::byte*>(array), level.layout}, .plan = &plan});
-  return all;
 }
 
 multigrid::Job Hierarchy::job_on(std::size_t level, Work work, const PartRanges& ranges) const {
@@ -118,24 +139,6 @@ void Hierarchy::use_outer(multigrid::Job& job, const ArrayView& array) const {
   job.outer = array.data;
   job.outer_cells = addressing(array.layout, solve_.unknowns.lo);
   job.outer_is_double = array.layout.cell_bytes == bytes_of(Precision::F64);
-}
-
-void Hierarchy::add(const multigrid::Job& job) {
-  if (!box_of(job).empty()) jobs_.push_back(job);
-}
-
-void Hierarchy::end_jobs() {
-  if (jobs_.empty()) return;
-  commands_->emplace_back(command::EnterPhase{Stream::Compute, Phase::Interior});
-  commands_->emplace_back(command::RunKernel{backend_.level_jobs(std::exchange(jobs_, {}))});
-}
-
-void Hierarchy::transfer(const Level& level, const HaloPlan& plan, const std::vector<float*>& arrays) {
-  if (plan.sends.empty() && plan.receives.empty()) return;
-  end_jobs();
-  exchange_.write_commands(
-      requests(level, plan, arrays), std::nullopt, Phase::Wait,
-      [](const Portion& /*portion*/, Stream /*stream*/) {}, *commands_);
 }
 
 void Hierarchy::feed(int part, const ArrayView& array) {
@@ -189,6 +192,7 @@ void Hierarchy::correct(std::size_t level) {
   Level& coarse = levels_[level + 1];
   add(sweep(level, Work::Residual, 0));
   transfer(fine, fine.transfers.for_restricting, {fine.corrections[1]});
+  if (aggregates_) return aggregates_->correct(fine.corrections[1], fine.corrections[0], *commands_);
 
   // The last level has no links between its cells, so one sweep solves it.
   const bool is_last = level + 2 == levels_.size();
@@ -238,11 +242,11 @@ void Hierarchy::cycle(const ArrayView& residual, const ArrayView& correction, co
 
 void Hierarchy::write_commands(const Control& control, std::span<const ArrayView> arrays,
                                const double* squares, CommandList& commands) {
-  commands_ = &commands;
+  commands_.emplace(backend_, exchange_, commands);
   if (control.mark == Mark::Feed) feed(control.part, arrays[0]);
   if (control.mark == Mark::Coarsen) coarsen();
   if (control.mark == Mark::Cycle) cycle(arrays[0], arrays[1], squares);
-  end_jobs();
+  commands_->end_jobs();
 }
 
 }  // namespace halocline
