@@ -9,6 +9,7 @@
 #include "runtime/network_probe.hpp"
 #include "scaling/projection.hpp"
 #include "solver/output_size.hpp"
+#include "tuning/repeats.hpp"
 #include "tuning/step_model.hpp"
 
 namespace halocline::cli {
@@ -92,7 +93,12 @@ StepEstimate best_choice(StepModel& model, const ScaledCase& scaled, const Predi
 scaling::ProjectedPoint project(StepModel& model, const ScaledCase& scaled, const PredictCommand& command,
                                 int ranks) {
   const int dims = scaled.problem.program.grid.dims;
-  const StepEstimate usual = model.estimate(scaled.problem, ranks, scaled.split, command.flags.solver.depth);
+  const auto estimate = [&] {
+    return model.estimate(scaled.problem, ranks, scaled.split, command.flags.solver.depth);
+  };
+  // One timing is so short that a slow spell, or an unlucky place in memory, can take all of it.
+  const StepEstimate usual =
+      model.times_kernels() ? median_try(estimate, &StepEstimate::seconds) : estimate();
   scaling::ProjectedPoint point{.ranks = ranks,
                                 .split = split_flag(usual.split, dims),
                                 .depth = usual.depth,

@@ -32,10 +32,8 @@ void LoopRunner::queue(Part& part, Index step) {
   constexpr Index runs_before_recording = 3;
   has_fresh_scalars_ = false;
   PhaseClock& clock = runner_.clock();
-  const bool can_record = machine_.device->traits().can_record &&
-                          (!machine_.sends_messages() || machine_.transport->can_be_recorded());
   const Index earlier_runs = part.runs++;
-  if (!can_record || earlier_runs < runs_before_recording || earlier_runs % timed_every == 0) {
+  if (!machine_.can_record() || earlier_runs < runs_before_recording || earlier_runs % timed_every == 0) {
     runner_.run(part.commands, step);
   } else {
     clock.enter_untimed();

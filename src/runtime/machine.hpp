@@ -44,6 +44,10 @@ struct Machine {
   [[nodiscard]] bool sends_messages() const {
     return communicator.size() > 1 || transport->carries_own_halos();
   }
+  /// Whether work can be recorded and replayed, with its exchanges.
+  [[nodiscard]] bool can_record() const {
+    return device->traits().can_record && (!sends_messages() || transport->can_be_recorded());
+  }
   /// Another `selection`, for a machine that is kept without one.
   [[nodiscard]] std::shared_ptr<void> select() const {
     return gpu_number >= 0 ? select_gpu(gpu_number) : nullptr;

@@ -111,7 +111,7 @@ void RankArrays::run_lap(const std::vector<Index>& alike, Index first, Index ste
   }
   PhaseClock& clock = runner_.clock();
   clock.enter_untimed();
-  if (machine_.sends_messages() && !machine_.transport->can_be_recorded()) {
+  if (!machine_.can_record()) {
     clock.ignore(queue);
     return;
   }

@@ -4,6 +4,7 @@
 #include "kernels/parallel.hpp"
 #include "math/noise.hpp"
 #include "support/stopwatch.hpp"
+#include "tuning/repeats.hpp"
 
 namespace halocline {
 
@@ -15,10 +16,7 @@ double seconds_for(const Communicator& communicator, const std::function<void()>
 }
 
 double median_seconds(const Communicator& communicator, const std::function<void()>& action) {
-  std::array<double, 3> repeats{};
-  for (double& seconds : repeats) seconds = seconds_for(communicator, action);
-  std::ranges::sort(repeats);
-  return repeats[1];
+  return median_try([&] { return seconds_for(communicator, action); });
 }
 
 void fill_with_noise(Device& device, std::byte* cells, Index count, Precision precision) {
@@ -65,13 +63,10 @@ namespace {
 
 /// A second step would begin with the solution, so each repeat starts afresh.
 double seconds_for_only_step(const Case& problem, Machine& machine, const SolverOptions& options) {
-  std::array<double, 3> repeats{};
-  for (double& seconds : repeats) {
+  return median_try([&] {
     Simulation simulation(problem, machine, options);
-    seconds = seconds_for(machine.communicator, [&] { simulation.advance(1); });
-  }
-  std::ranges::sort(repeats);
-  return repeats[1];
+    return seconds_for(machine.communicator, [&] { simulation.advance(1); });
+  });
 }
 
 }  // namespace

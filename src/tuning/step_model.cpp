@@ -8,6 +8,7 @@
 #include "schedule/traffic.hpp"
 #include "support/stopwatch.hpp"
 #include "tuning/benchmark.hpp"
+#include "tuning/repeats.hpp"
 
 namespace halocline {
 namespace {
@@ -19,7 +20,6 @@ double redundancy(const Domain& domain, const Box& subdomain, const Pass& pass) 
   return cells / volume(subdomain.size()) / static_cast<double>(pass.tasks.size());
 }
 
-/// The median of several tries, so that a busy moment of the host does not count.
 double seconds_for_a_launch(Device& device, const ReadyLaunch& launch) {
   const auto mean_of = [&](int count) {
     const Stopwatch watch;
@@ -28,10 +28,7 @@ double seconds_for_a_launch(Device& device, const ReadyLaunch& launch) {
     return watch.seconds() / count;
   };
   const auto count = static_cast<int>(std::clamp(0.01 / mean_of(1), 1.0, 200.0));
-  std::array<double, 5> tries{};
-  for (double& seconds : tries) seconds = mean_of(count);
-  std::ranges::sort(tries);
-  return tries[tries.size() / 2];
+  return median_try<5>([&] { return mean_of(count); });
 }
 
 }  // namespace

@@ -35,6 +35,7 @@ class StepModel {
   StepModel(Machine& machine, Forecast forecast) : machine_(machine), forecast_(std::move(forecast)) {}
 
   StepEstimate estimate(const Case& problem, int ranks, Offset split, int depth);
+  [[nodiscard]] bool times_kernels() const { return !forecast_.rate && !forecast_.costs; }
 
  private:
   struct RoundTime {
