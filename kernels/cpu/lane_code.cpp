@@ -44,6 +44,7 @@ class LaneWriter {
 
   std::string write() {
     for (const NodeId id : in_depth_order(graph_, body_.results)) add(id);
+    long_calls_ = std::ranges::count_if(vectors_, [&](NodeId id) { return is_long_function(graph_[id].op); });
     const std::vector<RowLoop> loops = cut_into_loops(graph_, vectors_, row_of_, body_.results);
     Names results;
     for (const NodeId result : body_.results) {
@@ -217,6 +218,9 @@ class LaneWriter {
                                            : fmt::format("lanes::narrow({}, {})", noise(0), noise(1));
       case Op::Convert: return converted(node.operands[0], node.type, half, "{}");
       default:
+        // A call costs a quarter of the time of `exp`. Many copies of it would take long to compile.
+        if (is_long_function(node.op) && long_calls_ <= 2 && node.type == Precision::F64)
+          return fmt::format("lanes::inlined::{}({})", function_of(node.op).name, operands_of(node, half));
         const bool is_own = is_long_function(node.op) || node.op == Op::Abs || node.op == Op::Sqrt ||
                             node.op == Op::Floor || node.op == Op::Fma;
         return fmt::format("{}::{}({})", is_own ? "lanes" : "math", function_of(node.op).name,
@@ -235,6 +239,7 @@ class LaneWriter {
   /// The nodes that change along x, and the row that each load among them reads.
   std::vector<NodeId> vectors_;
   std::map<NodeId, std::size_t> row_of_;
+  Index long_calls_ = 0;
   /// The vectors that one loop may keep for another.
   int places_ = 0;
   /// For the two outer levels.

@@ -107,11 +107,18 @@ HC_INLINE Vector each(const Function& function, Vector first, Others... others) 
   return results;
 }
 
-// A long function is compiled once for a file, however often it is called. `once` is for scalars.
+// A long function is compiled once for a file, however often it is called. `once` is for scalars, and
+// `inlined` is compiled at each call.
 #define HC_BY_LANE(name)                                                                               \
+  namespace inlined {                                                                                  \
+  template <class... Vectors>                                                                          \
+  HC_INLINE auto name(Vectors... values) {                                                             \
+    return each([](auto... x) __attribute__((always_inline)) { return math::name(x...); }, values...); \
+  }                                                                                                    \
+  }                                                                                                    \
   template <class... Vectors>                                                                          \
   HC_OUTLINE auto name(Vectors... values) {                                                            \
-    return each([](auto... x) __attribute__((always_inline)) { return math::name(x...); }, values...); \
+    return inlined::name(values...);                                                                   \
   }                                                                                                    \
   namespace once {                                                                                     \
   template <class... Cells>                                                                            \
