@@ -76,6 +76,8 @@ struct Solve {
   /// The hierarchy is built for each solve, or whenever an adaptive step changes.
   bool varies = false;
   bool follows_dt = false;
+  /// Some cells may be tied to nothing, and so cut others off.
+  bool has_holes = false;
   /// The axes along which the operator changes only near the faces.
   AxisFlags is_uniform{true, true, true};
 };

@@ -140,23 +140,27 @@ double LoopRunner::operand(const Stage& mark, std::size_t number, Index step) {
 }
 
 void LoopRunner::judge(const Stage& verdict, Index iterations, Index step) {
-  const Field& field = program_.fields[program_.solves[verdict.control()->solve].field];
+  const Solve& solve = program_.solves[verdict.control()->solve];
+  const Field& field = program_.fields[solve.field];
   const SolverSettings settings = field.solver.value_or(SolverSettings{});
   const double residual = operand(verdict, 1, step);
   if (operand(verdict, 2, step) == 0) {
-    throw StepFailure(
-        Error(ExitStatus::NonFinite,
-              fmt::format("the equation for '{}' has non-finite values (NaN or infinite) in step {}; the "
-                          "usual causes are too large a "
-                          "time step, a division by 0, and a root or logarithm of a negative value",
-                          field.name, step + 1)));
+    throw StepFailure(Error(
+        ExitStatus::NonFinite,
+        fmt::format(
+            "the equation for '{}' has non-finite values (NaN or infinite) in step {}; the usual causes are "
+            "too large a time step, a division by 0, and a root or logarithm of a negative value",
+            field.name, step + 1)));
   }
   if (operand(verdict, 0, step) == 0) {
-    throw StepFailure(RunError(
-        fmt::format("the solve for '{0}' did not converge in step {1}: after {2} its residual is {3:.3g}, "
-                    "and the tolerance is {4:g}. If the "
-                    "equation has a solution, raise max_iterations or tolerance in fields.{0}.solver",
-                    field.name, step + 1, counted(iterations, "iteration"), residual, settings.tolerance)));
+    throw StepFailure(RunError(fmt::format(
+        "the solve for '{0}' did not converge in step {1}: after {2} its residual is {3:.3g}, and the "
+        "tolerance is {4:g}. If the equation has a solution, raise max_iterations or tolerance in "
+        "fields.{0}.solver{5}",
+        field.name, step + 1, counted(iterations, "iteration"), residual, settings.tolerance,
+        solve.has_holes
+            ? ". It has none if a pore is cut off from the rest and its right side does not sum to 0"
+            : "")));
   }
   runner_.set_scalars(settings.outcome, std::array{static_cast<double>(iterations), residual});
 }

@@ -276,6 +276,11 @@ def test_a_cell_that_nothing_ties_keeps_its_value_and_a_closed_pore_levels_out(b
     assert 0 < u[-1, 0, 0] < u[0, 0, 0] < 1
 
 
+def test_a_source_in_a_closed_pore_is_named_as_a_cause(box):
+    message = box("fields.k.initial=random() < 0.5", "fields.f.initial=1", "parameters.n=12", status=1).stderr
+    assert "a pore is cut off from the rest" in message
+
+
 def test_a_solve_starts_from_the_present_values(box):
     box("time.steps=2", "output.diagnostics_every=1")
     assert diagnostics()["work"].tolist()[::2] == [0, 0] and diagnostics()["work"][1] > 0
