@@ -148,7 +148,7 @@ TiledGraph settle(Contraction contraction, const Tiling& tiling, const Machine& 
           .places = level.halo.first_sent,
           .load = [own, &level](Index number, GraphTile& tile) { load_tile(*own, level, number, tile); },
           .ghosts = std::move(links.ghosts),
-          .place_of = [directory](Index key) { return directory->place_of(key).value(); }};
+          .place_of = [directory](Index key) { return directory->place_of(key); }};
 }
 
 }  // namespace

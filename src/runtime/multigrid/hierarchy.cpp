@@ -192,7 +192,10 @@ void Hierarchy::correct(std::size_t level) {
   Level& coarse = levels_[level + 1];
   add(sweep(level, Work::Residual, 0));
   transfer(fine, fine.transfers.for_restricting, {fine.corrections[1]});
-  if (aggregates_) return aggregates_->correct(fine.corrections[1], fine.corrections[0], *commands_);
+  if (aggregates_) {
+    aggregates_->correct(fine.corrections[1], fine.corrections[0], *commands_);
+    return;
+  }
 
   // The last level has no links between its cells, so one sweep solves it.
   const bool is_last = level + 2 == levels_.size();
@@ -242,11 +245,13 @@ void Hierarchy::cycle(const ArrayView& residual, const ArrayView& correction, co
 
 void Hierarchy::write_commands(const Control& control, std::span<const ArrayView> arrays,
                                const double* squares, CommandList& commands) {
-  commands_.emplace(backend_, exchange_, commands);
+  LevelCommands writer(backend_, exchange_, commands);
+  commands_ = &writer;
   if (control.mark == Mark::Feed) feed(control.part, arrays[0]);
   if (control.mark == Mark::Coarsen) coarsen();
   if (control.mark == Mark::Cycle) cycle(arrays[0], arrays[1], squares);
-  commands_->end_jobs();
+  writer.end_jobs();
+  commands_ = nullptr;
 }
 
 }  // namespace halocline

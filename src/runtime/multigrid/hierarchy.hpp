@@ -78,8 +78,8 @@ class Hierarchy {
   HaloExchange& exchange_;
   std::vector<Level> levels_;
   std::unique_ptr<GraphCycle> aggregates_;
-  /// For the list that is being written.
-  std::optional<LevelCommands> commands_;
+  /// Only while a list is written.
+  LevelCommands* commands_ = nullptr;
 };
 
 }  // namespace halocline

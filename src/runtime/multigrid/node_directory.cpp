@@ -20,21 +20,19 @@ NodeDirectory::NodeDirectory(const std::vector<Index>& keys) {
   std::ranges::sort(by_key_);
 }
 
-std::optional<int> NodeDirectory::place_of(Index key) const {
+int NodeDirectory::place_of(Index key) const {
   const auto found = std::ranges::lower_bound(by_key_, key, {}, &std::pair<Index, int>::first);
-  if (found == by_key_.end() || found->first != key) return std::nullopt;
-  return found->second;
+  return found != by_key_.end() && found->first == key ? found->second : elsewhere;
 }
 
 NodeDirectory::Found NodeDirectory::find(const std::vector<Index>& keys,
                                          const std::function<int(Index)>& owner,
                                          const Machine& machine) const {
-  constexpr int elsewhere = -1;
   constexpr Index batch = 1 << 14;
   Found found{.places = std::vector<int>(keys.size())};
   parallel_for(ceil_div(std::ssize(keys), batch), machine.target.threads, [&](Index part, int /*thread*/) {
     for (Index k = part * batch; k < std::min<Index>((part + 1) * batch, std::ssize(keys)); ++k)
-      found.places[k] = place_of(keys[k]).value_or(elsewhere);
+      found.places[k] = place_of(keys[k]);
   });
 
   std::vector<std::tuple<int, Index, Index>> missing;
@@ -56,7 +54,7 @@ NodeDirectory::Found NodeDirectory::find(const std::vector<Index>& keys,
   for (int peer = 0; peer < std::ssize(asked); ++peer) {
     for (const Index key : asked[peer]) {
       add_place(found.fetch.plan.sends, peer, next_place++);
-      found.fetch.sent.push_back(place_of(key).value());
+      found.fetch.sent.push_back(place_of(key));
     }
   }
   return found;

@@ -40,8 +40,10 @@ class NodeDirectory {
   /// The keys are in the order of their places.
   explicit NodeDirectory(const std::vector<Index>& keys);
 
-  /// Nothing for another rank's node.
-  [[nodiscard]] std::optional<int> place_of(Index key) const;
+  static constexpr int elsewhere = -1;
+
+  /// `elsewhere` for another rank's node.
+  [[nodiscard]] int place_of(Index key) const;
 
   /// Collective. Finds each of the keys, in an array that `Found::fetch` has filled. `owner` names the rank
   /// that has the key at an index.
