@@ -75,6 +75,7 @@ class ShapeFinder {
     shape_.may_be_singular = shape_.may_be_singular && graph_.constant_value(mass.node()).value_or(0) == 0;
     shape_.is_pinned = is_pinned(graph_, program_.grid, field_.boundary, stencil_.time);
     shape_.is_tied = where(of(shape_.is_pinned), number(0), links + mass > 0).node();
+    shape_.has_holes = graph_.varies_over_grid(shape_.is_tied);
     shape_.anchor = (mass + walls).node();
     shape_.weight = weight.node();
     shape_.mass = (weight * mass).node();

@@ -32,6 +32,8 @@ struct OperatorShape {
   NodeId is_pinned = no_node;
   /// The equation has a term in this cell's row, and it is not pinned.
   NodeId is_tied = no_node;
+  /// That may differ from cell to cell.
+  bool has_holes = false;
   /// Surely so, with the weights.
   bool is_symmetric = false;
 };

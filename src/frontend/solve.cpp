@@ -266,7 +266,7 @@ Formula write_iteration(Program& program, SolveWriter& writer, const Equation& e
                                 },
                             .weight = weight,
                             .unknowns = unknowns,
-                            .has_holes = program.graph.varies_over_grid(shape.is_tied),
+                            .has_holes = shape.has_holes,
                             .over_weights = over_weights,
                             .target = settings.tolerance * settings.tolerance * reference,
                             .most_iterations = settings.most_iterations};
@@ -293,7 +293,7 @@ void write_solve(Draft& draft, StageWriter& writer, const Statement& statement, 
   add_correction_field(draft, field);
   const OperatorShape shape = shape_of(program, {field, time, equation.factors()});
   const SolveId id = solve_for(draft, field, shape, statement.targets[0].span.begin);
-  program.solves[id].has_holes |= program.graph.varies_over_grid(shape.is_tied);
+  program.solves[id].has_holes |= shape.has_holes;
   SolveWriter stages(draft, writer, id, time);
   write_hierarchy(program, stages, shape, operator_number(draft, id, coefficients_of(shape)));
   writer.now[field] = stages.version_of(write_iteration(

@@ -16,9 +16,8 @@ enum class Mark : std::uint8_t {
   // The host acts on these.
   Loop,
   /// A condition, and the most times that the tail may run: either ends the loop. The condition is a scalar
-  /// or a number. Then comes a scalar in which a device may count. A Krylov method adds the scalar that
-  /// starts
-  /// it afresh when it is 0, and the square of its residual over its tolerance.
+  /// or a number. Then comes a scalar in which a device may count. A Krylov method adds two more: the scalar
+  /// that starts it afresh when it is 0, and the square of its residual over its tolerance.
   Until,
   /// Goes back to the head. Each version among its results takes over the buffer that its node loads.
   Again,

@@ -9,30 +9,28 @@ namespace {
 /// none parts a good conductor for long.
 class Tiling {
  public:
-  Tiling(const KeyedGrid& grid, Index level)
-      : grid_(grid),
-        side_(Index{16} << std::min<Index>(level, 40)),
-        shift_(round_down(side_ / 3, side_ / 8)) {}
+  Tiling(const KeyedGrid& grid, Index level) : grid_(grid), side_(Index{16} << level) {}
 
   /// The key of the first cell of the tile that has this one.
-  [[nodiscard]] Index tile_of(Index key) const {
-    Offset cell = grid_.cell_of(key);
-    for (Index& index : cell) index = std::max<Index>(round_down(index + shift_, side_) - shift_, 0);
-    return grid_.key_of(cell);
-  }
+  [[nodiscard]] Index tile_of(Index key) const { return grid_.key_of(widest(corner_of(key), {})); }
 
   /// The rank that has the middle of that tile.
   [[nodiscard]] int owner(Index key) const {
     if (grid_.partition.ranks() == 1) return 0;
-    Offset cell = grid_.cell_of(key);
-    for (Index& index : cell) index = round_down(index + shift_, side_) - shift_ + side_ / 2;
-    return grid_.owner(cell);
+    return grid_.owner(corner_of(key) + Offset{side_ / 2, side_ / 2, side_ / 2});
   }
 
  private:
+  /// The first tile begins before the grid.
+  [[nodiscard]] Offset corner_of(Index key) const {
+    const Index shift = side_ / 4;
+    Offset cell = grid_.cell_of(key);
+    for (Index& index : cell) index = round_down(index + shift, side_) - shift;
+    return cell;
+  }
+
   KeyedGrid grid_;
   Index side_;
-  Index shift_;
 };
 
 /// A rank's own nodes of a level, tile by tile.

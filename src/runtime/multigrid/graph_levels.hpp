@@ -32,7 +32,7 @@ struct GraphLevel {
   int visits = 1;
 };
 
-/// Collective. Coarsens until no node is left. Every sum is in the order of keys, so no bit depends on the
+/// Collective. Coarsens until no node is left. Every sum has a fixed order, so no bit depends on the
 /// ranks or the threads.
 std::vector<GraphLevel> aggregate(TiledGraph finest, const KeyedGrid& grid, int dims, const Machine& machine);
 
