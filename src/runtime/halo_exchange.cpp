@@ -121,6 +121,9 @@ void HaloExchange::write_commands(const std::vector<HaloRequest>& requests, std:
 
   std::vector<BoxCopy> after;
   std::unique_ptr<Channel> channel = open(std::move(pieces), before, after);
+  // The two ends of a row share cache lines with the next row's, so an array's faces are copied together.
+  std::ranges::stable_sort(before, std::less{}, [](const BoxCopy& one) { return one.from.data; });
+  std::ranges::stable_sort(after, std::less{}, [](const BoxCopy& one) { return one.to.data; });
   const command::FinishExchange finish{channel.get()};
   Extent halo;
   for (const HaloRequest& request : requests) halo = widest(halo, request.halo.extent);

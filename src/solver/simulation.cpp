@@ -281,6 +281,12 @@ void Simulation::advance_to_landing(Index steps, bool will_look) {
       sizer_.land();
       break;
     }
+    // Taking rows takes milliseconds. The device is busy now, but would be idle early in the next call.
+    const SampleBuffers& samples = arrays_.samples();
+    if (std::ranges::any_of(problem_.program.probes, [&](const Probe& probe) {
+          return !samples.has_room(probe.list, step_ + samples.half_room(probe.list) / 2);
+        }))
+      deliver_sent_samples();
   } catch (const StepFailure& failure) {
     failure_ = failure;
   }
