@@ -1,5 +1,6 @@
 halocline_layer(case COLD
-  SOURCES amplification.cpp case.cpp case_files.cpp changes.cpp constants.cpp document.cpp entry.cpp
+  SOURCES amplification.cpp case.cpp case_files.cpp changes.cpp components.cpp constants.cpp document.cpp entry.cpp
+          expand_document.cpp expansion.cpp
           excerpt.cpp frozen_places.cpp initial.cpp input_coordinates.cpp kernels.cpp linear_step.cpp
           model.cpp points.cpp rules.cpp stability.cpp timing.cpp
   USES ir transforms frontend

@@ -15,6 +15,14 @@ struct CaseText {
   std::string text;
 };
 
+class Expansion;
+
+/// One item of an array that has so many.
+struct Pick {
+  std::size_t item = 0;
+  std::size_t count = 0;
+};
+
 /// A value of a case file, or the absence of one. It knows where it came from, and its accessors throw
 /// `InputError` with that place.
 class Entry {
@@ -61,19 +69,31 @@ class Entry {
   [[nodiscard]] bool boolean() const;
   /// Which of these words it is.
   std::size_t choice(const Names& words) const;  // NOLINT(modernize-use-nodiscard): it also only checks
-  /// From a number or a string.
+  /// From a number or a string, with functions, loops and arrays written out.
   [[nodiscard]] Expr expression() const;
+  [[nodiscard]] std::vector<Statement> statements() const;
+
+  /// The same place in the file under another key, or with another value.
+  [[nodiscard]] Entry renamed(std::string key) const;
+  [[nodiscard]] Entry holding(Value value) const;
+  [[nodiscard]] Entry with_children(const std::function<Entry(const Entry&)>& change) const;
+  /// All text within it will be expanded.
+  [[nodiscard]] Entry expanded_by(const std::shared_ptr<Expansion>& expansion) const;
+  /// Its expression stands for one item of the array that the text gives.
+  [[nodiscard]] Entry picking(Pick pick) const;
 
   /// Refuses other keys.
   void allow_keys(const Names& known) const;
 
-  /// The names in its text, and in that of its children.
+  /// The names in its text and that of its children, and in the functions and arrays that those name.
   [[nodiscard]] std::set<std::string> words() const;
 
   /// "case.toml:12: grid.x: " and the message.
   [[nodiscard]] std::string located(const std::string& message) const;
   [[noreturn]] void fail(const std::string& message) const;
-  [[noreturn]] void fail_at(Span span, const std::string& message) const;
+  /// With the line and a caret, and those of each call that the span is within.
+  [[nodiscard]] std::string shown_at(const Span& span, const std::string& message) const;
+  [[noreturn]] void fail_at(const Span& span, const std::string& message) const;
 
   /// Runs `action`, and places any mistake that it finds in this entry's text.
   template <class Action>
@@ -95,14 +115,17 @@ class Entry {
   std::string key_;
   Origin origin_;
   std::shared_ptr<const Value> value_ = std::make_shared<Value>();
+  std::shared_ptr<Expansion> expansion_;
+  std::vector<Pick> picks_;
 };
 
 struct Document {
   Entry root;
-  /// The file's text, or the TOML that the overrides made of it.
+  /// The file's text, or the TOML that overrides and included files made of it.
   std::string text;
   /// The keys that overrides added.
   Names added_keys;
+  std::vector<fs::path> included;
 };
 
 Document parse_document(const GivenCase& source);

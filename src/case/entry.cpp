@@ -2,6 +2,7 @@
 
 #include "case/document.hpp"
 #include "case/excerpt.hpp"
+#include "case/expansion.hpp"
 #include "core/error.hpp"
 
 namespace halocline {
@@ -62,14 +63,55 @@ Expr Entry::expression() const {
   if (const auto* whole = std::get_if<Index>(value_.get())) return {.number = static_cast<double>(*whole)};
   if (const auto* real = std::get_if<double>(value_.get())) return {.number = *real};
   if (!is_string()) expected("a number, or an expression in quotes");
-  return locating([&] { return parse_expression(string()); });
+  return locating(
+      [&] { return expansion_ ? expansion_->expression(*this, picks_) : parse_expression(string()); });
+}
+
+std::vector<Statement> Entry::statements() const {
+  return locating([&] { return expansion_->statements(*this); });
+}
+
+Entry Entry::renamed(std::string key) const {
+  Entry copy = *this;
+  copy.path_.replace(path_.size() - key_.size(), key_.size(), key);
+  copy.key_ = std::move(key);
+  const std::function<Entry(const Entry&, const Entry&)> below = [&](const Entry& parent, Entry inner) {
+    inner.path_ = parent.is_table() ? parent.path_ + "." + inner.key_ : parent.path_;
+    return inner.with_children(std::bind_front(below, std::cref(inner)));
+  };
+  return key_ == copy.key_ ? *this : copy.with_children(std::bind_front(below, std::cref(copy)));
+}
+
+Entry Entry::holding(Value value) const {
+  Entry copy = *this;
+  copy.value_ = std::make_shared<Value>(std::move(value));
+  return copy;
+}
+
+Entry Entry::with_children(const std::function<Entry(const Entry&)>& change) const {
+  if (!is_table() && !is_list()) return *this;
+  std::vector<Entry> changed;
+  std::ranges::transform(children(), std::back_inserter(changed), change);
+  return is_table() ? holding(Table{std::move(changed)}) : holding(List{std::move(changed)});
+}
+
+Entry Entry::expanded_by(const std::shared_ptr<Expansion>& expansion) const {
+  Entry copy = with_children([&](const Entry& child) { return child.expanded_by(expansion); });
+  copy.expansion_ = expansion;
+  return copy;
+}
+
+Entry Entry::picking(Pick pick) const {
+  Entry copy = *this;
+  copy.picks_.push_back(pick);
+  return copy;
 }
 
 void Entry::allow_keys(const Names& known) const {
   for (const Entry& entry : entries()) {
     if (contains(known, entry.key())) continue;
     std::string advice = suggestion(entry.key(), known);
-    if (!path_.empty() && contains({"precision", "seed"}, entry.key()))
+    if (!path_.empty() && contains({"precision", "seed", "include"}, entry.key()))
       advice = "; it belongs above the first [section]";
     entry.fail(fmt::format("unknown key '{}'{}", entry.key(), advice));
   }
@@ -82,6 +124,7 @@ std::set<std::string> Entry::words() const {
   std::string text = string();
   std::ranges::replace_if(text, [](char c) { return !is_identifier(std::string{'_', c}); }, ' ');
   for (const std::string& word : split(text, ' ')) found.insert(word);
+  if (expansion_) expansion_->add_words_behind(found);
   return found;
 }
 
@@ -105,13 +148,21 @@ std::string Entry::located(const std::string& message) const { return located_at
 
 void Entry::fail(const std::string& message) const { throw InputError(located(message)); }
 
-void Entry::fail_at(Span span, const std::string& message) const {
-  if (!is_string()) fail(message);
-  if (!origin_.flag.empty()) fail(message + excerpt(string(), span));
+std::string Entry::shown_at(const Span& span, const std::string& message) const {
+  if (const CallSite* site = span.within.get()) {
+    return site->in_function({span.begin, span.end}, message) + "\n" +
+           shown_at(site->call, fmt::format("'{}' is called here", site->function));
+  }
+  if (!is_string()) return located(message);
+  if (!origin_.flag.empty()) return located(message + excerpt(string(), span));
   const std::string& text = origin_.source->text;
   const std::size_t quote = offset_of(text, origin_.line, origin_.column);
   const Span written{offset_in_string(text, quote, span.begin), offset_in_string(text, quote, span.end)};
-  throw InputError(located_at(line_of(text, written.begin), message + excerpt(text, written)));
+  return located_at(line_of(text, written.begin), message + excerpt(text, written));
+}
+
+void Entry::fail_at(const Span& span, const std::string& message) const {
+  throw InputError(shown_at(span, message));
 }
 
 }  // namespace halocline

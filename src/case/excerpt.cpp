@@ -58,7 +58,7 @@ std::size_t offset_in_string(std::string_view text, std::size_t quote, std::size
   return std::min(at, text.size());
 }
 
-std::string excerpt(std::string_view text, Span span) {
+std::string excerpt(std::string_view text, const Span& span) {
   constexpr std::size_t context = 100;
   const std::size_t line_start = text.substr(0, span.begin).rfind('\n') + 1;  // npos + 1 is 0
   const std::size_t line_end = std::min(text.find('\n', span.begin), text.size());

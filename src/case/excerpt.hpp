@@ -18,6 +18,6 @@ std::size_t line_of(std::string_view text, std::size_t offset);
 std::size_t offset_in_string(std::string_view text, std::size_t quote, std::size_t offset);
 
 /// The line that `span` begins on, cut short if it is long, and carets under the span.
-std::string excerpt(std::string_view text, Span span);
+std::string excerpt(std::string_view text, const Span& span);
 
 }  // namespace halocline

@@ -85,7 +85,7 @@ Model::Model(const Entry& root) : root_(root) {
     model.fail(
         "a case needs a model, such as equations = \"d/dt u = laplace(u)\" or update = \"u = u + 0.1 * "
         "laplace(u)\"");
-  statements_ = text_.locating([&] { return parse_statements(text_.string()); });
+  statements_ = text_.statements();
   if (statements_.empty()) text_.fail("the model has no statement");
   const auto rate = std::ranges::find_if(statements_, &Statement::derivative);
   if (!equations) {

@@ -112,10 +112,14 @@ NodeId Differences::second(NodeId value, const std::vector<int>& axes) const {
   return total;
 }
 
-NodeId Differences::div_grad(NodeId conductivity, NodeId value) const {
+NodeId Differences::div_grad(NodeId conductivity, NodeId value, FaceMean mean) const {
   NodeId total = no_node;
   for (int axis = 0; axis < grid.dims; ++axis) {
-    const NodeId on_face = harmonic_mean(graph, conductivity, graph.shift(conductivity, along(axis, 1)));
+    const NodeId above = graph.shift(conductivity, along(axis, 1));
+    const NodeId on_face =
+        mean == FaceMean::Harmonic
+            ? harmonic_mean(graph, conductivity, above)
+            : graph.apply(Op::Mul, graph.constant(0.5), graph.apply(Op::Add, conductivity, above));
     const NodeId flux = graph.apply(Op::Mul, on_face, pair(graph, Op::Sub, value, axis, 1, 0));
     total = accumulate(graph, total, over_spacing_squared(axis), pair(graph, Op::Sub, flux, axis, 0, -1));
   }

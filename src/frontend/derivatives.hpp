@@ -4,6 +4,8 @@
 
 namespace halocline {
 
+enum class FaceMean : std::uint8_t { Harmonic, Arithmetic };
+
 /// Central differences of any expression, accurate to the even `order`. Cells at the same distance are
 /// combined first, so a mirrored field gives an exactly mirrored result.
 struct Differences {
@@ -20,7 +22,7 @@ struct Differences {
   [[nodiscard]] NodeId second(NodeId value, const std::vector<int>& axes) const;
 
   /// Of second order at any `order`. What leaves one cell enters the next with the same bits.
-  [[nodiscard]] NodeId div_grad(NodeId conductivity, NodeId value) const;
+  [[nodiscard]] NodeId div_grad(NodeId conductivity, NodeId value, FaceMean mean) const;
 
   /// `velocity` times the first-order difference on the side that it comes from.
   [[nodiscard]] NodeId upwind(NodeId velocity, NodeId value, int axis) const;

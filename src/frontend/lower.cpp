@@ -12,13 +12,13 @@ namespace {
 
 bool is_comparison(const std::string& symbol) { return symbol.find_first_of("<>=") != std::string::npos; }
 
+}  // namespace
+
 std::optional<int> axis_of(std::string_view name) {
   const auto* found = std::ranges::find(axis_names, name);
   if (found == axis_names.end()) return std::nullopt;
   return static_cast<int>(found - axis_names.begin());
 }
-
-}  // namespace
 
 bool is_reserved(std::string_view name) {
   const bool per_axis = name.size() == 2 && (name[0] == 'i' || name[0] == 'n' || name[0] == 'd');
@@ -45,6 +45,8 @@ Lowering::Term Lowering::term(const Expr& expr) try {
     case Expr::Kind::Number: return {graph_.constant(expr.number)};
     case Expr::Kind::Name: return {name(expr)};
     case Expr::Kind::Chain: return chain(expr);
+    case Expr::Kind::Shared: return shared(expr);
+    case Expr::Kind::Named: return {shared(expr).node};
     case Expr::Kind::Unary: {
       const NodeId operand = lower(expr.operands[0]);
       if (expr.name == "not") return {graph_.apply(Op::Equal, operand, graph_.constant(0))};
@@ -61,6 +63,12 @@ Lowering::Term Lowering::term(const Expr& expr) try {
   }
 } catch (const TooLarge& error) {
   throw ExpressionError(expr.span, error.what());
+}
+
+Lowering::Term Lowering::shared(const Expr& expr) {
+  if (const auto known = shared_.find(expr.shared); known != shared_.end()) return known->second;
+  const Term value = term(*expr.shared);
+  return shared_[expr.shared] = value;
 }
 
 Lowering::Term Lowering::chain(const Expr& expr) {
@@ -143,7 +151,7 @@ NodeId Lowering::name(const Expr& expr) {
   for (int axis = 0; scope_.has_cells && axis < grid_.dims; ++axis) {
     known.insert(known.end(), {std::string(axis_names[axis]), fmt::format("i{}", axis_names[axis])});
   }
-  if (contains(function_names(), text) || (scope_.tables != nullptr && scope_.tables->contains(text))) {
+  if (contains(all_function_names(), text) || (scope_.tables != nullptr && scope_.tables->contains(text))) {
     throw ExpressionError(expr.span, fmt::format("'{0}' is a function; call it as {0}(...)", text));
   }
   throw ExpressionError(expr.span, fmt::format("unknown name '{}'{}", text, suggestion(text, known)));
@@ -172,7 +180,7 @@ NodeId Lowering::position(const Expr& expr, int axis, bool as_index) {
   return as_index ? index : coordinate_node(graph_, grid_, axis, index);
 }
 
-int Lowering::axis_named(const std::string& name, Span span) const {
+int Lowering::axis_named(const std::string& name, const Span& span) const {
   const auto axis = axis_of(name);
   if (axis && *axis < grid_.dims) return *axis;
   const Names present(axis_names.begin(), axis_names.begin() + grid_.dims);
@@ -188,19 +196,20 @@ double Lowering::constant(const Expr& expr, std::string_view role) {
 }
 
 Lowering::Displacement Lowering::displacement(const Expr& expr) {
+  if (expr.shared) return displacement(*expr.shared);
   if (expr.kind == Expr::Kind::Name) return {expr.name};
   const bool sum = expr.kind == Expr::Kind::Chain && (expr.operators[0] == "+" || expr.operators[0] == "-");
-  if (!sum || expr.operands[0].kind != Expr::Kind::Name) {
+  if (!sum || (expr.operands[0].kind != Expr::Kind::Name && !expr.operands[0].shared)) {
     throw ExpressionError(expr.span, "expected an axis with an optional offset, such as x or x+1");
   }
-  Displacement result{expr.operands[0].name};
+  Displacement result = displacement(expr.operands[0]);
   for (std::size_t k = 0; k < expr.operators.size(); ++k) {
     result.distance += (expr.operators[k] == "-" ? -1 : 1) * constant(expr.operands[k + 1], "an offset");
   }
   return result;
 }
 
-NodeId Lowering::on_faces(NodeId value, const std::array<double, max_axes>& halves, Span span) {
+NodeId Lowering::on_faces(NodeId value, const std::array<double, max_axes>& halves, const Span& span) {
   if (halves == std::array<double, max_axes>{}) return value;
   if (graph_.has_data(value)) {
     throw ExpressionError(

@@ -63,7 +63,13 @@ struct Scope {
 /// Whether the language keeps `name` for itself.
 bool is_reserved(std::string_view name);
 
+/// The axis of this name.
+std::optional<int> axis_of(std::string_view name);
+
+/// Those that no table may be called.
 Names function_names();
+/// With those that yield to a table or a function of the case.
+Names all_function_names();
 
 /// Turns expressions into nodes. Throws `ExpressionError`.
 class Lowering {
@@ -72,6 +78,9 @@ class Lowering {
       : graph_(graph), grid_(grid), scope_(std::move(scope)) {}
 
   NodeId lower(const Expr& expr);
+
+  /// Shared values are lowered anew from here on, since their names may mean something else.
+  void forget_shared() { shared_.clear(); }
 
   /// Where in the text a read at an offset came from.
   [[nodiscard]] std::optional<Span> origin(NodeId load) const;
@@ -91,6 +100,7 @@ class Lowering {
   };
 
   Term term(const Expr& expr);
+  Term shared(const Expr& expr);
   Term chain(const Expr& expr);
   Term combine(const std::string& symbol, Term a, Term b);
   NodeId add(Term a, Term b, bool subtract);
@@ -100,16 +110,17 @@ class Lowering {
   NodeId time(const Expr& expr);
   NodeId position(const Expr& expr, int axis, bool as_index);
   NodeId subscript(const Expr& expr);
-  NodeId on_faces(NodeId value, const std::array<double, max_axes>& halves, Span span);
+  NodeId on_faces(NodeId value, const std::array<double, max_axes>& halves, const Span& span);
   Displacement displacement(const Expr& expr);
   double constant(const Expr& expr, std::string_view role);
-  [[nodiscard]] int axis_named(const std::string& name, Span span) const;
+  [[nodiscard]] int axis_named(const std::string& name, const Span& span) const;
   void require(bool allowed, const Expr& expr, std::string_view feature) const;
 
   // In lower_calls.cpp.
   NodeId call(const Expr& expr);
   NodeId reduction(const Expr& expr);
   NodeId derivative(const Expr& expr);
+  NodeId div_grad(const Expr& expr, NodeId conductivity);
   NodeId filtered(const Expr& expr);
   NodeId ricker(NodeId time, NodeId frequency);
   NodeId table_call(const Expr& expr, const Table& table);
@@ -119,6 +130,7 @@ class Lowering {
   const Grid& grid_;
   Scope scope_;
   std::map<NodeId, Span> origins_;
+  std::map<std::shared_ptr<const Expr>, Term> shared_;
 };
 
 }  // namespace halocline

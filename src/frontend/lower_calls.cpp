@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "frontend/composed.hpp"
 #include "frontend/derivatives.hpp"
 #include "frontend/lower.hpp"
 
@@ -45,7 +46,7 @@ constexpr std::array signatures{
     Signature{"normal", "", Form::Noise, 0, 0},
     Signature{"diff", "e, x) or diff(e, x, 2", Form::Derivative, 2, 3},
     Signature{"laplace", "e", Form::Derivative, 1, 1},
-    Signature{"div_grad", "k, e", Form::Derivative, 2, 2},
+    Signature{"div_grad", "k, e) or div_grad(k, e, arithmetic", Form::Derivative, 2, 3},
     Signature{"upwind", "velocity, e, x", Form::Derivative, 3, 3},
     Signature{"convolve", "e, kernel", Form::Filter, 2, 2},
     Signature{"correlate", "e, kernel", Form::Filter, 2, 2},
@@ -74,9 +75,15 @@ Names function_names() {
   return names;
 }
 
+Names all_function_names() {
+  Names names = function_names();
+  for (const ComposedFunction& function : composed_functions()) names.emplace_back(function.name);
+  return names;
+}
+
 void Lowering::refuse_call(const Expr& expr) const {
-  const Span span{expr.span.begin, expr.span.begin + expr.name.size()};
-  Names known = function_names();
+  const Span span{expr.span.begin, expr.span.begin + expr.name.size(), expr.span.within};
+  Names known = all_function_names();
   if (scope_.tables != nullptr) {
     for (const auto& [name, table] : *scope_.tables) known.push_back(name);
   }
@@ -104,6 +111,13 @@ NodeId Lowering::call(const Expr& expr) {
     check_arguments(expr, {expr.name, "field", Form::Direct, 1, 1});
     require(static_cast<bool>(scope_.solver_outcome), expr, expr.name + "()");
     return scope_.solver_outcome(expr);
+  }
+  for (const ComposedFunction& function : composed_functions()) {
+    if (function.name != expr.name) continue;
+    const std::size_t count = function.arguments;
+    check_arguments(expr, {expr.name, count == 1 ? "a" : "a, b", Form::Direct, count, count});
+    const Formula first(graph_, lower(expr.operands[0]));
+    return function.build(first, count == 1 ? first : Formula(graph_, lower(expr.operands[1]))).node();
   }
   const auto* signature = std::ranges::find(signatures, expr.name, &Signature::name);
   if (signature == signatures.end()) refuse_call(expr);
@@ -168,6 +182,18 @@ NodeId Lowering::reduction(const Expr& expr) {
   return expr.name == "sum" ? sum : graph_.apply(Op::Div, sum, graph_.constant(volume(grid_.domain.size)));
 }
 
+NodeId Lowering::div_grad(const Expr& expr, NodeId conductivity) {
+  const Expr& named = expr.operands.back();
+  const bool names_mean = expr.operands.size() == 3;
+  if (names_mean && (named.kind != Expr::Kind::Name || !contains({"arithmetic", "harmonic"}, named.name)))
+    throw ExpressionError(named.span, "the mean on a face is 'harmonic' or 'arithmetic'");
+  const NodeId field = lower(expr.operands[1]);
+  if (scope_.on_div_grad && !graph_.are_equal(field, conductivity)) scope_.on_div_grad(conductivity);
+  return Differences{graph_, grid_}.div_grad(
+      conductivity, field,
+      names_mean && named.name == "arithmetic" ? FaceMean::Arithmetic : FaceMean::Harmonic);
+}
+
 NodeId Lowering::derivative(const Expr& expr) {
   require(scope_.has_cells && !scope_.face, expr, expr.name + "()");
   const Differences differences{graph_, grid_, scope_.order};
@@ -177,12 +203,7 @@ NodeId Lowering::derivative(const Expr& expr) {
     axes.resize(grid_.dims);
     return differences.second(value, axes);
   }
-  if (expr.name == "div_grad") {
-    const NodeId conductivity = value;
-    const NodeId field = lower(expr.operands[1]);
-    if (scope_.on_div_grad && !graph_.are_equal(field, conductivity)) scope_.on_div_grad(conductivity);
-    return differences.div_grad(conductivity, field);
-  }
+  if (expr.name == "div_grad") return div_grad(expr, value);
   const Expr& direction = expr.operands[expr.name == "upwind" ? 2 : 1];
   const auto [axis_name, distance] = displacement(direction);
   const int axis = axis_named(axis_name, direction.span);

@@ -199,7 +199,7 @@ NodeId StageWriter::lower_checked(const Expr& value) {
   return node;
 }
 
-void StageWriter::check_reads(NodeId root, Span span) const {
+void StageWriter::check_reads(NodeId root, const Span& span) const {
   const std::vector<NodeId> nodes = graph_.reachable({root});
   // A long sum over one field runs from a table, so its reads, weights and additions do not count.
   std::size_t allowed = limits::operations_per_statement;
@@ -250,10 +250,11 @@ void StageWriter::assign_local(const Token& target, NodeId value) {
 }
 
 void StageWriter::write(const Statement& statement, double time) {
+  lowering_->forget_shared();
   switch (statement.kind) {
-    case Statement::Kind::Assign: assign(statement, time); break;
     case Statement::Kind::Solve: write_solve(draft_, *this, statement, time); break;
     case Statement::Kind::Repeat: write_repeat(draft_, *this, statement, time); break;
+    default: assign(statement, time);
   }
 }
 

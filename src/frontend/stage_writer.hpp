@@ -99,7 +99,7 @@ class StageWriter {
   std::optional<NodeId> meaning_of(const Expr& name);
   NodeId derived_value(const Expr& name);
   NodeId noise(Noise kind, const std::string& place, int call);
-  void check_reads(NodeId root, Span span) const;
+  void check_reads(NodeId root, const Span& span) const;
   NodeId solver_outcome(const Expr& call);
   Scope scope_with_locals();
   void assign(const Statement& statement, double time);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <initializer_list>
+#include <set>
 
 #include "ir/limits.hpp"
 #include "support/text.hpp"
@@ -26,7 +27,21 @@ class Parser {
 
   std::vector<Statement> whole_model() {
     std::vector<Statement> all = statements();
-    if (next().kind != Token::Kind::End) throw ExpressionError(next().span, "this 'end' has no 'repeat'");
+    if (next().kind != Token::Kind::End)
+      throw ExpressionError(next().span, "this 'end' has no 'repeat' or 'for'");
+    return all;
+  }
+
+  std::vector<Statement> whole_function() {
+    is_function_ = true;
+    const bool has_statements = std::ranges::any_of(
+        tokens_, [](const Token& token) { return token.text == "=" || token.text == "return"; });
+    std::vector<Statement> all = has_statements ? statements() : std::vector<Statement>{};
+    if (has_statements && !at_word("return")) fail("a last line such as 'return s'");
+    if (has_statements) take();
+    all.push_back({.kind = Statement::Kind::Return, .values = expressions()});
+    end_line();
+    if (next().kind != Token::Kind::End) fail("nothing after a function's results");
     return all;
   }
 
@@ -81,7 +96,8 @@ class Parser {
     return degree;
   }
 
-  // `solve`, `repeat`, `until` and `end` are words of the language only where a name could not stand.
+  // `solve`, `repeat`, `until`, `for`, `in` and `end` are words of the language only where a name could not
+  // stand.
   [[nodiscard]] bool at_word(std::string_view word) const {
     return next().kind == Token::Kind::Name && next().text == word;
   }
@@ -96,7 +112,7 @@ class Parser {
 
   std::vector<Statement> statements() {
     std::vector<Statement> all;
-    while (next().kind != Token::Kind::End && !at_end_of_loop()) {
+    while (next().kind != Token::Kind::End && !at_end_of_loop() && !(is_function_ && at_word("return"))) {
       if (statements_++ == limits::statements) {
         throw ExpressionError(next().span,
                               fmt::format("a model may have at most {} statements", limits::statements));
@@ -108,6 +124,7 @@ class Parser {
   }
 
   Statement statement() {
+    if (at_word("for") && after_next().kind == Token::Kind::Name) return for_block();
     if (at_word("solve") && after_next().kind == Token::Kind::Name) return solve();
     if (at_word("repeat") && after_next().text != "=" && after_next().text != ",") return repeat();
     return assignment();
@@ -116,6 +133,7 @@ class Parser {
   Statement solve() {
     take();
     Statement result{.kind = Statement::Kind::Solve, .targets = {take()}};
+    result.indices.push_back(indices());
     if (!accept(":"))
       fail("':'", at({","}) ? "; a solve is for one field" : "; write 'solve p: laplace(p) = f'");
     result.values.push_back(expression());
@@ -125,7 +143,7 @@ class Parser {
   }
 
   Statement repeat() {
-    const Span word = take().span;
+    const Token& word = take();
     const bool lacks_count = at_word("until") && after_next().kind != Token::Kind::Symbol &&
                              after_next().text != "until" && !after_next().text.empty();
     if (lacks_count || next().text.empty())
@@ -136,41 +154,75 @@ class Parser {
       take();
       result.values.push_back(expression());
     }
-    if (!accept(":")) end_line();
-    descend();
-    result.body = statements();
-    --nesting_;
-    if (!at_end_of_loop()) throw ExpressionError(word, "this 'repeat' has no 'end'");
-    if (result.body.empty()) throw ExpressionError(word, "this 'repeat' has no statement");
-    if (const auto rate = std::ranges::find_if(result.body, &Statement::derivative);
-        rate != result.body.end())
-      throw ExpressionError(rate->targets[0].span, "a rate of change cannot be within 'repeat'");
-    take();
+    result.body = block(word);
     return result;
   }
 
+  Statement for_block() {
+    const Token& word = next();
+    Statement result{.kind = Statement::Kind::For, .loops = loops()};
+    result.body = block(word);
+    return result;
+  }
+
+  std::vector<Statement> block(const Token& word) {
+    if (!accept(":")) end_line();
+    descend();
+    std::vector<Statement> body = statements();
+    --nesting_;
+    if (!at_end_of_loop()) throw ExpressionError(word.span, fmt::format("this '{}' has no 'end'", word.text));
+    if (body.empty()) throw ExpressionError(word.span, fmt::format("this '{}' has no statement", word.text));
+    take();
+    return body;
+  }
+
+  std::vector<Expr> loops() {
+    std::vector<Expr> all;
+    const int outer = nesting_;
+    while (at_word("for")) {
+      descend();
+      take();
+      if (next().kind != Token::Kind::Name) fail("a name for the loop's index");
+      const Token& index = take();
+      if (!at_word("in")) fail("'in'", "; write 'for q in 0..8' or 'for a in axes'");
+      take();
+      Expr& loop = all.emplace_back(Expr{.kind = Expr::Kind::Loop, .span = index.span, .name = index.text});
+      loop.operands.push_back(expression());
+      if (accept("..")) loop.operands.push_back(expression());
+    }
+    nesting_ = outer;
+    return all;
+  }
+
+  std::vector<Expr> indices() {
+    Expr all;
+    while (accept("[")) list(all, "]");
+    return std::move(all.operands);
+  }
+
+  std::vector<Expr> expressions() {
+    std::vector<Expr> all;
+    do {
+      all.push_back(expression());
+    } while (accept(","));
+    return all;
+  }
+
   Statement assignment() {
-    const std::size_t begin = next().span.begin;
     Statement result{.derivative = time_derivative()};
     do {
       if (at({"+", "-", "*", "/"}))
         fail("a name to assign", "; to continue a line, end the one above with the operator");
       if (next().kind != Token::Kind::Name) fail("a name to assign");
       result.targets.push_back(take());
+      result.indices.push_back(indices());
     } while (accept(","));
-    if (at({"["})) fail("'='", "; a statement assigns the whole array, so its left side has no index");
     if (at({"+", "-", "*", "/"}) && tokens_[position_ + 1].text == "=") {
       fail("'='", fmt::format("; write '{0} = {0} {1} ...'", result.targets.back().text, next().text));
     }
     if (!accept("=")) fail("'='");
-    do {
-      result.values.push_back(expression());
-    } while (accept(","));
-    if (result.values.size() != result.targets.size()) {
-      throw ExpressionError(since(begin), fmt::format("{} on the left, but {} on the right",
-                                                      counted(std::ssize(result.targets), "name"),
-                                                      counted(std::ssize(result.values), "value")));
-    }
+    result.values = expressions();
+    result.loops = loops();
     return result;
   }
 
@@ -231,14 +283,35 @@ class Parser {
     return result;
   }
 
+  Expr item() {
+    const std::size_t begin = next().span.begin;
+    Expr first = expression();
+    if (!at_word("for")) return first;
+    Expr result{.kind = Expr::Kind::Generator, .operands = loops()};
+    result.operands.insert(result.operands.begin(), std::move(first));
+    result.span = since(begin);
+    return result;
+  }
+
+  Expr array() {
+    const std::size_t begin = take().span.begin;
+    Expr result{.kind = Expr::Kind::List};
+    list(result, "]");
+    if (result.operands.size() == 1 && result.operands[0].kind == Expr::Kind::Generator)
+      result = {.kind = Expr::Kind::Comprehension, .operands = std::move(result.operands[0].operands)};
+    result.span = since(begin);
+    return result;
+  }
+
   void list(Expr& parent, std::string_view closer) {
     do {
-      parent.operands.push_back(nested(&Parser::expression));
+      parent.operands.push_back(nested(&Parser::item));
     } while (accept(","));
     if (!accept(closer)) fail(fmt::format("an operator, ',' or '{}'", closer));
   }
 
   Expr atom() {
+    if (at({"["})) return array();
     if (accept("(")) {
       Expr inner = nested(&Parser::expression);
       if (!accept(")")) fail("an operator or ')'");
@@ -259,13 +332,15 @@ class Parser {
   std::size_t position_ = 0;
   int nesting_ = 0;
   std::size_t statements_ = 0;
+  bool is_function_ = false;
 };
 
-void collect_names(const Expr& expr, std::vector<Token>& names) {
+void collect_names(const Expr& expr, std::vector<Token>& names, std::set<const Expr*>& seen) {
+  if (expr.shared && seen.insert(expr.shared.get()).second) collect_names(*expr.shared, names, seen);
   if (expr.kind == Expr::Kind::Name) {
     names.push_back({.kind = Token::Kind::Name, .text = expr.name, .span = expr.span});
   }
-  for (const Expr& operand : expr.operands) collect_names(operand, names);
+  for (const Expr& operand : expr.operands) collect_names(operand, names, seen);
 }
 
 }  // namespace
@@ -280,6 +355,10 @@ std::vector<Statement> parse_statements(std::string_view text) {
   return Parser(tokenize(text)).whole_model();
 }
 
+std::vector<Statement> parse_function_body(std::string_view text) {
+  return Parser(tokenize(text)).whole_function();
+}
+
 std::vector<Token> targets_in(const std::vector<Statement>& statements, std::optional<Statement::Kind> only) {
   std::vector<Token> names;
   for (const Statement& statement : statements) {
@@ -292,7 +371,8 @@ std::vector<Token> targets_in(const std::vector<Statement>& statements, std::opt
 
 std::vector<Token> names_in(const Expr& expr) {
   std::vector<Token> names;
-  collect_names(expr, names);
+  std::set<const Expr*> seen;
+  collect_names(expr, names, seen);
   return names;
 }
 

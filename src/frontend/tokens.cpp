@@ -23,7 +23,7 @@ Token read_number(std::string_view text, std::size_t begin) {
   const auto continues = [&](std::size_t at) {
     const bool exponent_sign =
         (text[at] == '+' || text[at] == '-') && (text[at - 1] == 'e' || text[at - 1] == 'E');
-    return is_word(text[at]) || text[at] == '.' || exponent_sign;
+    return is_word(text[at]) || (text[at] == '.' && text.substr(at, 2) != "..") || exponent_sign;
   };
   std::size_t end = begin + 1;
   while (end < text.size() && continues(end)) ++end;
@@ -62,7 +62,7 @@ Token read_word(std::string_view text, std::size_t begin) {
 }
 
 Token read_symbol(std::string_view text, std::size_t begin) {
-  constexpr std::array<std::string_view, 5> pairs{"**", "<=", ">=", "==", "!="};
+  constexpr std::array<std::string_view, 6> pairs{"..", "**", "<=", ">=", "==", "!="};
   if (std::ranges::find(pairs, text.substr(begin, 2)) != pairs.end()) {
     return token_at(Kind::Symbol, text, begin, begin + 2);
   }

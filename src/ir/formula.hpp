@@ -10,6 +10,7 @@ class Formula {
   Formula(Graph& graph, NodeId node) : graph_(&graph), node_(node) {}
 
   [[nodiscard]] NodeId node() const { return node_; }
+  [[nodiscard]] Precision type() const { return (*graph_)[node_].type; }
   [[nodiscard]] Formula number(double value) const { return {*graph_, graph_->constant(value)}; }
   [[nodiscard]] Formula as(Precision type) const { return {*graph_, graph_->convert(node_, type)}; }
   [[nodiscard]] Formula wide() const { return as(Precision::F64); }

@@ -16,7 +16,7 @@ inline constexpr std::size_t fields = 400;
 inline constexpr std::size_t statements = 1000;
 inline constexpr std::size_t diagnostics = 1000;
 inline constexpr std::size_t reductions = 5000;
-/// Of each: sources, probes, tables, kernels and derived values.
+/// Of each: sources, probes, tables, kernels, functions and derived values.
 inline constexpr std::size_t entries = 1000;
 /// Of all sources and probes together.
 inline constexpr Index points = 2'000'000;
@@ -27,6 +27,12 @@ inline constexpr std::size_t operations_per_statement = 20'000;
 inline constexpr std::size_t operations_per_case = 500'000;
 /// Operations visited while locals and derivatives are written out.
 inline constexpr std::size_t expansion_work = 5'000'000;
+/// Values made while functions, loops and arrays are written out.
+inline constexpr std::size_t written_out_values = 1'000'000;
+inline constexpr int written_out_nesting = 1000;
+inline constexpr int nested_calls = 20;
+inline constexpr int nested_arrays = 8;
+inline constexpr std::size_t includes = 100;
 inline constexpr Index axis_length = Index{1} << 40U;
 inline constexpr Index solved_axis_length = Index{1} << 30U;
 inline constexpr double cells = 0x1p60;
