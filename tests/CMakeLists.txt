@@ -5,11 +5,12 @@ add_library(test_cases OBJECT
   support/random_case.cpp support/random_scheme.cpp support/trials.cpp
   api/solver_test.cpp case/case_test.cpp case/stability_test.cpp case/traps_test.cpp convolve/filter_test.cpp
   core/accumulator_test.cpp decomposition/halo_test.cpp decomposition/stretches_test.cpp
-  formats/number_table_test.cpp frontend/equations_test.cpp frontend/meaning_test.cpp frontend/points_test.cpp
+  formats/number_table_test.cpp frontend/equations_test.cpp frontend/expansion_test.cpp
+  frontend/meaning_test.cpp frontend/points_test.cpp math/composed_test.cpp
   kernels/emulator_test.cpp kernels/kernels_test.cpp kernels/parameters_test.cpp math/math_test.cpp
   runtime/program_shapes_test.cpp runtime/replay_test.cpp scaling/analysis_test.cpp schedule/plan_test.cpp
   solver/analytic_test.cpp solver/coefficients_test.cpp solver/deadline_test.cpp solver/same_bits_test.cpp
-  solver/schemes_test.cpp solver/solve_test.cpp)
+  solver/schemes_test.cpp solver/solve_test.cpp solver/walls_test.cpp)
 target_link_libraries(test_cases PUBLIC halocline_api halocline_tuning halocline_scaling Catch2::Catch2 fmt::fmt)
 target_compile_definitions(test_cases PRIVATE HALOCLINE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Optimising the tests themselves takes longer than it saves.

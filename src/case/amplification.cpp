@@ -2,8 +2,31 @@
 
 #include <Eigen/Eigenvalues>
 #include <numbers>
+#include <utility>
 
 namespace halocline {
+namespace {
+
+/// Osborne's scaling, which keeps the eigenvalues. In SI units a stress may be 10^7 times a velocity, and
+/// rounding would then pass for growth.
+void balance(Eigen::MatrixXcd& matrix) {
+  constexpr int most_sweeps = 20;
+  bool has_changed = true;
+  for (int sweep = 0; sweep < most_sweeps && std::exchange(has_changed, false); ++sweep) {
+    for (Eigen::Index k = 0; k < matrix.rows(); ++k) {
+      const std::complex<double> own = std::exchange(matrix(k, k), 0);
+      const double ratio = matrix.row(k).squaredNorm() / matrix.col(k).squaredNorm();
+      if (const int power = std::isnormal(ratio) ? std::ilogb(ratio) / 4 : 0; power != 0) {
+        matrix.col(k) *= std::ldexp(1.0, power);
+        matrix.row(k) *= std::ldexp(1.0, -power);
+        has_changed = true;
+      }
+      matrix(k, k) = own;
+    }
+  }
+}
+
+}  // namespace
 
 Amplification::Amplification(const Program& program, std::vector<Carry> state, std::vector<Term> terms)
     : terms_(std::move(terms)), state_(std::move(state)), versions_(program.versions.size()) {
@@ -39,6 +62,7 @@ double Amplification::growth(const Wave& wave) const {
   for (std::size_t row = 0; row < size; ++row) {
     for (std::size_t k = 0; k < size; ++k) matrix(row, k) = rows[state_[row].from.number * size + k];
   }
+  balance(matrix);
   const Eigen::ComplexSchur<Eigen::MatrixXcd> triangular(matrix, false);
   if (triangular.info() != Eigen::Success) return 0;
   return std::log(triangular.matrixT().diagonal().cwiseAbs().maxCoeff());

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "case/kernels.hpp"
+#include "case/regions.hpp"
 #include "ir/limits.hpp"
 
 namespace halocline {
@@ -123,7 +124,10 @@ void Model::declare(ProgramBuilder& builder, const BoundaryRules& rules, Constan
   for (const Entry& field : fields.entries()) {
     const FieldId id = builder.add_field(field.key(), read_stagger(field["stagger"], constants.grid()),
                                          assigns(field.key()));
+    if (field["region"])
+      builder.set_region(id, read_region(field["region"], builder.so_far().grid, constants));
     if (std::ranges::count(solved, field.key(), &Token::text) > 0) {
+      if (field["region"]) field["region"].fail("a field that the model solves for covers the whole grid");
       read_solver(field["solver"], id, builder, constants);
     } else if (field["solver"]) {
       field["solver"].fail(fmt::format("the model has no 'solve {}: ...'", field.key()));
@@ -131,7 +135,7 @@ void Model::declare(ProgramBuilder& builder, const BoundaryRules& rules, Constan
   }
   for (const Entry& entry : root_["derived"].entries()) builder.add_derived(entry.key(), entry.expression());
   for (const FieldId field : builder.so_far().fields.ids())
-    rules.apply(builder, field, fields.entries()[field.number]);
+    rules.apply(builder, field, fields.entries()[field.number], constants);
 }
 
 void Model::check_derived(ProgramBuilder& scratch) const {

@@ -4,6 +4,8 @@
 
 #include <map>
 
+#include "ir/limits.hpp"
+
 namespace halocline {
 namespace {
 
@@ -13,16 +15,20 @@ const Names& plain_rules() {
 }
 
 const Names& valued_rules() {
-  static const Names names{"constant", "dirichlet", "neumann", "robin"};
+  static const Names names{"constant", "dirichlet", "neumann", "robin", "extrapolate"};
   return names;
+}
+
+const Entry& value_of(const Entry& rule) {
+  return rule.entries()[rule.entries()[0].key() == "order" ? 1 : 0];
 }
 
 RuleKind kind_of(const Entry& rule) {
   static const std::map<std::string, RuleKind> kinds{
-      {"periodic", RuleKind::Periodic}, {"wrap", RuleKind::Periodic},       {"reflect", RuleKind::Reflect},
-      {"mirror", RuleKind::Mirror},     {"nearest", RuleKind::Nearest},     {"fixed", RuleKind::Fixed},
-      {"constant", RuleKind::Constant}, {"dirichlet", RuleKind::Dirichlet}, {"neumann", RuleKind::Neumann},
-      {"robin", RuleKind::Robin}};
+      {"periodic", RuleKind::Periodic}, {"wrap", RuleKind::Periodic},          {"reflect", RuleKind::Reflect},
+      {"mirror", RuleKind::Mirror},     {"nearest", RuleKind::Nearest},        {"fixed", RuleKind::Fixed},
+      {"constant", RuleKind::Constant}, {"dirichlet", RuleKind::Dirichlet},    {"neumann", RuleKind::Neumann},
+      {"robin", RuleKind::Robin},       {"extrapolate", RuleKind::Extrapolate}};
   if (rule.is_string()) {
     const std::string& name = rule.string();
     if (contains(plain_rules(), name)) return kinds.at(name);
@@ -36,12 +42,17 @@ RuleKind kind_of(const Entry& rule) {
                           nearest == "robin" ? "{ a = 1, b = 1, c = 0 }" : "0"));
   }
   if (!rule.is_table()) rule.fail("expected a rule, such as \"reflect\" or { dirichlet = 0 }");
-  rule.allow_keys(valued_rules());
-  if (rule.entries().size() != 1) {
+  Names keys = valued_rules();
+  keys.emplace_back("order");
+  rule.allow_keys(keys);
+  if (rule.entries().size() != (rule["order"] ? 2 : 1)) {
     rule.fail(fmt::format("a rule has exactly one of the keys {}", joined(valued_rules())));
   }
   if (rule["robin"]) rule["robin"].allow_keys({"a", "b", "c"});
-  return kinds.at(rule.entries()[0].key());
+  const RuleKind kind = kinds.at(value_of(rule).key());
+  if (rule["order"] && kind < RuleKind::Dirichlet)
+    rule["order"].fail("an order is for dirichlet, neumann and robin");
+  return kind;
 }
 
 /// As opposed to a table of rules by face.
@@ -85,10 +96,16 @@ Entry named_rule(const Entry& boundary, Side side) {
 
 bool is_periodic(const Entry& rule) { return rule && kind_of(rule) == RuleKind::Periodic; }
 
-Rule read_rule(ProgramBuilder& builder, const Entry& entry, Side side) {
+Rule read_rule(ProgramBuilder& builder, const Entry& entry, Side side, Constants& constants) {
   Rule rule{.kind = kind_of(entry)};
   if (entry.is_string()) return rule;
-  const Entry& given = entry.entries()[0];
+  const Entry& given = value_of(entry);
+  if (rule.kind == RuleKind::Extrapolate) {
+    rule.order = 1 + static_cast<int>(constants.whole_number(given, 0, limits::wall_order - 1));
+    return rule;
+  }
+  if (entry["order"])
+    rule.order = static_cast<int>(constants.whole_number(entry["order"], 2, limits::wall_order));
   const auto value = [&](const Entry& part) {
     return part.locating([&] { return builder.boundary_value(part.expression(), side); });
   };
@@ -140,12 +157,13 @@ BoundaryRules::Choice BoundaryRules::choose(const Entry& field, Side side) const
   return {is_one_rule(grid_rules_) ? grid_rules_ : grid_rules_["default"], false, true};
 }
 
-void BoundaryRules::apply(ProgramBuilder& builder, FieldId field, const Entry& entry) const {
+void BoundaryRules::apply(ProgramBuilder& builder, FieldId field, const Entry& entry,
+                          Constants& constants) const {
   for (const Side side : sides(dims_)) {
     const Choice choice = choose(entry, side);
     if (!choice.rule || periodic_[side.axis]) continue;
     choice.rule.locating([&] {
-      Rule rule = read_rule(builder, choice.rule, side);
+      Rule rule = read_rule(builder, choice.rule, side, constants);
       rule.is_inherited = choice.is_inherited;
       builder.set_rule(field, side, rule);
     });

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "case/document.hpp"
+#include "case/constants.hpp"
 #include "frontend/builder.hpp"
 
 namespace halocline {
@@ -13,7 +13,7 @@ class BoundaryRules {
   [[nodiscard]] const std::array<bool, max_axes>& periodic() const { return periodic_; }
 
   /// Gives the builder the rules of field number `field`, whose table is `entry`.
-  void apply(ProgramBuilder& builder, FieldId field, const Entry& entry) const;
+  void apply(ProgramBuilder& builder, FieldId field, const Entry& entry, Constants& constants) const;
 
  private:
   struct Choice {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "frontend/boundary_tables.hpp"
+#include "frontend/walls.hpp"
 #include "ir/reference.hpp"
 
 namespace halocline {
@@ -79,6 +80,10 @@ NodeId ProgramBuilder::boundary_value(const Expr& value, Side side) {
   Scope scope = draft_.constant_scope("a boundary value");
   scope.has_cells = true;
   scope.face = side;
+  scope.lookup = [this, outer = scope.lookup](const Expr& name) {
+    const auto field = draft_.program.find_field(name.name);
+    return field ? draft_.load(draft_.program.fields[*field].current) : outer(name);
+  };
   scope.on_table = [&](const std::string& table, NodeId argument) {
     draft_.boundary_tables.emplace(table, argument);
   };
@@ -92,8 +97,7 @@ void ProgramBuilder::set_rule(FieldId field, Side side, Rule rule) {
     rule = {RuleKind::Neumann, {program.graph.constant(0), no_node, no_node}};
   for (NodeId& value : rule.values) value = placed(program.graph, value, stagger);
   draft_.rules[{field, side.axis, side.high}] = rule;
-  program.fields[field].boundary[side] =
-      make_face(program.graph, program.grid, program.precision, side, rule, stagger[side.axis]);
+  set_face(draft_, field, side, rule);
 }
 
 void ProgramBuilder::set_model(std::vector<Statement> statements, std::optional<Integrator> integrator) {
@@ -123,7 +127,8 @@ void ProgramBuilder::add_source(FieldId field, const std::vector<Position>& poin
   step.begin({.what = "a source", .place = fmt::format("sources.{}", injections_.size()), .fuses = true});
   const NodeId increment = graph.convert(placed(graph, step.lower_checked(value), stagger), Precision::F64);
   // Adding -0 changes no value, so pinned points need no resetting.
-  const NodeId pinned = is_pinned(graph, program.grid, program.fields[field].boundary, 1);
+  const NodeId pinned =
+      draft_.in_region(field, is_pinned(graph, program.grid, program.fields[field].boundary, 1), 1);
   const ListId list = program.cell_lists.next_id();
   step.add(StageKind::Sample, {{graph.apply(Op::Where, pinned, graph.constant(-0.0), increment), list}});
   injections_.push_back({draft_.load(step.now[field]), list});
@@ -136,9 +141,10 @@ void ProgramBuilder::add_source(FieldId field, const std::vector<Position>& poin
   for (std::size_t k = 0; k < cells.size(); ++k) lost += is_lost[k] * weights[k];
   if (const double share = lost / static_cast<double>(points.size()); lost > 1e-6) {
     draft_.warnings.push_back(
-        fmt::format("{:.3g}% of this source falls on points that the boundary rule of '{}' pins, and is "
+        fmt::format("{:.3g}% of this source falls on points that the boundary rule of '{}' pins{}, and is "
                     "lost; move it a cell inside",
-                    100 * share, program.fields[field].name));
+                    100 * share, program.fields[field].name,
+                    program.fields[field].layers ? " or outside its region" : ""));
   }
   program.cell_lists.add({cells, std::move(weights)});
 }
@@ -171,12 +177,11 @@ void ProgramBuilder::add_probe(const std::string& name, std::vector<Position> po
   const NodeId node = sampling.lower_checked(value);
   const Stagger stagger = stagger_of(program, node);
   const ListId list = program.cell_lists.next_id();
-  sampling.add(StageKind::Sample, {{placed(program.graph, node, stagger), list}});
-  std::vector<Stage> stages = sampling.finish();
-
   auto [cells, interpolation] = surroundings(program.grid, stagger, points, Overhang::ToGhost);
   // A ghost is sampled by the rank that has the cell beside it.
   const Offset overhang = overhang_of(program.grid.domain, cells);
+  sampling.add(StageKind::Sample, {{placed(program.graph, node, stagger), list}}, overhang);
+  std::vector<Stage> stages = sampling.finish();
   for (StageInput& input : stages.back().inputs) input.extent = input.extent + both_ways(overhang);
   program.cell_lists.add({std::move(cells)});
   program.probes.push_back(

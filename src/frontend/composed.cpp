@@ -36,7 +36,7 @@ Formula decimal_logarithm(Formula a) {
   const Formula near = a.apply(Op::Log) / a.number(std::numbers::ln10);
   // A power of ten must give a whole number, and the quotient may be one unit in the last place off.
   const Formula whole = rounded_down(near + a.number(0.5));
-  return where(0x1p-52 * abs(whole) > abs(near - whole), whole, near);
+  return where(0x1.1p-52 * abs(whole) > abs(near - whole), whole, near);
 }
 
 Formula hypotenuse(Formula a, Formula b) {

@@ -26,9 +26,19 @@ NodeId Draft::load(VersionId version) { return program.graph.load(version, progr
 NodeId Draft::pinned(FieldId field, NodeId value, NodeId kept, double time) {
   Graph& graph = program.graph;
   value = graph.convert(value, program.precision);
-  if (!program.fields[field].assigned) return value;
-  return with_pins(graph, program.grid, program.fields[field].boundary, value,
-                   graph.convert(kept, program.precision), time);
+  if (program.fields[field].assigned) {
+    value = with_pins(graph, program.grid, program.fields[field].boundary, value,
+                      graph.convert(kept, program.precision), time);
+  }
+  return in_region(field, value, 0);
+}
+
+NodeId Draft::in_region(FieldId field, NodeId value, double outside) {
+  const std::optional<Extent>& layers = program.fields[field].layers;
+  if (!layers) return value;
+  Graph& graph = program.graph;
+  return graph.apply(Op::Where, near_faces(graph, program.grid.domain, *layers), value,
+                     graph.constant(outside, graph[value].type));
 }
 
 void Draft::check_conductivity(NodeId conductivity) {

@@ -31,6 +31,12 @@ struct SolveRecord {
   std::map<std::string, ScalarId> scalars;
 };
 
+/// A rule that frontend/walls.hpp writes into the stages, and the face that it would make.
+struct Wall {
+  Rule rule;
+  Face face;
+};
+
 /// A program that is being put together, and the names that its expressions may use.
 struct Draft {
   Setting setting;
@@ -40,6 +46,7 @@ struct Draft {
   std::map<std::string, Expr> derived;
   /// By the field, the axis, and whether the face is the high one.
   std::map<std::tuple<FieldId, int, bool>, Rule> rules;
+  std::map<std::tuple<FieldId, int, bool>, Wall> walls;
   /// The name and the argument of each table that a boundary value reads.
   std::set<std::pair<std::string, NodeId>> boundary_tables;
   IdVector<SolveId, SolveRecord> solves;
@@ -56,8 +63,11 @@ struct Draft {
   NodeId number(const std::string& name);
   NodeId load(VersionId version);
 
-  /// `value` in the program's precision, with the field's pins. `kept` is what a fixed layer holds.
+  /// `value` in the program's precision, with the field's pins and region. `kept` is what a fixed layer
+  /// holds.
   NodeId pinned(FieldId field, NodeId value, NodeId kept, double time);
+
+  NodeId in_region(FieldId field, NodeId value, double outside);
 
   /// Warns if a field in it has values beyond a face that were meant for another.
   void check_conductivity(NodeId conductivity);

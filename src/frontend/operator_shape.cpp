@@ -34,7 +34,7 @@ double fingerprint(const Graph& graph, NodeId root) {
 }
 
 /// What a boundary rule does to the first cell beyond its face.
-struct Wall {
+struct FirstGhost {
   bool is_read = false;
   /// The whole outermost layer is pinned.
   bool is_pinned = false;
@@ -134,14 +134,14 @@ class ShapeFinder {
     return {sign * links[0] + added, sign * links[1] + added};
   }
 
-  [[nodiscard]] Wall wall_at(Side side) const {
+  [[nodiscard]] FirstGhost wall_at(Side side) const {
     const Face& face = field_.boundary[side];
     const Index ghost = side.high ? domain_.size[side.axis] : -1;
     const Index distance = std::abs(face.fold.image(ghost) - ghost);
-    Wall wall{.is_read = face.ghost != no_node && reach_[side.axis] > 0,
-              .is_pinned = face.keeps || (face.pin != no_node && of(face.pin_condition).is(1)),
-              .skips_a_cell = distance == 2,
-              .share = graph_.constant(0)};
+    FirstGhost wall{.is_read = face.ghost != no_node && reach_[side.axis] > 0,
+                    .is_pinned = face.keeps || (face.pin != no_node && of(face.pin_condition).is(1)),
+                    .skips_a_cell = distance == 2,
+                    .share = graph_.constant(0)};
     if (face.ghost == no_node) return wall;
     const NodeId first = graph_.rewrite(graph_.delay(face.ghost, stencil_.time), [&](const Node& leaf) {
       return leaf.op == Op::Distance ? graph_.constant(static_cast<double>(distance)) : graph_.insert(leaf);
@@ -157,7 +157,7 @@ class ShapeFinder {
     const std::array plain = links;
     for (const int high : {0, 1}) {
       const Side side{axis, high == 1};
-      const Wall wall = wall_at(side);
+      const FirstGhost wall = wall_at(side);
       const Formula share = of(wall.share);
       shape_.is_symmetric = shape_.is_symmetric && keeps_symmetry(side, wall);
       const Formula is_outermost = of(near_face(graph_, domain_, side, wall.is_pinned ? 2 : 1));
@@ -206,10 +206,10 @@ class ShapeFinder {
     });
   }
 
-  [[nodiscard]] bool keeps_symmetry(Side side, const Wall& wall) const {
+  [[nodiscard]] bool keeps_symmetry(Side side, const FirstGhost& wall) const {
     const Face& face = field_.boundary[side];
     const bool is_partly_pinned = face.pin != no_node && !graph_.constant_value(face.pin_condition);
-    if (is_partly_pinned) return false;
+    if (is_partly_pinned || (face.is_polynomial && wall.is_read)) return false;
     if (!wall.is_read || (wall.is_pinned && reach_[side.axis] == 1)) return true;
     if (!graph_.uses({face.ghost}, Op::Image)) return true;
     const double share = graph_.constant_value(wall.share).value_or(not_a_number());

@@ -5,6 +5,7 @@
 #include "frontend/krylov.hpp"
 #include "frontend/linear.hpp"
 #include "frontend/operator_shape.hpp"
+#include "frontend/walls.hpp"
 #include "ir/limits.hpp"
 
 namespace halocline {
@@ -113,7 +114,7 @@ FieldId field_to_solve(const Draft& draft, const Token& target) {
   return *field;
 }
 
-void add_correction_field(Draft& draft, FieldId solved) {
+void add_correction_field(Draft& draft, FieldId solved, const Span& span) {
   if (draft.corrections.contains(solved)) return;
   Graph& graph = draft.program.graph;
   const Field& like = draft.program.fields[solved];
@@ -128,6 +129,7 @@ void add_correction_field(Draft& draft, FieldId solved) {
         .is_condition = face.is_condition};
   }
   draft.corrections[solved] = draft.program.fields.add(field);
+  copy_walls_without_values(draft, solved, draft.corrections[solved], span);
 }
 
 std::vector<NodeId> coefficients_of(const OperatorShape& shape) {
@@ -143,10 +145,9 @@ SolveId solve_for(Draft& draft, FieldId field, const OperatorShape& shape, std::
   const KrylovMethod method = shape.is_symmetric ? KrylovMethod::ConjugateGradients : KrylovMethod::Bicgstab;
   for (const SolveId id : draft.solves.ids()) {
     SolveRecord& record = draft.solves[id];
-    if (program.solves[id].method != method) continue;
+    if (program.solves[id].method != method || program.solves[id].field != field) continue;
     if (!record.statements.contains(statement) &&
-        (program.solves[id].field != field ||
-         std::ranges::count(record.operators, coefficients_of(shape)) == 0))
+        std::ranges::count(record.operators, coefficients_of(shape)) == 0)
       continue;
     record.statements.insert(statement);
     return id;
@@ -290,7 +291,7 @@ void write_solve(Draft& draft, StageWriter& writer, const Statement& statement, 
   const FieldId field = field_to_solve(draft, statement.targets[0]);
   const NodeId present = draft.load(writer.now[field]);
   const Equation equation(draft, writer, statement, writer.now[field] = draft.new_version(field, time));
-  add_correction_field(draft, field);
+  add_correction_field(draft, field, statement.targets[0].span);
   const OperatorShape shape = shape_of(program, {field, time, equation.factors()});
   const SolveId id = solve_for(draft, field, shape, statement.targets[0].span.begin);
   program.solves[id].has_holes |= shape.has_holes;

@@ -7,6 +7,7 @@
 
 #include "frontend/repeat.hpp"
 #include "frontend/solve.hpp"
+#include "frontend/walls.hpp"
 #include "ir/limits.hpp"
 
 namespace halocline {
@@ -283,9 +284,9 @@ void StageWriter::assign(const std::vector<Assignment>& values, double time, std
   if (!results.empty()) add(StageKind::Store, std::move(results));
 }
 
-void StageWriter::add(StageKind kind, std::vector<Result> results) {
+void StageWriter::add(StageKind kind, std::vector<Result> results, Offset overhang) {
   add_waiting_reductions();
-  push(kind, std::move(results));
+  push(kind, std::move(results), overhang);
   if (kind == StageKind::Inject) first_valid_ = reductions_.size();
 }
 
@@ -298,7 +299,9 @@ void StageWriter::add(Control control, const std::vector<NodeId>& operands,
   add(StageKind::Control, std::move(results));
 }
 
-void StageWriter::push(StageKind kind, std::vector<Result> results) {
+void StageWriter::push(StageKind kind, std::vector<Result> results, Offset overhang) {
+  for (Result& result : results)
+    result.node = with_walls(draft_, result.node, {now, reading_.time_ahead, overhang});
   Stage& stage = stages_.emplace_back(make_stage(graph_, kind, std::move(results)));
   for (const StageInput& input : stage.inputs) {
     if (has_moving_ghosts(draft_.program, draft_.program.field_of(input.version)))

@@ -79,8 +79,9 @@ class StageWriter {
 
   /// One stage that pins and stores the values, and makes them the newest. It stores `results` too.
   void assign(const std::vector<Assignment>& values, double time, std::vector<Result> results = {});
-  /// One stage, as it is. Reductions that are waiting go before it.
-  void add(StageKind kind, std::vector<Result> results);
+  /// One stage, as it is but for the walls. Reductions that are waiting go before it. `overhang` has the axes
+  /// on which it is also computed at the first ghosts.
+  void add(StageKind kind, std::vector<Result> results, Offset overhang = {});
 
   /// A stage of `StageKind::Control`. `taken_over` are versions, and the loads that they take the place of.
   void add(Control control, const std::vector<NodeId>& operands = {},
@@ -105,7 +106,7 @@ class StageWriter {
   void assign(const Statement& statement, double time);
   void assign_local(const Token& target, NodeId value);
   void add_waiting_reductions();
-  void push(StageKind kind, std::vector<Result> results);
+  void push(StageKind kind, std::vector<Result> results, Offset overhang = {});
   [[nodiscard]] Precision type() const { return reading_.widens ? Precision::F64 : draft_.program.precision; }
 
   Draft& draft_;

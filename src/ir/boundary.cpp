@@ -69,7 +69,7 @@ NodeId continued_along(Graph& graph, const Domain& domain, int axis, NodeId valu
 Fold fold_of(const Grid& grid, Side side, RuleKind kind, bool staggered) {
   const Index edge = outermost(grid.domain, side);
   const Fold clamp{.mirrors = false, .pivot = edge};
-  if (kind == RuleKind::Nearest || kind == RuleKind::Fixed || kind == RuleKind::Constant) return clamp;
+  if (kind >= RuleKind::Nearest && kind <= RuleKind::Constant) return clamp;
   if (staggered && kind != RuleKind::Reflect) return {.mirrors = true, .pivot = side.high ? 2 * edge : -2};
   const bool about_face =
       kind == RuleKind::Reflect || (kind != RuleKind::Mirror && !grid.axes[side.axis].points);
@@ -125,6 +125,17 @@ NodeId for_read_at(Graph& graph, const Domain& domain, NodeId ghost, Offset offs
 NodeId near_face(Graph& graph, const Domain& domain, Side side, Index layers) {
   const Index first = side.high ? domain.size[side.axis] - layers : 0;
   return graph.insert({.op = Op::Near, .id = side.axis, .offset = {first, first + layers - 1}});
+}
+
+NodeId near_faces(Graph& graph, const Domain& domain, const Extent& layers) {
+  NodeId any = no_node;
+  for (const Side side : sides(max_axes)) {
+    const Index count = (side.high ? layers.above : layers.below)[side.axis];
+    if (count == 0) continue;
+    const NodeId is_near = near_face(graph, domain, side, count);
+    any = any == no_node ? is_near : graph.apply(Op::Either, any, is_near);
+  }
+  return any == no_node ? graph.constant(0) : any;
 }
 
 Face make_face(Graph& graph, const Grid& grid, Precision precision, Side side, const Rule& rule,

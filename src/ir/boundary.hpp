@@ -26,6 +26,7 @@ enum class RuleKind : std::uint8_t {
   Mirror,
   Nearest,
   Fixed,
+  Extrapolate,
   Constant,
   Dirichlet,
   Neumann,
@@ -38,6 +39,8 @@ struct Rule {
   std::array<NodeId, 3> values{no_node, no_node, no_node};
   /// It is the grid's, and not the field's own.
   bool is_inherited = false;
+  /// If not 0, ghosts come from a polynomial of this accuracy, and not from their images.
+  int order = 0;
 };
 
 /// What a rule means for one field on one face. In its expressions, the step is the time of the values.
@@ -52,6 +55,10 @@ struct Face {
   /// The outermost layer is set to `pin` where `pin_condition` holds.
   NodeId pin = no_node;
   NodeId pin_condition = no_node;
+  /// The accuracy of a condition or of an extrapolation; otherwise 0.
+  int order = 0;
+  /// The stages hold the true ghosts, and `ghost` only comes close.
+  bool is_polynomial = false;
 };
 
 struct Boundary {
@@ -69,6 +76,9 @@ NodeId clamped_index(Graph& graph, const Domain& domain, int axis, NodeId index)
 
 /// Whether the cell is on one of the outermost `layers` at a face.
 NodeId near_face(Graph& graph, const Domain& domain, Side side, Index layers);
+
+/// The same at any face.
+NodeId near_faces(Graph& graph, const Domain& domain, const Extent& layers);
 
 Fold fold_of(const Grid& grid, Side side, RuleKind kind, bool staggered);
 

@@ -38,6 +38,7 @@ inline constexpr Index solved_axis_length = Index{1} << 30U;
 inline constexpr double cells = 0x1p60;
 inline constexpr Index steps = Index{1} << 50U;
 inline constexpr int order = 16;
+inline constexpr int wall_order = 8;
 inline constexpr int depth = 64;
 
 }  // namespace halocline::limits

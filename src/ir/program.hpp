@@ -27,6 +27,8 @@ struct Field {
   /// The scalar in which `finite_check` leaves its largest size, if it is assigned.
   ScalarId size_scalar;
   std::optional<SolverSettings> solver;
+  /// It is 0 but for so many layers at each face.
+  std::optional<Extent> layers;
   /// It holds the vectors of a solve, and no case can name it. These come after all others.
   bool is_internal = false;
 };

@@ -34,15 +34,6 @@ std::string edited(const std::string& from, const std::string& to) {
 
 Case with(const Names& overrides) { return load(std::string(base), overrides); }
 
-std::string refusal(const std::string& text, const Names& overrides = {}) {
-  try {
-    load(text, overrides);
-  } catch (const InputError& error) {
-    return error.what();
-  }
-  return "accepted";
-}
-
 std::string repeated(const std::string& text, int times) { return joined(Names(times, text), ""); }
 
 void check_refusals(const std::vector<std::array<std::string, 3>>& table) {
@@ -82,7 +73,7 @@ TEST_CASE("mistakes in keys and values name their cause") {
       {"\"reflect\"", "{ dirichlett = 0 }", "did you mean 'dirichlet'?"},
       {"\"reflect\"", "{ z = 'reflect' }", "no axis 'z'"},
       {"\"reflect\"", "{ robin = { a = 1, b = 1 } }", "robin.c: expected a number"},
-      {"\"reflect\"", "{ dirichlet = 'u' }", "cannot be used in a boundary value"},
+      {"\"reflect\"", "{ dirichlet = 'mean(u)' }", "cannot be used in a boundary value"},
       {"\"reflect\"", "{ x_min = 'periodic', x_max = 'reflect', y = 'reflect' }", "holds for both faces"},
       {"\"reflect\"", "{ x = 'reflect' }", "case.toml:14: model.update: this reads 'u' beyond y_min"},
       {"\"reflect\"", "reflect", "case.toml:4: this is not valid TOML"},

@@ -58,6 +58,15 @@ Case load(const std::string& text, const Names& overrides, bool optimises) {
   return load_case({"case.toml", text, overrides, optimises}, readers);
 }
 
+std::string refusal(const std::string& text, const Names& overrides) {
+  try {
+    load(text, overrides);
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  return "accepted";
+}
+
 Outcome run(const Case& problem, Machine& machine, const SolverOptions& options) {
   Simulation simulation(problem, machine, options);
   return run(simulation, problem, machine.communicator, {});

@@ -34,6 +34,9 @@ class Dice {
 /// Every input array has the shape (3, 4), and a table's "file" is its text.
 Case load(const std::string& text, const Names& overrides = {}, bool optimises = true);
 
+/// The message with which `load` refuses a case, or else "accepted".
+std::string refusal(const std::string& text, const Names& overrides = {});
+
 /// A case with a random grid, boundary rules and program, whose values stay finite.
 std::string random_case(unsigned seed);
 
