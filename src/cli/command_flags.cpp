@@ -225,6 +225,20 @@ void add_init_flags(CLI::App& app, InitCommand& init) {
   app.add_flag("--overwrite", init.overwrite, "Replace the file if it exists");
 }
 
+std::vector<double> parse_percentiles(const std::string& flag, const std::string& text) {
+  std::vector<double> percents;
+  for (const std::string& item : split(text, ',')) percents.push_back(parse_real(flag, item));
+  const double lower = percents.size() == 2 ? percents.front() : 0;
+  const bool is_valid = !percents.empty() && percents.size() <= 2 && lower >= 0 && lower < percents.back() &&
+                        percents.back() <= 100;
+  if (!is_valid) {
+    throw InputError(fmt::format(
+        "{} takes two rising numbers from 0 to 100, such as 1,99, or one above 0, such as 98, not '{}'", flag,
+        text));
+  }
+  return percents;
+}
+
 void add_plot_flags(CLI::App& app, PlotCommand& command) {
   plot::Request& request = command.request;
   const auto one_step = [](const std::string& flag, const std::string& text) {
@@ -244,8 +258,17 @@ void add_plot_flags(CLI::App& app, PlotCommand& command) {
   add_parsed(app, "--step", request.step, one_step, "N", "The snapshot to draw; by default the last");
   add_parsed(app, "--points", request.points, integers_from(0), "N[,N..]",
              "A probe's points, from 0; by default up to seven");
+  app.add_flag("--gather", request.is_gather, "Draw probes as a shot gather: position across, and time down");
   add_parsed(app, "--range", request.range, parse_range, "LO,HI", "The ends of the values' scale");
+  add_parsed(app, "--percentile", request.percentiles, parse_percentiles, "[LO,]HI",
+             "Those ends as percentiles over all frames; one number is of the absolute values");
   app.add_flag("--log", request.is_logarithmic, "Make that scale logarithmic");
+  app.add_flag("--grey,--gray", request.is_grey, "Draw images from black to white");
+  add_choice(app, "--vertical", {"up", "down"}, "Where the vertical axis points, such as down for a depth",
+             [&request](int place) { request.vertical = static_cast<plot::Direction>(place); });
+  add_choice(app, "--shrink", {"mean", "skip"},
+             "Average the cells of a large field (default), or read only some",
+             [&request](int place) { request.shrink = static_cast<plot::Shrink>(place); });
   add_parsed(app, "--fps", request.frames_per_second, parse_positive, "N",
              "An animation's frames a second (default 10)");
   add_raw_flags(app, command.raw);
@@ -317,6 +340,7 @@ void add_commands(CLI::App& app, Command& chosen) {
   add_command(app, chosen, "plot", "Draw a snapshot, a run, its diagnostics or its probes", add_plot_flags,
               {"halocline plot heat.out -o heat.png", "halocline plot heat.out -o heat.gif",
                "halocline plot heat.out --step 500 --slice y=0.25 -o line.svg",
+               "halocline plot heat.out --grey --percentile 1,99 --vertical down",
                "halocline plot heat.out/diagnostics.csv --field error --log"});
   add_command(app, chosen, "convolve", "Filter an array of any size, as scipy.ndimage would",
               add_convolve_flags,

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "cli/commands.hpp"
 
 namespace halocline::cli {
@@ -10,7 +12,11 @@ ExitStatus execute(const PlotCommand& command, const Console& console) {
   console.communicator.on_root([&] {
     plot::Request request = command.request;
     request.input = command.raw.array(command.input);
-    request.warn = [&](const std::string& message) { console.warn(message); };
+    // A file can be read several times.
+    std::set<std::string> warned;
+    request.warn = [&](const std::string& message) {
+      if (warned.insert(message).second) console.warn(message);
+    };
     if (request.output.empty())
       request.output = (fs::absolute(request.input.file) / "").lexically_normal().parent_path().stem() +=
           ".png";

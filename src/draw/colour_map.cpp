@@ -40,6 +40,11 @@ Colour exact_colour(ColourMap map, double share) {
 }  // namespace
 
 Colour colour_at(ColourMap map, double share) {
+  if (map == ColourMap::Grey) {
+    if (std::isnan(share)) return amber;
+    const auto level = static_cast<std::uint8_t>(std::lround(255 * std::clamp(share, 0.0, 1.0)));
+    return {level, level, level};
+  }
   static const auto tables = [] {
     std::array<std::array<Colour, colour_levels>, 2> all{};
     for (int level = 0; level < colour_levels; ++level) {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "draw/colour_map.hpp"
 #include "draw/pictures.hpp"
 
 namespace halocline::draw {
@@ -23,7 +24,8 @@ int colour_distance(Colour a, Colour b) {
 /// Each is the colour that those before it serve worst, so that a thin colour bar counts as much as the
 /// field.
 std::vector<Colour> choose_colours(const Bitmap& bitmap) {
-  std::map<Colour, int> distances;
+  // A later frame may have the first NaN.
+  std::map<Colour, int> distances{{amber, 1 << 30}};
   for (const Colour colour : bitmap.pixels) distances.try_emplace(colour, 1 << 30);
   std::vector<Colour> chosen{paper};
   while (chosen.size() < gif_colours) {

@@ -2,32 +2,44 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "draw/colour_map.hpp"
 
 namespace halocline::draw {
 namespace {
 
-Colour colour_on(const Scale& scale, double value) {
+Colour colour_on(const HeatMap& map, double value) {
+  const Scale& scale = map.value;
+  if (map.is_grey) return colour_at(ColourMap::Grey, scale.share(value));
   if (scale.lo >= 0 || scale.hi <= 0) return colour_at(ColourMap::Rising, scale.share(value));
   const double within = std::isnan(value) ? value : std::clamp(value, scale.lo, scale.hi);
   return colour_at(ColourMap::Diverging, 0.5 + within / std::max(-scale.lo, scale.hi) / 2);
 }
 
+void fit_to_pixels(Cells& cells, int axis, Index pixels) {
+  if (cells.size()[axis] <= pixels) return;
+  std::vector<double> edges(cells.size()[axis] + 1);
+  std::iota(edges.begin(), edges.end(), 0.0);
+  cells = recut(cells, axis, edges, pixels);
+}
+
 Bitmap coloured(const HeatMap& map) {
-  Bitmap bitmap{map.columns, static_cast<int>(map.values.size() / map.columns)};
-  bitmap.pixels.reserve(map.values.size());
+  const auto& [columns, values] = map.cells;
+  Bitmap bitmap{static_cast<int>(columns), static_cast<int>(map.cells.size()[1])};
+  bitmap.pixels.reserve(values.size());
   for (std::size_t row = bitmap.height; row-- > 0;) {
-    for (const double value : std::span(map.values).subspan(row * map.columns, map.columns))
-      bitmap.pixels.push_back(colour_on(map.value, value));
+    for (const double value : std::span(values).subspan(row * columns, columns))
+      bitmap.pixels.push_back(colour_on(map, value));
   }
   return bitmap;
 }
 
-void add_colour_bar(Figure& figure, const Scale& scale, const Rectangle& place) {
+void add_colour_bar(Figure& figure, const HeatMap& map, const Rectangle& place) {
+  const Scale scale = thinned(map.value, place.height(), false);
   Bitmap ramp{1, 256};
   for (int row = 0; row < ramp.height; ++row)
-    ramp.pixels.push_back(colour_on(scale, scale.value(1 - row / (ramp.height - 1.0))));
+    ramp.pixels.push_back(colour_on(map, scale.value(1 - row / (ramp.height - 1.0))));
   const auto [left, top, right, bottom] = place;
   figure.shapes.emplace_back(Image{place, std::move(ramp)});
   figure.shapes.emplace_back(
@@ -43,14 +55,18 @@ void add_colour_bar(Figure& figure, const Scale& scale, const Rectangle& place) 
 
 }  // namespace
 
-Figure to_figure(const HeatMap& map) {
+Figure to_figure(HeatMap map, std::optional<double> zoom) {
   constexpr double longest = 512;
   constexpr double most_stretched = 5;
   // Halved, since a whole span can overflow.
-  const double shape = std::clamp(std::abs((map.x.hi / 2 - map.x.lo / 2) / (map.y.hi / 2 - map.y.lo / 2)),
-                                  1 / most_stretched, most_stretched);
+  const double true_shape = std::abs((map.x.hi / 2 - map.x.lo / 2) / (map.y.hi / 2 - map.y.lo / 2));
+  const double shape = map.is_to_scale ? std::clamp(true_shape, 1 / most_stretched, most_stretched) : 1;
   const double width = std::round(longest * std::min(shape, 1.0));
   const double height = std::round(longest / std::max(shape, 1.0));
+  if (zoom) {
+    fit_to_pixels(map.cells, 0, std::lround(width * *zoom));
+    fit_to_pixels(map.cells, 1, std::lround(height * *zoom));
+  }
   const double left = std::ceil(scale_width(map.y));
   const Frame frame{
       {left, 44, left + width, 44 + height}, thinned(map.x, width, true), thinned(map.y, height, false)};
@@ -60,7 +76,12 @@ Figure to_figure(const HeatMap& map) {
   add_title(figure, map.title, left);
   figure.shapes.emplace_back(Image{frame.place, coloured(map)});
   add_scales(figure, frame);
-  add_colour_bar(figure, thinned(map.value, height, false), bar);
+  if (map.is_grey) {
+    // White has no edge on paper.
+    const Point corner{frame.place.right, frame.place.top - 1};
+    figure.shapes.emplace_back(Stroke{{{left, corner.y}, corner, {corner.x, frame.place.bottom}}});
+  }
+  add_colour_bar(figure, map, bar);
   return figure;
 }
 

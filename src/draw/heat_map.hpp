@@ -1,6 +1,7 @@
 #pragma once
 
 #include "draw/frame.hpp"
+#include "draw/mean.hpp"
 
 namespace halocline::draw {
 
@@ -11,12 +12,15 @@ struct HeatMap {
   Scale y;
   /// Of the colour bar. If it has zero inside it, the colours diverge from there.
   Scale value;
-  int columns = 1;
   /// Row by row, from the corner where `x` and `y` are at their `lo`.
-  std::vector<double> values;
+  Cells cells;
+  /// From black to white, in place of colours.
+  bool is_grey = false;
+  /// Lengths along x and y are drawn alike, unless that would leave a sliver. Otherwise the frame is square.
+  bool is_to_scale = true;
 };
 
-/// Lengths along x and y are drawn alike, unless that would leave a sliver.
-Figure to_figure(const HeatMap& map);
+/// If it is for a bitmap of this `zoom`, values that share a pixel are averaged.
+Figure to_figure(HeatMap map, std::optional<double> zoom);
 
 }  // namespace halocline::draw

@@ -53,9 +53,12 @@ std::string base64(std::string_view bytes) {
 
 std::string element(const Image& image) {
   const Rectangle& place = image.place;
+  // To keep edges sharp, a viewer would skip the pixels that it has no room for.
+  const bool has_room = image.bitmap.width <= place.width() && image.bitmap.height <= place.height();
   return fmt::format(
-      R"(<image x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}" preserveAspectRatio="none" style="image-rendering:pixelated" href="data:image/png;base64,{}"/>)",
-      place.left, place.top, place.width(), place.height(), base64(to_png(image.bitmap)));
+      R"(<image x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}" preserveAspectRatio="none" style="image-rendering:{}" href="data:image/png;base64,{}"/>)",
+      place.left, place.top, place.width(), place.height(), has_room ? "pixelated" : "auto",
+      base64(to_png(image.bitmap)));
 }
 
 }  // namespace

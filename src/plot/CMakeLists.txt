@@ -1,1 +1,4 @@
-halocline_layer(plot SOURCES array_panels.cpp panel.cpp plot.cpp table_panels.cpp USES draw formats results)
+halocline_layer(plot
+  SOURCES array_panels.cpp blocks.cpp coordinates.cpp gather.cpp limits.cpp panel.cpp percentile.cpp plot.cpp
+          probe.cpp table_panels.cpp
+  USES draw formats results)

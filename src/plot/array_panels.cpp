@@ -4,63 +4,65 @@
 #include <set>
 
 #include "core/error.hpp"
+#include "plot/blocks.hpp"
+#include "plot/coordinates.hpp"
 #include "plot/panel.hpp"
+#include "plot/probe.hpp"
 
 namespace halocline::plot {
 namespace {
-
-/// Along a side of an image, and along a curve. Beyond that, cells are skipped.
-constexpr Index most_in_a_side = 1024;
-constexpr Index most_in_a_curve = Index{1} << 18U;
-
-/// Spreads the lattice over an axis, with at most `most` cells.
-void spread(Lattice& lattice, int axis, Index length, Index most) {
-  lattice.stride[axis] = ceil_div(length, most);
-  lattice.count[axis] = ceil_div(length, lattice.stride[axis]);
-  lattice.first[axis] = (length - 1 - (lattice.count[axis] - 1) * lattice.stride[axis]) / 2;
-}
-
-bool is_even(const std::vector<double>& coordinates) {
-  const double spacing =
-      (coordinates.back() - coordinates.front()) / static_cast<double>(coordinates.size() - 1);
-  double expected = coordinates.front() - spacing;
-  return std::ranges::all_of(
-      coordinates, [&](double at) { return std::abs(at - (expected += spacing)) < std::abs(spacing) / 4; });
-}
 
 std::string with_units(const std::string& name, const ArrayInfo& array) {
   return array.units().empty() ? name : fmt::format("{} ({:.40})", name, array.units());
 }
 
-/// Of the lattice's cells along an axis; their indices, if `scale` is nothing.
-std::vector<double> coordinates(const std::optional<Section>& scale, const Lattice& lattice, int axis) {
-  if (scale)
-    return scale->read_lattice(
-        {{lattice.first[axis]}, {lattice.count[axis], 1, 1}, {lattice.stride[axis], 1, 1}});
-  std::vector<double> indices(lattice.count[axis]);
-  for (Index k = 0; k < std::ssize(indices); ++k)
-    indices[k] = static_cast<double>(lattice.cell(along(axis, k))[axis]);
-  return indices;
+/// Where the vertical axis points unasked. `axis` still runs from the first row to the last.
+Direction usual_direction(const Axis& axis, const std::optional<Section>& scale) {
+  const Direction first_row_on_top = axis.from < axis.to ? Direction::Down : Direction::Up;
+  if (!scale) return first_row_on_top;
+  // A pixel's size does not turn a picture over. A GeoTIFF's coordinates have no units, and are a map's.
+  if (scale->file->format().ends_with("TIFF") && !scale->array.units().empty()) return first_row_on_top;
+  const bool is_depth = std::ranges::any_of(scale->array.attributes, [](const auto& attribute) {
+    const auto* text = std::get_if<std::string>(&attribute.second);
+    return attribute.first == "positive" && text != nullptr && lower_case(*text) == "down";
+  });
+  return is_depth ? Direction::Down : Direction::Up;
 }
 
-class ArrayReader {
+class FieldReader {
  public:
-  ArrayReader(const ArrayFile& file, ArrayInfo array, const Request& request)
+  FieldReader(const ArrayFile& file, ArrayInfo array, const Request& request)
       : section_{&file, std::move(array)},
         array_(section_.array),
         words_(axis_words(array_.axes)),
         request_(request) {}
 
   Panel panel() {
-    const auto time = scale_at(0);
-    const bool is_probe =
-        array_.shape.size() == 2 && time && time->array.short_name() == array_.short_name() + "_time";
-    if (is_probe ? !request_.slices.empty() : !request_.points.empty()) {
-      throw InputError(array_.name + (is_probe ? " is a probe, so choose with --points, and not --slice"
-                                               : " is no probe, so choose with --slice, and not --points"));
+    Panel panel{array_.name.substr(1), with_units(array_.short_name(), array_)};
+    const auto attributes = section_.file->attributes();
+    const auto find = [&](const std::string& key) {
+      return std::ranges::find(attributes, key, [](const auto& one) { return one.first; });
+    };
+    if (find("time") != attributes.end() && find("step") != attributes.end())
+      panel.title += fmt::format(" at step {:.0f}, t = {:.5g}", find("step")->second, find("time")->second);
+    cut(panel.title);
+    const bool is_curve = section_.dims() == 1;
+    const Blocks blocks =
+        blocks_of(section_.box(), is_curve ? most_in_a_curve : most_in_a_side, request_.shrink);
+    panel.title += shrink_note(blocks);
+    std::vector<double> values = read_blocks(section_, blocks);
+    if (is_curve) {
+      const auto scale = section_.scale(0);
+      panel.x.title = axis_title(scale, 0);
+      add_curve(panel, "", block_coordinates(scale, blocks, 0), values);
+      return panel;
     }
-    if (is_probe) section_.places = {1, 0};
-    return is_probe ? probe_panel() : field_panel();
+    panel.kind = PanelKind::Field;
+    panel.x = image_axis(blocks, 0);
+    panel.y = image_axis(blocks, 1);
+    panel.cells = {blocks.count()[0], std::move(values)};
+    point_y(panel, request_.vertical.value_or(usual_direction(panel.y, section_.scale(1))));
+    return panel;
   }
 
  private:
@@ -92,17 +94,10 @@ class ArrayReader {
     }
     const Index length = array_.shape[*place];
     const auto scale = is_index ? std::nullopt : scale_at(*place);
-    const std::vector<double> all =
-        scale ? scale->read_all() : std::vector{0.0, static_cast<double>(length - 1)};
-    const auto [least, most] = std::ranges::minmax(all);
-    const double half_a_cell = length > 1 ? 0.51 * (most - least) / static_cast<double>(length - 1) : 0.5;
-    if (std::isnan(slice.at) || slice.at < least - half_a_cell || slice.at > most + half_a_cell) {
-      throw InputError(fmt::format("--slice: {:g} is outside {}, whose {} runs from {:g} to {:g}", slice.at,
-                                   array_.name, axis_name(scale, *place), least, most));
-    }
-    if (!scale) return {*place, std::clamp<Index>(std::llround(slice.at), 0, length - 1)};
-    return {*place, std::ranges::min_element(all, {}, [&](double at) { return std::abs(at - slice.at); }) -
-                        all.begin()};
+    const std::string axis = axis_name(scale, *place);
+    if (scale) return {*place, nearest_cell(scale->read_all(), slice.at, array_.name, axis)};
+    check_within(slice.at, 0, static_cast<double>(length - 1), length, array_.name, axis);
+    return {*place, std::clamp<Index>(std::llround(slice.at), 0, length - 1)};
   }
 
   /// Holds the section at each slice, and on further axes until one or two are left.
@@ -118,7 +113,8 @@ class ArrayReader {
       std::erase(places, place);
       section_.at[place] = index;
       const auto scale = scale_at(place);
-      title += fmt::format(", {} = {:.5g}", axis_name(scale, place), coordinates(scale, {{index}}, 0)[0]);
+      const double at = scale ? scale->read_lattice({{index}})[0] : static_cast<double>(index);
+      title += fmt::format(", {} = {:.5g}", axis_name(scale, place), at);
     };
     for (const Slice& slice : request_.slices) std::apply(cut_at, locate(slice));
     const std::vector<int> main = main_axes(array_.axes);
@@ -132,83 +128,15 @@ class ArrayReader {
   }
 
   /// An image needs even coordinates, and has indices where they are not.
-  [[nodiscard]] Axis image_axis(const Lattice& lattice, int axis) const {
+  [[nodiscard]] Axis image_axis(Blocks blocks, int axis) const {
+    // The blocks' first cells are evenly spaced, even if the last block is smaller.
+    blocks.shrink = Shrink::Skip;
     auto scale = section_.scale(axis);
-    if (scale && !is_even(coordinates(scale, lattice, axis))) scale.reset();
-    const std::vector<double> at = coordinates(scale, lattice, axis);
-    const double half = (at.back() - at.front()) / static_cast<double>(at.size() - 1) / 2;
-    return {axis_title(scale, axis), at.front() - half, at.back() + half};
-  }
-
-  [[nodiscard]] Panel field_panel() {
-    Panel panel{array_.name.substr(1), with_units(array_.short_name(), array_)};
-    const auto attributes = section_.file->attributes();
-    const auto find = [&](const std::string& key) {
-      return std::ranges::find(attributes, key, [](const auto& one) { return one.first; });
-    };
-    if (find("time") != attributes.end() && find("step") != attributes.end())
-      panel.title += fmt::format(" at step {:.0f}, t = {:.5g}", find("step")->second, find("time")->second);
-    cut(panel.title);
-    const bool is_curve = section_.dims() == 1;
-    Lattice lattice;
-    for (int axis = 0; axis < section_.dims(); ++axis)
-      spread(lattice, axis, section_.box().hi[axis], is_curve ? most_in_a_curve : most_in_a_side);
-    if (const Index stride = std::ranges::max(lattice.stride); stride > 1)
-      panel.title += fmt::format(" (one cell in {})", stride);
-    std::vector<double> values = section_.read_lattice(lattice);
-    if (is_curve) {
-      const auto scale = section_.scale(0);
-      panel.x.title = axis_title(scale, 0);
-      add_curve(panel, "", coordinates(scale, lattice, 0), values);
-      return panel;
-    }
-    panel.x = image_axis(lattice, 0);
-    panel.y = image_axis(lattice, 1);
-    panel.columns = static_cast<int>(lattice.count[0]);
-    panel.values = std::move(values);
-    // Coordinates rise upwards. An array without any is a picture, with its first row on top.
-    if (panel.y.from > panel.y.to || !section_.scale(1)) turn_over(panel);
-    return panel;
-  }
-
-  static void turn_over(Panel& panel) {
-    std::swap(panel.y.from, panel.y.to);
-    std::ranges::reverse(panel.values);
-    for (auto row = panel.values.begin(); row != panel.values.end(); row += panel.columns)
-      std::reverse(row, row + panel.columns);
-  }
-
-  /// By default as many as there are colours, evenly spread.
-  [[nodiscard]] std::vector<Index> chosen_points() const {
-    if (!request_.points.empty()) return request_.points;
-    std::vector<Index> points(std::min<Index>(array_.shape[1], draw::palette.size()));
-    for (Index k = 1; k < std::ssize(points); ++k)
-      points[k] = k * (array_.shape[1] - 1) / (std::ssize(points) - 1);
-    return points;
-  }
-
-  [[nodiscard]] Panel probe_panel() const {
-    Panel panel{"probe " + array_.short_name(), array_.short_name(), {"time"}};
-    const std::vector<Index> points = chosen_points();
-    if (std::ssize(points) < array_.shape[1])
-      panel.title += fmt::format(", {} of its {} points", points.size(), array_.shape[1]);
-    Lattice lattice;
-    spread(lattice, 1, array_.shape[0], most_in_a_curve);
-    const std::vector<double> times = coordinates(section_.scale(1), lattice, 1);
-    for (const Index point : points) {
-      if (point >= array_.shape[1])
-        throw InputError(
-            fmt::format("--points: those of {} run from 0 to {}", array_.name, array_.shape[1] - 1));
-      lattice.first[0] = point;
-      Names place;
-      for (const std::string_view axis : axis_names) {
-        if (const auto scale = section_.file->named(fmt::format("{}_{}", array_.name, axis)))
-          place.push_back(fmt::format("{} = {:.4g}", axis,
-                                      coordinates(whole_line(*section_.file, *scale), lattice, 0)[0]));
-      }
-      add_curve(panel, joined(place), times, section_.read_lattice(lattice));
-    }
-    return panel;
+    if (scale && !is_even(block_coordinates(scale, blocks, axis))) scale.reset();
+    const std::vector<double> at = block_coordinates(scale, blocks, axis);
+    const double width = (at.back() - at.front()) / static_cast<double>(at.size() - 1);
+    const double half_a_cell = width / static_cast<double>(blocks.size[axis]) / 2;
+    return {axis_title(scale, axis), at.front() - half_a_cell, at.back() + (width - half_a_cell)};
   }
 
   Section section_;
@@ -216,6 +144,16 @@ class ArrayReader {
   Names words_;
   const Request& request_;
 };
+
+Panel panel_of(const ArrayFile& file, const ArrayInfo& array, const Request& request) {
+  if (const auto probe = as_probe(file, array)) return probe_panel(*probe, request);
+  if (request.is_gather)
+    throw InputError(
+        fmt::format("--gather draws probes, and {} in {} is none", array.name, file.path().string()));
+  if (!request.points.empty())
+    throw InputError(array.name + " is no probe, so choose with --slice, and not --points");
+  return FieldReader(file, array, request).panel();
+}
 
 }  // namespace
 
@@ -234,7 +172,7 @@ std::vector<Panel> array_panels(const ArrayFile& file, const ArrayName& name, co
   if (chosen.empty()) chosen = {""};  // for the reader to say why there is none
   std::vector<Panel> panels(chosen.size());
   std::ranges::transform(chosen, panels.begin(), [&](const std::string& field) {
-    return ArrayReader(file, file.find_filled(field), request).panel();
+    return panel_of(file, file.find_filled(field), request);
   });
   return panels;
 }

@@ -14,12 +14,13 @@ draw::Scale axis_scale(const Axis& axis) {
   return scale;
 }
 
-draw::Scale decades_scale(const std::string& title, Range range) {
-  if (range.empty()) range = {1, 10};
+draw::Scale decades_scale(const std::string& title, const Limits& limits) {
+  Range range = limits.range.empty() ? Range{1, 10} : limits.range;
   range = {std::clamp(range.lo, 1e-290, 1e290), std::clamp(range.hi, 1e-290, 1e290)};
   const double decades = std::log10(range.hi) - std::log10(range.lo);
+  const double margin = limits.is_exact ? 1 : 1.05;
   std::vector<double> ticks;
-  for (const draw::Tick& tick : draw::linear_scale("", range.lo / 1.05, range.hi * 1.05, false).ticks) {
+  for (const draw::Tick& tick : draw::linear_scale("", range.lo / margin, range.hi * margin, false).ticks) {
     if (decades < 1) ticks.push_back(tick.value);
   }
   const int every = 1 + static_cast<int>(decades / 8);
@@ -28,21 +29,22 @@ draw::Scale decades_scale(const std::string& title, Range range) {
       if (factor == 1 || decades < 3) ticks.push_back(factor * std::pow(10.0, power));
     }
   }
-  return draw::logarithmic_scale(title, range.lo, range.hi, ticks);
+  draw::Scale scale = draw::logarithmic_scale(title, range.lo, range.hi, ticks);
+  if (limits.is_exact && decades > 0) {
+    scale.lo = range.lo;
+    scale.hi = range.hi;
+    std::erase_if(scale.ticks, [&](const draw::Tick& tick) {
+      return std::abs(scale.share(tick.value) - 0.5) > 0.5 + 1e-9;
+    });
+  }
+  return scale;
 }
 
-draw::Scale value_scale(const Panel& panel, Range range, const Request& request) {
-  const bool is_given = !request.range.empty();
-  if (is_given) range = request.range;
-  if (request.is_logarithmic) return decades_scale(panel.quantity, range);
-  if (range.empty()) range = {0, 1};
-  if (!is_given && panel.curves.empty() && range.lo < 0 && range.hi > 0) {
-    // A sign that only rounding has changed is no reason for diverging colours.
-    constexpr double noise = 1e-6;
-    const double size = std::max(-range.lo, range.hi);
-    range = {-range.lo > noise * size ? -size : 0, range.hi > noise * size ? size : 0};
-  }
-  return draw::linear_scale(panel.quantity, range.lo, range.hi, !is_given && !panel.curves.empty());
+draw::Scale value_scale(const Panel& panel, const Limits& limits, bool is_logarithmic) {
+  if (is_logarithmic) return decades_scale(panel.quantity, limits);
+  const Range range = limits.range.empty() ? Range{0, 1} : limits.range;
+  return draw::linear_scale(panel.quantity, range.lo, range.hi,
+                            !limits.is_exact && panel.kind == PanelKind::Curves);
 }
 
 }  // namespace
@@ -60,30 +62,32 @@ void add_curve(Panel& panel, std::string name, std::span<const double> x, std::s
       const double at = x[stretch.lo[0] + (value - values.begin())];
       if (!std::isfinite(at)) continue;
       across.include({at, at});
+      panel.cells.values.push_back(*value);
       if (value == least || value == most) curve.points.push_back({at, *value});
     }
   }
   if (!across.empty()) panel.x = {panel.x.title, across.lo, across.hi};
 }
 
-Range range_of(const Panel& panel, bool is_logarithmic) {
-  Range range;
-  const auto include = [&](double value) {
-    if (std::isfinite(value) && (!is_logarithmic || value > 0)) range.include({value, value});
-  };
-  std::ranges::for_each(panel.values, include);
-  for (const draw::Series& curve : panel.curves)
-    std::ranges::for_each(curve.points, include, &draw::Point::y);
-  return range;
+void point_y(Panel& panel, Direction direction) {
+  if ((panel.y.from < panel.y.to) == (direction == Direction::Up)) return;
+  std::swap(panel.y.from, panel.y.to);
+  auto& [columns, values] = panel.cells;
+  std::ranges::reverse(values);
+  for (auto row = values.begin(); row != values.end(); row += columns) std::reverse(row, row + columns);
 }
 
-draw::Figure to_figure(Panel panel, Range range, const Request& request) {
+draw::Figure to_figure(Panel panel, const Limits& limits, const Request& request,
+                       std::optional<double> zoom) {
   constexpr double plot_width = 470;
-  draw::Scale value = value_scale(panel, range, request);
-  if (panel.curves.empty()) {
-    return draw::to_figure(draw::HeatMap{panel.title, axis_scale(panel.x), axis_scale(panel.y),
-                                         std::move(value), panel.columns, std::move(panel.values)});
+  draw::Scale value = value_scale(panel, limits, request.is_logarithmic);
+  if (panel.kind != PanelKind::Curves) {
+    return draw::to_figure(
+        draw::HeatMap{panel.title, axis_scale(panel.x), axis_scale(panel.y), std::move(value),
+                      std::move(panel.cells), request.is_grey, panel.kind == PanelKind::Field},
+        zoom);
   }
+  if (request.vertical == Direction::Down) std::swap(value.lo, value.hi);
   return draw::to_figure(draw::Chart{panel.title, draw::thinned(axis_scale(panel.x), plot_width, true),
                                      std::move(value), std::move(panel.curves)},
                          600);

@@ -3,12 +3,10 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <map>
-
 #include "core/error.hpp"
 #include "draw/pictures.hpp"
 #include "io/results/result_directory.hpp"
-#include "plot/panel.hpp"
+#include "plot/limits.hpp"
 
 namespace halocline::plot {
 namespace {
@@ -31,6 +29,16 @@ void check_picture_path(const Request& request, const std::string& extension) {
     refuse("it exists, and Halocline did not draw it; name another file, or replace it with --overwrite");
 }
 
+void check_flags(const Request& request) {
+  if (request.is_logarithmic && !request.range.empty() && request.range.lo <= 0)
+    throw InputError("with --log, --range must be above 0");
+  if (!request.range.empty() && !request.percentiles.empty())
+    throw InputError("--range and --percentile both set the ends of the scale; give one of them");
+  if (request.is_gather && request.step) throw InputError("--gather shows all steps, so it takes no --step");
+  if (request.is_gather && request.shrink == Shrink::Skip)
+    throw InputError("--gather always averages, so it takes no --shrink skip");
+}
+
 /// A file for each frame.
 std::vector<ArrayName> frame_files(const Request& request, bool animates) {
   const fs::path& input = request.input.file;
@@ -40,6 +48,11 @@ std::vector<ArrayName> frame_files(const Request& request, bool animates) {
       throw InputError(
           fmt::format("--step chooses among the snapshots of a directory, and {} is none", input.string()));
     return {request.input};
+  }
+  if (request.is_gather) {
+    if (!fs::exists(input / probes_name, ignored))
+      throw InputError(fmt::format("--gather draws probes, and {} has no {}", input.string(), probes_name));
+    return {{input / probes_name, request.input.dataset}};
   }
   std::vector<Index> steps = steps_in(input, snapshot_name);
   if (steps.empty()) {
@@ -69,38 +82,46 @@ std::vector<Panel> panels_in(const ArrayName& name, Request request) {
   return table_panels(name, request);
 }
 
-/// By the quantity, so that it has one scale in all frames.
-using Ranges = std::map<std::string, Range>;
-
-void widen(Ranges& ranges, const std::vector<Panel>& panels, const Request& request) {
-  for (const Panel& panel : panels) ranges[panel.quantity].include(range_of(panel, request.is_logarithmic));
+/// Refuses the flags that would do nothing, since there are only curves.
+void check_for_images(const std::vector<Panel>& panels, const Request& request) {
+  if (std::ranges::any_of(panels, [](const Panel& panel) { return panel.kind != PanelKind::Curves; })) return;
+  if (request.is_gather)
+    throw InputError(fmt::format("--gather needs two points or more, and {} has one", panels[0].title));
+  if (request.is_grey)
+    throw InputError(fmt::format("--grey is for images, and {} is drawn as a line", panels[0].quantity));
 }
 
-draw::Figure page_of(std::vector<Panel> panels, Ranges& ranges, const Request& request) {
+draw::Figure page_of(std::vector<Panel> panels, LimitsByQuantity& limits, const Request& request,
+                     std::optional<double> zoom) {
+  check_for_images(panels, request);
   std::vector<draw::Figure> figures;
   figures.reserve(panels.size());
   for (Panel& panel : panels) {
-    const Range range = ranges[panel.quantity];
-    figures.push_back(to_figure(std::move(panel), range, request));
+    const Limits own = limits[panel.quantity];
+    figures.push_back(to_figure(std::move(panel), own, request, zoom));
   }
   return draw::side_by_side(std::move(figures));
 }
 
 std::string animation(const std::vector<ArrayName>& files, const Request& request) {
-  // Each file is read twice, so that only one frame is ever held.
-  Ranges ranges;
-  for (const ArrayName& file : files) widen(ranges, panels_in(file, request), request);
+  constexpr double zoom = 1;
+  // Each file is read again and again, so that only one frame is ever held.
+  LimitsByQuantity limits = find_limits(
+      [&](const auto& visit) {
+        for (const ArrayName& file : files) std::ranges::for_each(panels_in(file, request), visit);
+      },
+      request);
   draw::GifWriter writer(request.frames_per_second);
   for (const ArrayName& file : files)
-    writer.add(draw::to_bitmap(page_of(panels_in(file, request), ranges, request), 1));
+    writer.add(draw::to_bitmap(page_of(panels_in(file, request), limits, request, zoom), zoom));
   return writer.finish();
 }
 
-draw::Figure still(const ArrayName& file, const Request& request) {
-  Ranges ranges;
+draw::Figure still(const ArrayName& file, const Request& request, std::optional<double> zoom) {
   std::vector<Panel> panels = panels_in(file, request);
-  widen(ranges, panels, request);
-  return page_of(std::move(panels), ranges, request);
+  LimitsByQuantity limits =
+      find_limits([&](const auto& visit) { std::ranges::for_each(panels, visit); }, request);
+  return page_of(std::move(panels), limits, request, zoom);
 }
 
 }  // namespace
@@ -108,15 +129,15 @@ draw::Figure still(const ArrayName& file, const Request& request) {
 Index write_picture(const Request& request) {
   const std::string extension = lower_case(request.output.extension().string());
   check_picture_path(request, extension);
-  if (request.is_logarithmic && !request.range.empty() && request.range.lo <= 0)
-    throw InputError("with --log, --range must be above 0");
+  check_flags(request);
   const std::vector<ArrayName> files = frame_files(request, extension == ".gif");
   if (extension == ".gif") {
     write_file(request.output, animation(files, request));
+  } else if (extension == ".svg") {
+    write_file(request.output, draw::to_svg(still(files[0], request, std::nullopt)));
   } else {
-    const draw::Figure figure = still(files[0], request);
-    write_file(request.output,
-               extension == ".svg" ? draw::to_svg(figure) : draw::to_png(draw::to_bitmap(figure, 2)));
+    constexpr double zoom = 2;
+    write_file(request.output, draw::to_png(draw::to_bitmap(still(files[0], request, zoom), zoom)));
   }
   return std::ssize(files);
 }

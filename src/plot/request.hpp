@@ -22,6 +22,12 @@ struct Range {
   void include(const Range& other) { *this = {std::min(lo, other.lo), std::max(hi, other.hi)}; }
 };
 
+/// Where an axis points.
+enum class Direction : std::uint8_t { Up, Down };
+
+/// How several cells become one: by their mean, or by taking the first.
+enum class Shrink : std::uint8_t { Mean, Skip };
+
 struct Request {
   /// A file, or a run's directory.
   ArrayName input;
@@ -34,9 +40,18 @@ struct Request {
   std::optional<Index> step;
   /// Which of a probe's points.
   std::vector<Index> points;
+  /// Probes are drawn as images.
+  bool is_gather = false;
   /// Of the values; by default that of those drawn.
   Range range;
+  /// In place of `range`: the percentiles at its two ends, or one of the values' sizes.
+  std::vector<double> percentiles;
   bool is_logarithmic = false;
+  bool is_grey = false;
+  /// By default what is usual for the input.
+  std::optional<Direction> vertical;
+  /// By default by the mean, unless that would take minutes.
+  std::optional<Shrink> shrink;
   double frames_per_second = 10;
   bool overwrite = false;
   std::function<void(const std::string&)> warn;

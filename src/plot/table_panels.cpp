@@ -10,6 +10,7 @@ std::vector<Panel> table_panels(const ArrayName& name, const Request& request) {
   const std::string path = name.file.string();
   if (!request.slices.empty() || !request.points.empty())
     throw InputError(fmt::format("{} is a table, which takes neither --slice nor --points", path));
+  if (request.is_gather) throw InputError(fmt::format("--gather draws probes, and {} is a table", path));
   const NumberTable table = read_number_table({name.file}, most_values);
   for (const std::string& warning : table.warnings) request.warn(warning);
   Names headers =
