@@ -4,7 +4,7 @@
 #include <set>
 
 #include "core/error.hpp"
-#include "plot/blocks.hpp"
+#include "plot/bins.hpp"
 #include "plot/coordinates.hpp"
 #include "plot/panel.hpp"
 #include "plot/probe.hpp"
@@ -47,20 +47,19 @@ class FieldReader {
       panel.title += fmt::format(" at step {:.0f}, t = {:.5g}", find("step")->second, find("time")->second);
     cut(panel.title);
     const bool is_curve = section_.dims() == 1;
-    const Blocks blocks =
-        blocks_of(section_.box(), is_curve ? most_in_a_curve : most_in_a_side, request_.shrink);
-    panel.title += shrink_note(blocks);
-    std::vector<double> values = read_blocks(section_, blocks);
+    const Bins bins = bins_of(section_.box(), is_curve ? most_in_a_curve : most_in_a_side, request_.shrink);
+    panel.title += shrink_note(bins);
+    std::vector<double> values = read_bins(section_, bins);
     if (is_curve) {
       const auto scale = section_.scale(0);
       panel.x.title = axis_title(scale, 0);
-      add_curve(panel, "", block_coordinates(scale, blocks, 0), values);
+      add_curve(panel, "", bin_coordinates(scale, bins, 0), values);
       return panel;
     }
     panel.kind = PanelKind::Field;
-    panel.x = image_axis(blocks, 0);
-    panel.y = image_axis(blocks, 1);
-    panel.cells = {blocks.count()[0], std::move(values)};
+    panel.x = image_axis(bins, 0);
+    panel.y = image_axis(bins, 1);
+    panel.cells = {bins.count()[0], std::move(values)};
     point_y(panel, request_.vertical.value_or(usual_direction(panel.y, section_.scale(1))));
     return panel;
   }
@@ -128,14 +127,14 @@ class FieldReader {
   }
 
   /// An image needs even coordinates, and has indices where they are not.
-  [[nodiscard]] Axis image_axis(Blocks blocks, int axis) const {
-    // The blocks' first cells are evenly spaced, even if the last block is smaller.
-    blocks.shrink = Shrink::Skip;
+  [[nodiscard]] Axis image_axis(Bins bins, int axis) const {
+    // The bins' first cells are evenly spaced, even if the last bin is smaller.
+    bins.shrink = Shrink::Skip;
     auto scale = section_.scale(axis);
-    if (scale && !is_even(block_coordinates(scale, blocks, axis))) scale.reset();
-    const std::vector<double> at = block_coordinates(scale, blocks, axis);
+    if (scale && !is_even(bin_coordinates(scale, bins, axis))) scale.reset();
+    const std::vector<double> at = bin_coordinates(scale, bins, axis);
     const double width = (at.back() - at.front()) / static_cast<double>(at.size() - 1);
-    const double half_a_cell = width / static_cast<double>(blocks.size[axis]) / 2;
+    const double half_a_cell = width / static_cast<double>(bins.size[axis]) / 2;
     return {axis_title(scale, axis), at.front() - half_a_cell, at.back() + (width - half_a_cell)};
   }
 

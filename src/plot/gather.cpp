@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "core/error.hpp"
-#include "plot/blocks.hpp"
+#include "plot/bins.hpp"
 #include "plot/coordinates.hpp"
 #include "plot/probe.hpp"
 
@@ -108,8 +108,8 @@ Traces lay_out(const Probe& probe, const std::vector<Index>& points) {
   return traces;
 }
 
-/// Each of the rising `centres` reaches halfway to its neighbours, and a block has `size` of them.
-std::vector<double> block_edges(const std::vector<double>& centres, Index size) {
+/// Each of the rising `centres` reaches halfway to its neighbours, and a bin has `size` of them.
+std::vector<double> bin_edges(const std::vector<double>& centres, Index size) {
   std::vector<double> edges{centres[0] - (centres[1] - centres[0]) / 2};
   for (Index k = size; k < std::ssize(centres); k += size)
     edges.push_back(std::midpoint(centres[k - 1], centres[k]));
@@ -125,7 +125,7 @@ Axis even_out(draw::Cells& cells, int axis, std::string title, const std::vector
     const double start = centres.front() - spacing / 2;
     return {std::move(title), start, start + spacing * static_cast<double>(size * cells.size()[axis])};
   }
-  const std::vector<double> edges = block_edges(centres, size);
+  const std::vector<double> edges = bin_edges(centres, size);
   cells = draw::recut(cells, axis, edges, most_in_a_side);
   return {std::move(title), edges.front(), edges.back()};
 }
@@ -150,12 +150,11 @@ Panel gather_panel(const Probe& probe, const Request& request) {
     throw InputError(fmt::format("--gather needs samples of {} at two or more rising times", array.name));
 
   const Traces traces = lay_out(probe, points);
-  const Blocks blocks =
-      blocks_of({{}, {std::ssize(points), std::ssize(times), 1}}, most_in_a_side, Shrink::Mean);
-  panel.title += shrink_note(blocks);
-  panel.cells = {blocks.count()[0], read_column_blocks(probe.samples, traces.points, blocks)};
-  panel.x = even_out(panel.cells, 0, traces.title, traces.positions, blocks.size[0]);
-  panel.y = even_out(panel.cells, 1, "time", times, blocks.size[1]);
+  const Bins bins = bins_of({{}, {std::ssize(points), std::ssize(times), 1}}, most_in_a_side, Shrink::Mean);
+  panel.title += shrink_note(bins);
+  panel.cells = {bins.count()[0], read_column_bins(probe.samples, traces.points, bins)};
+  panel.x = even_out(panel.cells, 0, traces.title, traces.positions, bins.size[0]);
+  panel.y = even_out(panel.cells, 1, "time", times, bins.size[1]);
   point_y(panel, request.vertical.value_or(Direction::Down));
   return panel;
 }

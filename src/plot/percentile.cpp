@@ -24,29 +24,29 @@ double value_of(std::uint64_t key) {
 PercentileSearch::Window::Window() { open(0, std::numeric_limits<std::uint64_t>::max()); }
 
 void PercentileSearch::Window::open(std::uint64_t least, std::uint64_t most) {
-  constexpr unsigned bin_bits = 14;
+  constexpr unsigned bucket_bits = 14;
   least_ = least;
   most_ = most;
-  shift_ = std::bit_width((most - least) >> bin_bits);
-  bins_.assign(((most - least) >> shift_) + 1, {});
+  shift_ = std::bit_width((most - least) >> bucket_bits);
+  buckets_.assign(((most - least) >> shift_) + 1, {});
 }
 
 void PercentileSearch::Window::add(std::uint64_t key) {
   if (key < least_ || key > most_) return;
-  Bin& bin = bins_[(key - least_) >> shift_];
-  bin = {bin.count + 1, std::min(bin.least, key), std::max(bin.most, key)};
+  Bucket& bucket = buckets_[(key - least_) >> shift_];
+  bucket = {bucket.count + 1, std::min(bucket.least, key), std::max(bucket.most, key)};
 }
 
 void PercentileSearch::Window::narrow(Index rank) {
   if (is_known()) return;
-  for (const Bin bin : bins_) {
-    if (rank < passed_ + bin.count) {
+  for (const Bucket bucket : buckets_) {
+    if (rank < passed_ + bucket.count) {
       const bool is_first = rank == passed_;
-      const bool is_last = rank == passed_ + bin.count - 1;
-      open(is_last ? bin.most : bin.least, is_first ? bin.least : bin.most);
+      const bool is_last = rank == passed_ + bucket.count - 1;
+      open(is_last ? bucket.most : bucket.least, is_first ? bucket.least : bucket.most);
       return;
     }
-    passed_ += bin.count;
+    passed_ += bucket.count;
   }
   open(0, 0);
 }

@@ -24,13 +24,13 @@ class PercentileSearch {
 
  private:
   /// Values, as integers in the same order.
-  struct Bin {
+  struct Bucket {
     Index count = 0;
     std::uint64_t least = std::numeric_limits<std::uint64_t>::max();
     std::uint64_t most = 0;
   };
 
-  /// The values among which the one of some rank is. Each reading narrows them to one bin of a histogram.
+  /// The values among which the one of some rank is. Each reading narrows them to one bucket of a histogram.
   class Window {
    public:
     Window();
@@ -46,9 +46,9 @@ class PercentileSearch {
     std::uint64_t most_ = 0;
     /// How many values lie below it.
     Index passed_ = 0;
-    /// A bin is 2^shift keys wide.
+    /// A bucket is 2^shift keys wide.
     unsigned shift_ = 0;
-    std::vector<Bin> bins_;
+    std::vector<Bucket> buckets_;
   };
 
   double share_;

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/error.hpp"
-#include "plot/blocks.hpp"
+#include "plot/bins.hpp"
 
 namespace halocline::plot {
 namespace {
@@ -21,15 +21,15 @@ Panel curves_panel(const Probe& probe, const Request& request) {
   const std::vector<Index> points = request.points.empty() ? spread_points(probe.points()) : request.points;
   if (std::ssize(points) < probe.points())
     panel.title += fmt::format(", {} of its {} points", points.size(), probe.points());
-  Blocks blocks = blocks_of(with_range(probe.samples.box(), 0, 0, 1), most_in_a_curve, request.shrink);
-  panel.title += shrink_note(blocks);
-  const std::vector<double> times = block_coordinates(probe.times, blocks, 1);
+  Bins bins = bins_of(with_range(probe.samples.box(), 0, 0, 1), most_in_a_curve, request.shrink);
+  panel.title += shrink_note(bins);
+  const std::vector<double> times = bin_coordinates(probe.times, bins, 1);
   for (const Index point : points) {
     Names place;
     for (const auto& [axis, at] : probe.coordinates)
       place.push_back(fmt::format("{} = {:.4g}", axis, at[point]));
-    blocks.cells = with_range(blocks.cells, 0, point, point + 1);
-    add_curve(panel, joined(place), times, read_blocks(probe.samples, blocks));
+    bins.cells = with_range(bins.cells, 0, point, point + 1);
+    add_curve(panel, joined(place), times, read_bins(probe.samples, bins));
   }
   return panel;
 }

@@ -390,7 +390,7 @@ def test_an_axis_points_down_if_it_is_told_to_or_is_a_depth(halocline):
 
 @pytest.mark.filterwarnings("ignore:Mean of empty slice")
 @pytest.mark.parametrize("kind", ["fortran", "tiles"])
-def test_a_shrunk_field_has_the_means_of_its_blocks(halocline, kind):
+def test_a_shrunk_field_has_the_means_of_its_bins(halocline, kind):
     values = np.random.default_rng(8).random((1025, 2051), "f4")
     values[values < 0.1] = values[:4, :6] = np.nan
     with open("big", "w+b") as file:
