@@ -2,9 +2,53 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "io/formats/readers.hpp"
 
 namespace halocline {
+namespace {
+
+[[noreturn]] void refuse_section(const Section& section, const std::string& cause) {
+  throw InputError(fmt::format("{} in {} has shape {}, {}", section.array.name, section.file->path().string(),
+                               section.array.shape_and_axes(), cause));
+}
+
+/// Which of the section's x, y and z a word means.
+int cropped_axis(const Section& section, const std::string& word) {
+  const auto own = std::ranges::find(axis_names, word) - axis_names.begin();
+  if (own < section.dims()) return static_cast<int>(own);
+  const int place = own < max_axes ? -1 : find_axis(section.array.axes, word).value_or(-1);
+  const auto found = std::ranges::find(section.places, place);
+  if (found != section.places.end()) return static_cast<int>(found - section.places.begin());
+  refuse_section(section,
+                 fmt::format("and no axis '{}' to crop{}", word,
+                             suggestion(word, {axis_names.begin(), axis_names.begin() + section.dims()})));
+}
+
+Box cropped(const Section& section, const std::vector<AxisCrop>& crop) {
+  Box box = section.box();
+  AxisFlags is_cropped{};
+  for (const auto& [word, first, end] : crop) {
+    const int axis = cropped_axis(section, word);
+    if (std::exchange(is_cropped[axis], true))
+      refuse_section(section, fmt::format("and its axis {} is cropped twice", word));
+    const Index length = box.hi[axis];
+    box = with_range(box, axis, first < 0 ? first + length : first, end < 0 ? end + length : end);
+    if (box.lo[axis] < 0 || box.hi[axis] < 0 || box.lo[axis] > length || box.hi[axis] > length) {
+      refuse_section(section, fmt::format("but the crop [{}, {}] reaches beyond its {} values along {}",
+                                          first, end, length, word));
+    }
+    if (box.empty()) {
+      refuse_section(section,
+                     fmt::format("but the crop [{}, {}] leaves nothing along {}; its end is left out", first,
+                                 end, word));
+    }
+  }
+  return box;
+}
+
+}  // namespace
 
 Offset Section::of_axes(const Shape& values) const {
   Offset chosen{1, 1, 1};
@@ -20,7 +64,9 @@ Shape Section::shape() const {
 std::optional<Section> Section::scale(int axis) const {
   auto found = axis < dims() ? file->scale_of(array, places[axis]) : std::nullopt;
   if (!found) return std::nullopt;
-  return whole_line(*file, std::move(*found));
+  Section line = whole_line(*file, std::move(*found));
+  if (crop) line.crop = with_range(line.box(), 0, crop->lo[axis], crop->hi[axis]);
+  return line;
 }
 
 Slab slab_at(Slab rest, const std::vector<int>& places, const Box& box) {
@@ -46,7 +92,7 @@ SlabView view_at(const Slab& slab, const std::vector<int>& places, const Box& bo
 
 void Section::read(const Box& box, const ArrayView& into) const {
   if (box.empty()) return;
-  const Slab slab = slab_at({at, Shape(at.size(), 1)}, places, box);
+  const Slab slab = slab_at({at, Shape(at.size(), 1)}, places, crop ? shifted(box, crop->lo) : box);
   file->read(array, slab, view_at(slab, places, box, into, 0));
 }
 
@@ -69,12 +115,11 @@ std::vector<double> Section::read_lattice(const Lattice& lattice) const {
                                        1, lattice.count[axis]);
     room = std::max<Index>(1, room / ((together[axis] - 1) * stride[axis] + 1));
   }
-  const Layout result{{{}, lattice.count}};
+  const Layout result{lattice.numbers()};
   std::vector<double> values(result.stored.cells());
   std::vector<double> cells;
   for (const Box& numbers : tiles(result.stored, together)) {
-    const Layout around{
-        {lattice.cell(numbers.lo), lattice.cell(numbers.hi - Offset{1, 1, 1}) + Offset{1, 1, 1}}};
+    const Layout around{lattice.around(numbers)};
     cells.resize(around.stored.cells());
     read(around.stored, {reinterpret_cast<std::byte*>(cells.data()), around});
     for_each_cell(numbers, [&](Offset number) {
@@ -87,10 +132,7 @@ std::vector<double> Section::read_lattice(const Lattice& lattice) const {
 Section find_section(const ArrayFile& file, const ArrayName& name) {
   Section section{&file, file.find_filled(name.dataset)};
   const ArrayInfo& array = section.array;
-  const auto refuse = [&](const std::string& cause) {
-    throw InputError(fmt::format("{} in {} has shape {}, {}", array.name, file.path().string(),
-                                 array.shape_and_axes(), cause));
-  };
+  const auto refuse = [&](const std::string& cause) { refuse_section(section, cause); };
   std::vector<int>& places = section.places;
   for (auto place = static_cast<int>(array.shape.size()); place-- > 0;) places.push_back(place);
   for (const auto& [word, index] : name.selection) {
@@ -114,6 +156,7 @@ Section find_section(const ArrayFile& file, const ArrayName& name) {
         axis_words(array.axes)[*spare]));
   }
   if (name.is_transposed) std::ranges::reverse(places);
+  if (!name.crop.empty()) section.crop = cropped(section, name.crop);
   return section;
 }
 
@@ -121,7 +164,7 @@ NumberTable read_number_table(const ArrayName& name, Index most) {
   const std::string path = name.file.string();
   const std::string too_long = fmt::format("{} passes the limit of {} values", path, most);
   if (const auto file = open_if_known(name)) {
-    if (name.selection.empty() && !name.is_transposed) {
+    if (name.is_whole()) {
       const ArrayInfo array = file->find_filled(name.dataset);
       if (cells_in(array.shape) > most) throw InputError(too_long);
       return {.shape = array.shape,
@@ -138,8 +181,8 @@ NumberTable read_number_table(const ArrayName& name, Index most) {
   if (text->size() > most_bytes) throw InputError(too_long);
   if (!name.dataset.empty())
     refuse_to_read(name.file, fmt::format("this is not HDF5, so it has no dataset '{}'", name.dataset));
-  if (!name.selection.empty() || name.is_transposed)
-    refuse_to_read(name.file, "this is text, which takes neither 'select' nor 'transpose'");
+  if (!name.is_whole())
+    refuse_to_read(name.file, "this is text, which takes neither 'select' nor 'transpose' nor 'crop'");
   NumberTable table = parse_number_table(*text, path);
   if (std::ssize(table.values) > most) throw InputError(too_long);
   table.sources = {name.file};

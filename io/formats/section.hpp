@@ -1,21 +1,11 @@
 #pragma once
 
+#include "core/lattice.hpp"
 #include "core/layout.hpp"
 #include "io/formats/array_file.hpp"
 #include "support/number_table.hpp"
 
 namespace halocline {
-
-/// Evenly spaced cells.
-struct Lattice {
-  Offset first;
-  Offset count{1, 1, 1};
-  Offset stride{1, 1, 1};
-
-  [[nodiscard]] Offset cell(Offset number) const {
-    return first + Offset{number[0] * stride[0], number[1] * stride[1], number[2] * stride[2]};
-  }
-};
 
 /// Up to three axes of an array as x, y and z, with each other axis held at one index. The file must outlive
 /// it. Everything here throws `InputError`.
@@ -26,11 +16,13 @@ struct Section {
   std::vector<int> places;
   /// On each axis of the array; 0 on those.
   Shape at = Shape(array.shape.size());
+  /// The part of x, y and z that it shows, if not all. Its own cells count from that part's first.
+  std::optional<Box> crop;
 
   /// Of `values`, which has one for each axis of the array, those for x, y and z; else 1.
   [[nodiscard]] Offset of_axes(const Shape& values) const;
   [[nodiscard]] int dims() const { return static_cast<int>(places.size()); }
-  [[nodiscard]] Box box() const { return {{}, of_axes(array.shape)}; }
+  [[nodiscard]] Box box() const { return {{}, crop ? crop->size() : of_axes(array.shape)}; }
   /// In the order z, y, x.
   [[nodiscard]] Shape shape() const;
   /// The coordinates along x, y or z.
@@ -46,7 +38,7 @@ struct Section {
 /// Of an array of one axis.
 inline Section whole_line(const ArrayFile& file, ArrayInfo array) { return {&file, std::move(array), {0}}; }
 
-/// What is left of the named array once the name's selection is made.
+/// What is left of the named array once the name's selection and crop are made.
 Section find_section(const ArrayFile& file, const ArrayName& name);
 
 /// `box` on the axes at `places`, which are x, y and z, and `rest` on the others.

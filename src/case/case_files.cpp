@@ -11,7 +11,8 @@
 namespace halocline {
 
 void CaseFiles::allow_keys(const Entry& entry, Names others) {
-  others.insert(others.begin(), {"file", "dataset", "select", "transpose", "shape", "dtype", "offset"});
+  others.insert(others.begin(),
+                {"file", "dataset", "select", "transpose", "crop", "shape", "dtype", "offset"});
   entry.allow_keys(others);
 }
 
@@ -20,6 +21,10 @@ ArrayName CaseFiles::name(const Entry& entry) const {
   for (const Entry& axis : entry["select"].entries())
     array.selection.emplace_back(axis.key(), axis.integer());
   array.is_transposed = entry["transpose"] && entry["transpose"].boolean();
+  for (const Entry& axis : entry["crop"].entries()) {
+    if (axis.children().size() != 2) axis.fail("expected the first index and the end, as in [100, 140]");
+    array.crop.push_back({axis.key(), axis.list()[0].integer(), axis.list()[1].integer()});
+  }
   if (!entry["shape"] && !entry["dtype"] && !entry["offset"]) return array;
   const auto count = [](const Entry& item) {
     if (item.integer() < 0) item.fail("this cannot be negative");

@@ -14,6 +14,13 @@ struct RawFormat {
   Index offset = 0;
 };
 
+/// The indices along one axis from `first` up to, but not including, `end`. Negative ones count from its end.
+struct AxisCrop {
+  std::string axis;
+  Index first = 0;
+  Index end = 0;
+};
+
 /// Where an array is.
 struct ArrayName {
   fs::path file;
@@ -24,6 +31,10 @@ struct ArrayName {
   std::vector<std::pair<std::string, Index>> selection;
   /// The axes that are left are taken in reverse order.
   bool is_transposed = false;
+  /// Of those axes, where x, y and z are the ones that they become.
+  std::vector<AxisCrop> crop;
+
+  [[nodiscard]] bool is_whole() const { return selection.empty() && !is_transposed && crop.empty(); }
 };
 
 /// From FILE or FILE:DATASET. Both parts may have colons, so what exists decides where to cut.
