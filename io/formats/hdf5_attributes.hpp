@@ -7,12 +7,8 @@ namespace halocline::h5 {
 
 /// The narrowest of this host's types that holds it; nothing unless it is a real number or an integer.
 std::optional<ElementType> element_of(hid_t type);
-/// In this host's byte order, and not for f16.
-Handle type_of(ElementType element);
 
 NumericAttribute numbers_in(hid_t owner, const char* name);
-/// Empty if it is absent or is not one text.
-std::string text_in(hid_t owner, const char* name);
 
 inline AttributeReader attributes_of(hid_t owner) {
   return {[owner](const char* name) { return numbers_in(owner, name); },

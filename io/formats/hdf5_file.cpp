@@ -159,15 +159,9 @@ class Hdf5File final : public ArrayFile {
     H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);  // a thread-safe library keeps this for each thread
     if (array.name != in_hand_.first) in_hand_ = {array.name, open(array.name)};
     const hid_t dataset = in_hand_.second;
-    const std::vector<hsize_t> first(slab.first.begin(), slab.first.end());
-    const std::vector<hsize_t> count(slab.count.begin(), slab.count.end());
-    const Handle part(H5Dget_space(dataset));
-    if (!count.empty())
-      H5Sselect_hyperslab(part, H5S_SELECT_SET, first.data(), nullptr, count.data(), nullptr);
-    const Handle memory(H5Screate_simple(static_cast<int>(count.size()), count.data(), nullptr));
     // With the sign that it has in the file, whatever an attribute says.
-    const Handle type = type_of(element_of(Handle(H5Dget_type(dataset))).value_or(ElementType{}));
-    if (H5Dread(dataset, type, memory, part, H5P_DEFAULT, cells) < 0) fail_to_read(dataset, array.name);
+    const ElementType type = element_of(Handle(H5Dget_type(dataset))).value_or(ElementType{});
+    if (!read_slab(dataset, type, slab, cells)) fail_to_read(dataset, array.name);
   }
 
   [[nodiscard]] std::vector<std::pair<std::string, double>> attributes() const override {

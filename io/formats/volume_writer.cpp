@@ -16,11 +16,6 @@ namespace {
 
 using h5::Handle;
 
-Handle space_for(const Shape& shape) {
-  const std::vector<hsize_t> lengths(shape.begin(), shape.end());
-  return Handle(H5Screate_simple(static_cast<int>(lengths.size()), lengths.data(), nullptr));
-}
-
 Coordinates coordinates_in(const ArrayFile& file, const ArrayInfo& scale) {
   Coordinates line{.name = scale.short_name(), .attributes = scale.attributes};
   const ElementType stored = scale.element.value_or(ElementType{});
@@ -51,7 +46,7 @@ class Layouter {
                 const Annotations& annotations) {
     Index first_byte = 0;
     {
-      const Handle array = create(name, h5::type_of(type), space_for(shape), annotations.attributes);
+      const Handle array = create(name, h5::type_of(type), h5::space_of(shape), annotations.attributes);
       first_byte = checked(static_cast<Index>(H5Dget_offset(array)));
       add_scales(array, name, annotations);
     }
@@ -100,8 +95,9 @@ class Layouter {
       if (!label.empty() && label != name) checked(H5DSset_label(array, place, label.c_str()));
       if (!line) continue;
       const Handle type = h5::type_of(line->type);
-      const Handle scale = create(array_name.substr(0, leaf) + name, type,
-                                  space_for({std::ssize(line->values) / line->type.bytes}), line->attributes);
+      const Handle scale =
+          create(array_name.substr(0, leaf) + name, type,
+                 h5::space_of(Shape{std::ssize(line->values) / line->type.bytes}), line->attributes);
       checked(H5Dwrite(scale, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, line->values.data()));
       checked(H5DSset_scale(scale, name.c_str()));
       checked(H5DSattach_scale(array, scale, place));

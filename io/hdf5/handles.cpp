@@ -12,6 +12,7 @@ namespace halocline::h5 {
 namespace {
 
 std::vector<hsize_t> in_array_order(Offset values, int dims) { return {values.rend() - dims, values.rend()}; }
+std::vector<hsize_t> as_sizes(const Shape& values) { return {values.begin(), values.end()}; }
 
 }  // namespace
 
@@ -58,6 +59,28 @@ std::string read_text(hid_t file, const std::string& name) {
   return text.erase(text.find_last_not_of('\0') + 1);
 }
 
+Handle open_attribute(hid_t owner, const char* name) {
+  return Handle(H5Aexists(owner, name) > 0 ? H5Aopen(owner, name, H5P_DEFAULT) : H5I_INVALID_HID);
+}
+
+std::string text_in(hid_t owner, const char* name) {
+  const Handle attribute = open_attribute(owner, name);
+  if (attribute < 0) return "";
+  const Handle type(H5Aget_type(attribute));
+  if (H5Tget_class(type) != H5T_STRING || H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute))) != 1)
+    return "";
+  if (H5Tis_variable_str(type) <= 0) {
+    std::string text(H5Tget_size(type), '\0');
+    H5Aread(attribute, type, text.data());
+    return text.substr(0, text.find('\0'));
+  }
+  char* held = nullptr;
+  H5Aread(attribute, type, static_cast<void*>(&held));
+  std::string text = held != nullptr ? held : "";
+  H5free_memory(held);
+  return text;
+}
+
 Handle unfilled_dataset() {
   Handle creation(H5Pcreate(H5P_DATASET_CREATE));
   H5Pset_obj_track_times(creation, false);
@@ -66,18 +89,18 @@ Handle unfilled_dataset() {
   return creation;
 }
 
-Handle compressed_dataset(Offset size, int dims, Precision precision, int level) {
+Handle compressed_dataset(const Shape& shape, ElementType type, int level) {
   // Within HDF5's default cache, and in the order in which the cells are written.
   constexpr Index chunk_bytes = Index{1} << 20U;
-  Index room = chunk_bytes / bytes_of(precision);
-  Offset chunk;
-  for (int axis = 0; axis < max_axes; ++axis) {
-    chunk[axis] = ceil_div(size[axis], ceil_div(size[axis], room));
-    room = chunk[axis] < size[axis] ? 1 : room / chunk[axis];
+  Index room = chunk_bytes / type.bytes;
+  Shape chunk(shape.size());
+  for (std::size_t k = shape.size(); k-- > 0;) {
+    chunk[k] = ceil_div(shape[k], ceil_div(shape[k], room));
+    room = chunk[k] < shape[k] ? 1 : room / chunk[k];
   }
   Handle creation(H5Pcreate(H5P_DATASET_CREATE));
   H5Pset_obj_track_times(creation, false);
-  H5Pset_chunk(creation, dims, in_array_order(chunk, dims).data());
+  H5Pset_chunk(creation, static_cast<int>(chunk.size()), as_sizes(chunk).data());
   H5Pset_shuffle(creation);
   H5Pset_deflate(creation, level);
   return creation;
@@ -87,8 +110,17 @@ hid_t native_type(Precision precision) {
   return precision == Precision::F32 ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE;
 }
 
-Handle space_of(Offset size, int dims) {
-  return Handle(H5Screate_simple(dims, in_array_order(size, dims).data(), nullptr));
+Handle type_of(ElementType element) {
+  if (element.kind == ElementType::Kind::Float) return Handle(H5Tcopy(native_type(element.precision())));
+  Handle integer(H5Tcopy(element.kind == ElementType::Kind::Signed ? H5T_NATIVE_INT8 : H5T_NATIVE_UINT8));
+  H5Tset_precision(integer, 8 * element.bytes);
+  return integer;
+}
+
+Handle space_of(Offset size, int dims) { return space_of(shape_of(size, dims)); }
+
+Handle space_of(const Shape& shape) {
+  return Handle(H5Screate_simple(static_cast<int>(shape.size()), as_sizes(shape).data(), nullptr));
 }
 
 void select(hid_t space, const Box& box, Offset stride) {
@@ -106,6 +138,26 @@ Handle selection(hid_t dataset, const Box& box) {
   Handle space(H5Dget_space(dataset));
   select(space, box);
   return space;
+}
+
+Handle selection(hid_t dataset, const Slab& slab) {
+  Handle space(H5Dget_space(dataset));
+  if (!slab.count.empty()) {
+    H5Sselect_hyperslab(space, H5S_SELECT_SET, as_sizes(slab.first).data(), nullptr,
+                        as_sizes(slab.count).data(), nullptr);
+  }
+  return space;
+}
+
+bool read_slab(hid_t dataset, ElementType type, const Slab& slab, void* cells) {
+  const Handle part = selection(dataset, slab);
+  return H5Dread(dataset, type_of(type), space_of(slab.count), part, H5P_DEFAULT, cells) >= 0;
+}
+
+Shape dataset_shape(hid_t dataset) {
+  std::array<hsize_t, H5S_MAX_RANK> sizes{};
+  const int dims = H5Sget_simple_extent_dims(Handle(H5Dget_space(dataset)), sizes.data(), nullptr);
+  return {sizes.begin(), sizes.begin() + was_read(dims)};
 }
 
 void make_nans_canonical(std::byte* cells, Index count, Precision precision) {

@@ -6,9 +6,9 @@
 #include <utility>
 #include <vector>
 
-#include "core/box.hpp"
 #include "core/error.hpp"
-#include "core/precision.hpp"
+#include "core/slab.hpp"
+#include "support/element.hpp"
 #include "support/files.hpp"
 
 namespace halocline::h5 {
@@ -33,6 +33,8 @@ class Handle {
  private:
   hid_t id_ = H5I_INVALID_HID;
 };
+
+inline Shape shape_of(Offset size, int dims) { return {size.rend() - dims, size.rend()}; }
 
 /// Also keeps the library from printing its own errors.
 Handle file_access();
@@ -60,22 +62,37 @@ Status was_read(Status status) {
 /// A dataset of one string of fixed length. Throws `InputError`.
 std::string read_text(hid_t file, const std::string& name);
 
+/// Negative if it is absent.
+Handle open_attribute(hid_t owner, const char* name);
+/// An attribute; empty if it is absent or is not one text.
+std::string text_in(hid_t owner, const char* name);
+
 /// The properties of a dataset whose space is set aside at once, and whose file has no time stamp.
 Handle unfilled_dataset();
 
 /// The properties of one in chunks, shuffled and compressed at this level of gzip.
-Handle compressed_dataset(Offset size, int dims, Precision precision, int level);
+Handle compressed_dataset(const Shape& shape, ElementType type, int level);
 
 hid_t native_type(Precision precision);
+/// In this host's byte order, and not for f16.
+Handle type_of(ElementType element);
 
 /// A dataspace of this size with `dims` axes.
 Handle space_of(Offset size, int dims);
+Handle space_of(const Shape& shape);
 
 /// A `stride` spreads the box's cells out from its first.
 void select(hid_t space, const Box& box, Offset stride = {1, 1, 1});
 
 /// The part of a dataset that `box` covers; nothing if that is empty.
 Handle selection(hid_t dataset, const Box& box);
+Handle selection(hid_t dataset, const Slab& slab);
+
+/// Packs the slab's cells, and returns whether it could.
+bool read_slab(hid_t dataset, ElementType type, const Slab& slab, void* cells);
+
+/// Throws `InputError`.
+Shape dataset_shape(hid_t dataset);
 
 /// NaNs differ in sign and payload between processors.
 void make_nans_canonical(std::byte* cells, Index count, Precision precision);

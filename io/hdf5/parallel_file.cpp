@@ -7,6 +7,18 @@
 #include "io/hdf5/write_guard.hpp"
 
 namespace halocline::h5 {
+namespace {
+
+Handle text_type(const std::string& text) {
+  Handle type(H5Tcopy(H5T_C_S1));
+  // Without a zero at its end, netCDF reads on past it.
+  H5Tset_size(type, text.size() + 1);
+  H5Tset_strpad(type, H5T_STR_NULLPAD);
+  H5Tset_cset(type, H5T_CSET_UTF8);
+  return type;
+}
+
+}  // namespace
 
 ParallelFile::ParallelFile(const Communicator& communicator, fs::path path, double bytes,
                            bool guards_structure)
@@ -66,6 +78,10 @@ void ParallelFile::add_attribute(const std::string& owner, const char* name, hid
   if (communicator_.is_root()) read_back_.expect_attribute(owner, name, type, value);
 }
 
+void ParallelFile::add_attribute(const std::string& owner, const char* name, const std::string& text) {
+  add_attribute(owner, name, text_type(text), text.c_str());
+}
+
 void ParallelFile::add_group(const std::string& name) {
   together([&] {
     const Handle creation(H5Pcreate(H5P_GROUP_CREATE));
@@ -76,11 +92,7 @@ void ParallelFile::add_group(const std::string& name) {
 
 void ParallelFile::add_text(const std::string& name, const std::string& text) {
   together([&] {
-    const Handle type(H5Tcopy(H5T_C_S1));
-    // Without a zero at its end, netCDF reads on past it.
-    H5Tset_size(type, text.size() + 1);
-    H5Tset_strpad(type, H5T_STR_NULLPAD);
-    H5Tset_cset(type, H5T_CSET_UTF8);
+    const Handle type = text_type(text);
     const hid_t dataset = datasets_[name].id =
         Handle(checked(H5Dcreate2(file_, name.c_str(), type, Handle(H5Screate(H5S_SCALAR)), H5P_DEFAULT,
                                   unfilled_dataset(), H5P_DEFAULT)));
@@ -90,18 +102,26 @@ void ParallelFile::add_text(const std::string& name, const std::string& text) {
   });
 }
 
-void ParallelFile::add_array(const std::string& name, Precision precision, Offset size, int dims,
-                             int compression) {
+void ParallelFile::add_array(const std::string& name, ElementType type, const Shape& shape, int compression) {
   together([&] {
     const Handle creation =
-        compression > 0 ? compressed_dataset(size, dims, precision, compression) : unfilled_dataset();
-    datasets_[name] = {Handle(checked(H5Dcreate2(file_, name.c_str(), native_type(precision),
-                                                 space_of(size, dims), H5P_DEFAULT, creation, H5P_DEFAULT))),
-                       precision, compression > 0};
+        compression > 0 ? compressed_dataset(shape, type, compression) : unfilled_dataset();
+    datasets_[name] = {Handle(checked(H5Dcreate2(file_, name.c_str(), type_of(type), space_of(shape),
+                                                 H5P_DEFAULT, creation, H5P_DEFAULT))),
+                       type, static_cast<int>(shape.size()), compression > 0};
   });
 }
 
-void ParallelFile::make_scale(const std::string& name) {
+void ParallelFile::add_scale(const std::string& name, Index length,
+                             const std::function<double(Index)>& coordinate) {
+  const Offset size{length, 1, 1};
+  add_array(name, Precision::F64, size, 1);
+  for (const Box& piece : io_pieces({{}, size}, Precision::F64)) {
+    const Box own = communicator_.is_root() ? piece : Box{};
+    std::vector<double> values(own.cells());
+    for (Index k = 0; k < own.cells(); ++k) values[k] = coordinate(own.lo[0] + k);
+    write(name, own, values.data());
+  }
   together([&] { checked(H5DSset_scale(datasets_.at(name).id, name.c_str())); });
 }
 
@@ -111,6 +131,12 @@ void ParallelFile::attach_scale(const std::string& array, const std::string& sca
 }
 
 void ParallelFile::write(const std::string& array, const Box& box, const void* cells) {
+  const int dims = datasets_.at(array).dims;
+  const Slab slab{shape_of(box.lo, dims), shape_of(box.size(), dims)};
+  write_slab(array, box.empty() ? std::nullopt : std::optional(slab), cells);
+}
+
+void ParallelFile::write_slab(const std::string& array, const std::optional<Slab>& slab, const void* cells) {
   const Dataset& dataset = datasets_.at(array);
   together([&] {
     const Handle transfer(H5Pcreate(H5P_DATASET_XFER));
@@ -118,16 +144,15 @@ void ParallelFile::write(const std::string& array, const Box& box, const void* c
       // The ranks must place the chunks together, but each can write its own.
       checked(H5Pset_dxpl_mpio(transfer, H5FD_MPIO_COLLECTIVE));
       checked(H5Pset_dxpl_mpio_collective_opt(transfer, H5FD_MPIO_INDIVIDUAL_IO));
-    } else if (box.empty()) {
+    } else if (!slab) {
       return;
     }
-    const Handle part = selection(dataset.id, box);
-    const Handle memory = space_of(widest(box.size(), {1, 1, 1}), H5Sget_simple_extent_ndims(part));
-    if (box.empty()) H5Sselect_none(memory);
+    const Handle part = slab ? selection(dataset.id, *slab) : selection(dataset.id, Box{});
+    const Handle memory = space_of(slab ? slab->count : Shape(dataset.dims, 1));
+    if (!slab) H5Sselect_none(memory);
     // HDF5 wants a pointer even with nothing to write.
-    checked(H5Dwrite(dataset.id, native_type(dataset.precision), memory, part, transfer,
-                     box.empty() ? &box : cells));
-    if (!box.empty()) read_back_.expect_cells(array, dataset.precision, box, cells);
+    checked(H5Dwrite(dataset.id, type_of(dataset.type), memory, part, transfer, slab ? cells : &dataset));
+    if (slab) read_back_.expect_cells(array, dataset.type, *slab, cells);
   });
 }
 

@@ -19,16 +19,22 @@ class ParallelFile {
   ~ParallelFile();
 
   void add_attribute(const std::string& owner, const char* name, hid_t type, const void* value);
+  /// A short text.
+  void add_attribute(const std::string& owner, const char* name, const std::string& text);
   void add_group(const std::string& name);
   /// A dataset of fixed length: long attributes and variable lengths both fail in parallel.
   void add_text(const std::string& name, const std::string& text);
   /// `compression` is a level of gzip.
-  void add_array(const std::string& name, Precision precision, Offset size, int dims, int compression = 0);
-  /// Marks an array as the coordinates of an axis.
-  void make_scale(const std::string& name);
+  void add_array(const std::string& name, ElementType type, const Shape& shape, int compression = 0);
+  void add_array(const std::string& name, Precision precision, Offset size, int dims) {
+    add_array(name, {.bytes = bytes_of(precision)}, shape_of(size, dims));
+  }
+  /// The coordinates of an axis, in f64.
+  void add_scale(const std::string& name, Index length, const std::function<double(Index)>& coordinate);
   void attach_scale(const std::string& array, const std::string& scale, unsigned dimension);
   /// Each rank's box, which may be empty, should be one unbroken stretch of the array.
   void write(const std::string& array, const Box& box, const void* cells);
+  void write_slab(const std::string& array, const std::optional<Slab>& slab, const void* cells);
 
   /// Closes the file, waits for the disk, and reads it back.
   void finish();
@@ -40,7 +46,8 @@ class ParallelFile {
  private:
   struct Dataset {
     Handle id;
-    Precision precision = Precision::F64;
+    ElementType type;
+    int dims = 0;
     bool is_compressed = false;
   };
 

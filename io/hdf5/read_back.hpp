@@ -13,7 +13,7 @@ class ReadBack {
   void expect_text(const std::string& name, const std::string& text);
   void expect_scale(const std::string& array, const std::string& scale, unsigned dimension);
   /// Keeps only hashes of the packed cells.
-  void expect_cells(const std::string& array, Precision precision, const Box& box, const void* cells);
+  void expect_cells(const std::string& array, ElementType type, const Slab& slab, const void* cells);
 
   /// The first object that is not in the closed file as it should be; nothing if all are.
   [[nodiscard]] std::optional<std::string> find_damage(const fs::path& path) const;

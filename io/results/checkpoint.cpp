@@ -16,10 +16,8 @@ class CheckpointWriter final : public GridWriter {
                    const CheckpointHeader& header)
       : format_(format),
         file_(communicator, path,
-              volume(format.size) *
-                      static_cast<double>(bytes_of(format.precision) * std::ssize(format.datasets)) +
-                  static_cast<double>(header.case_text.size() +
-                                      48 * (header.snapshots.size() + header.scalars.size())),
+              format.bytes() + static_cast<double>(header.case_text.size() +
+                                                   48 * (header.snapshots.size() + header.scalars.size())),
               true),
         checksums_(format.datasets.size()) {
     const int version = header.scalars.empty() ? 1 : checkpoint_format_version;
@@ -48,19 +46,20 @@ class CheckpointWriter final : public GridWriter {
     }
     file_.add_group("fields");
     file_.add_group("previous");
-    for (const std::string& name : format.datasets)
-      file_.add_array(name, format.precision, format.size, format.dims);
+    for (const auto& [name, size, precision] : format.datasets)
+      file_.add_array(name, precision, size, format.dims);
   }
 
   void write(std::size_t array, const Box& box, std::byte* cells) override {
-    h5::make_nans_canonical(cells, box.cells(), format_.precision);
-    checksums_[array] += checksum(cells, box, format_.size, format_.precision);
-    file_.write(format_.datasets[array], box, cells);
+    const auto& [name, size, precision] = format_.datasets[array];
+    h5::make_nans_canonical(cells, box.cells(), precision);
+    checksums_[array] += checksum(cells, box, size, precision);
+    file_.write(name, box, cells);
   }
 
   void publish() override {
     for (std::size_t k = 0; k < checksums_.size(); ++k)
-      add_checksum(format_.datasets[k], file_.communicator().sum(checksums_[k]));
+      add_checksum(format_.datasets[k].name, file_.communicator().sum(checksums_[k]));
     file_.publish();
   }
 
@@ -87,6 +86,13 @@ T read_attribute(hid_t file, const std::string& owner, const char* name, hid_t t
 
 }  // namespace
 
+double StateFormat::bytes() const {
+  double all = 0;
+  for (const auto& [name, size, precision] : datasets)
+    all += volume(size) * static_cast<double>(bytes_of(precision));
+  return all;
+}
+
 std::unique_ptr<GridWriter> begin_checkpoint(const Communicator& communicator, const fs::path& path,
                                              const StateFormat& format, const CheckpointHeader& header) {
   return std::make_unique<CheckpointWriter>(communicator, path, format, header);
@@ -110,8 +116,7 @@ CheckpointReader::CheckpointReader(const fs::path& path) {
   }
   const auto text = [&](const char* name) {
     std::string read = h5::read_text(*file_, name);
-    if (checksum(read) != checksum_of(name))
-      throw InputError(fmt::format("/{} does not match its checksum", name));
+    verify(fmt::format("/{}", name), checksum(read));
     return read;
   };
   header_ = {.moment = {count("step"), read_attribute<double>(*file_, "/", "time", H5T_NATIVE_DOUBLE)},
@@ -128,16 +133,21 @@ CheckpointReader::CheckpointReader(const fs::path& path) {
   for (std::string name; scalars >> name;) scalars >> header_.scalars[name];
 }
 
-Bits CheckpointReader::checksum_of(const std::string& dataset) const {
-  return read_attribute<Bits>(*file_, dataset, "checksum", H5T_NATIVE_ULLONG);
+double CheckpointReader::scalar(const std::string& name) const {
+  if (!header_.scalars.contains(name)) throw InputError("/scalars lacks " + name);
+  return header_.scalars.at(name);
 }
 
-void CheckpointReader::read(const StateFormat& format, const std::string& dataset, const Box& box,
-                            std::byte* cells) const {
-  const h5::Handle array(h5::was_read(H5Dopen2(*file_, dataset.c_str(), H5P_DEFAULT)));
-  if (H5Sextent_equal(h5::Handle(H5Dget_space(array)), h5::space_of(format.size, format.dims)) <= 0)
-    throw InputError(dataset + " does not have the grid's shape");
-  h5::was_read(H5Dread(array, h5::native_type(format.precision), h5::space_of(box.size(), format.dims),
+void CheckpointReader::verify(const std::string& dataset, Bits found) const {
+  if (found != read_attribute<Bits>(*file_, dataset, "checksum", H5T_NATIVE_ULLONG))
+    throw InputError(dataset + " does not match its checksum");
+}
+
+void CheckpointReader::read(const StateDataset& dataset, int dims, const Box& box, std::byte* cells) const {
+  const h5::Handle array(h5::was_read(H5Dopen2(*file_, dataset.name.c_str(), H5P_DEFAULT)));
+  if (h5::dataset_shape(array) != h5::shape_of(dataset.size, dims))
+    throw InputError(dataset.name + " does not have the grid's shape");
+  h5::was_read(H5Dread(array, h5::native_type(dataset.precision), h5::space_of(box.size(), dims),
                        h5::selection(array, box), H5P_DEFAULT, cells));
 }
 

@@ -23,13 +23,23 @@ struct CheckpointHeader {
   std::map<std::string, double> scalars;
 };
 
-/// The arrays that make up a run's state.
-struct StateFormat {
-  int dims = 1;
+struct StateDataset {
+  std::string name;
   Offset size;
   Precision precision = Precision::F64;
-  Names datasets;
 };
+
+/// The arrays that make up a run's state: its fields, and then the sums of its averages.
+struct StateFormat {
+  int dims = 1;
+  std::vector<StateDataset> datasets;
+
+  [[nodiscard]] double bytes() const;
+};
+
+inline std::string sum_dataset(const std::string& view, const std::string& array) {
+  return "/sum." + view + "." + array;
+}
 
 inline std::string state_dataset(const std::string& field, bool is_previous) {
   return (is_previous ? "/previous/" : "/fields/") + field;
@@ -50,9 +60,11 @@ class CheckpointReader {
   explicit CheckpointReader(const fs::path& path);
 
   [[nodiscard]] const CheckpointHeader& header() const { return header_; }
-  /// What the whole array should come to.
-  [[nodiscard]] Bits checksum_of(const std::string& dataset) const;
-  void read(const StateFormat& format, const std::string& dataset, const Box& box, std::byte* cells) const;
+  /// Refuses one that the header lacks.
+  double scalar(const std::string& name) const;  // NOLINT(modernize-use-nodiscard): it also only checks
+  /// That the whole array should come to this checksum.
+  void verify(const std::string& dataset, Bits found) const;
+  void read(const StateDataset& dataset, int dims, const Box& box, std::byte* cells) const;
 
  private:
   struct File;

@@ -18,7 +18,7 @@ DirectoryClaim::DirectoryClaim(Communicator communicator, Terms terms)
 void DirectoryClaim::check() {
   communicator_.on_root([&] {
     check_writable(directory());
-    check_replaceable(directory(), terms_.earlier, terms_.inputs);
+    check_replaceable(directory(), terms_.earlier, terms_.inputs, terms_.views);
   });
   if (communicator_.any(lock_.has_value())) try_writing();
 }
@@ -41,7 +41,7 @@ void DirectoryClaim::make_directory() {
   lock_.emplace(directory());
   // Another run may have come and gone while this one was compiling.
   const bool overwrites = terms_.earlier == EarlierResults::Overwrite;
-  check_replaceable(directory(), earlier_results(overwrites, false), terms_.inputs);
+  check_replaceable(directory(), earlier_results(overwrites, false), terms_.inputs, terms_.views);
 }
 
 void DirectoryClaim::try_writing() {

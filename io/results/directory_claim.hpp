@@ -14,7 +14,8 @@ class DirectoryClaim {
     fs::path directory;
     EarlierResults earlier = EarlierResults::Refuse;
     std::vector<fs::path> inputs;
-    /// The case has snapshots or checkpoints, which all ranks write.
+    Names views;
+    /// The case has snapshots, views or checkpoints, which all ranks write.
     bool must_be_shared = true;
   };
 

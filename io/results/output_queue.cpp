@@ -20,7 +20,7 @@ OutputQueue::~OutputQueue() {
   thread_.join();
 }
 
-void OutputQueue::together(std::function<void()> task) { push({std::move(task), true}); }
+void OutputQueue::together(std::function<void()> task, Index bytes) { push({std::move(task), true, bytes}); }
 
 void OutputQueue::on_root(std::function<void()> task, Index bytes) {
   constexpr Index bytes_of_any_task = 1024;

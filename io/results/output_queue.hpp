@@ -26,9 +26,9 @@ class OutputQueue {
   /// The one that tasks must use.
   [[nodiscard]] const Communicator& communicator() const { return communicator_; }
 
-  /// The task is collective, and throws `SharedError`.
-  void together(std::function<void()> task);
-  /// The task does not communicate. This waits while earlier ones hold too many `bytes`.
+  /// The task is collective, and throws `SharedError`. This waits while earlier ones hold too many `bytes`.
+  void together(std::function<void()> task, Index bytes = 0);
+  /// The same for a task that does not communicate.
   void on_root(std::function<void()> task, Index bytes = 0);
 
   /// On some rank, until `drain` tells them all.

@@ -3,9 +3,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <functional>
-
 #include "core/error.hpp"
+#include "io/results/view_hdf5.hpp"
 
 namespace halocline {
 namespace {
@@ -15,7 +14,9 @@ std::optional<Index> step_named(const std::string& name, std::string (*name_at)(
   return step && name == name_at(*step) ? step : std::nullopt;
 }
 
-bool is_result(const std::string& name) {
+bool is_result(const std::string& name, const Names& views) {
+  const std::string stem = fs::path(name).stem().string();
+  if (contains(views, stem) && (name == view_name(stem) || name == view_journal_name(stem))) return true;
   return name == final_name || name == index_name || name == diagnostics_name || name == report_name ||
          name == probes_name || name == probe_journal_name || step_named(name, snapshot_name) ||
          step_named(name, checkpoint_name);
@@ -28,6 +29,14 @@ Names names_in_directory(const fs::path& directory) {
     names.push_back(entry.path().filename().string());
   std::ranges::sort(names);
   return names;
+}
+
+Names with_earlier_views(const fs::path& directory, Names views) {
+  for (const std::string& name : names_in_directory(directory)) {
+    if (!is_result(name, views) && is_view_file(directory / name))
+      views.push_back(fs::path(name).stem().string());
+  }
+  return views;
 }
 
 [[noreturn]] void refuse_directory(const fs::path& directory, const std::string& cause) {
@@ -48,9 +57,10 @@ std::vector<Index> steps_in(const fs::path& directory, std::string (*name_at)(In
   return steps;
 }
 
-Names results_in(const fs::path& directory) {
+Names results_in(const fs::path& directory, const Names& views) {
+  const Names all_views = with_earlier_views(directory, views);
   Names names = names_in_directory(directory);
-  std::erase_if(names, std::not_fn(is_result));
+  std::erase_if(names, [&](const std::string& name) { return !is_result(name, all_views); });
   return names;
 }
 
@@ -64,9 +74,9 @@ void check_writable(const fs::path& directory) {
     refuse_directory(directory, existing.string() + ": " + system_message());
 }
 
-void check_replaceable(const fs::path& directory, EarlierResults earlier,
-                       const std::vector<fs::path>& inputs) {
-  for (const std::string& name : results_in(directory)) {
+void check_replaceable(const fs::path& directory, EarlierResults earlier, const std::vector<fs::path>& inputs,
+                       const Names& views) {
+  for (const std::string& name : results_in(directory, views)) {
     if (earlier == EarlierResults::Refuse) {
       refuse_directory(directory, fmt::format("it has results already ({}); choose another with -o, go on "
                                               "with --resume, or replace them with --overwrite",
@@ -85,7 +95,7 @@ void check_replaceable(const fs::path& directory, EarlierResults earlier,
   }
 }
 
-void clear_results(const fs::path& directory, bool all) {
+void clear_results(const fs::path& directory, const Names& views, bool all) {
   // In this order, so that what a kill leaves is never taken for a finished run, or for one to go on with.
   fs::remove(directory / final_name);
   fs::remove(directory / report_name);
@@ -93,10 +103,12 @@ void clear_results(const fs::path& directory, bool all) {
     for (const Index step : steps_in(directory, checkpoint_name))
       fs::remove(directory / checkpoint_name(step));
   }
+  const Names all_views = with_earlier_views(directory, views);
   for (const fs::path name : names_in_directory(directory)) {
     const std::string intended = intended_name(name);
-    const bool is_unfinished = is_result(intended) || intended == trial_name || intended == write_rate_name;
-    if (is_unfinished || (all && (is_result(name.string()) || name == write_rate_name)))
+    const bool is_unfinished =
+        is_result(intended, all_views) || intended == trial_name || intended == write_rate_name;
+    if (is_unfinished || (all && (is_result(name.string(), all_views) || name == write_rate_name)))
       fs::remove(directory / name);
   }
 }

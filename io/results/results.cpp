@@ -26,7 +26,9 @@ Results::Results(const Communicator& communicator, const DirectoryClaim& claim, 
   }
   communicator.on_root([&] {
     const Index step = last_checkpoint_.value_or(0);
-    clear_results(directory_, replaces);
+    Names views;
+    for (const ViewFormat& view : format_.views) views.push_back(view.name);
+    clear_results(directory_, views, replaces);
     checkpoints_ = steps_in(directory_, checkpoint_name);
     const Index lost =
         diagnostics_rows_ - begin_diagnostics(directory_ / diagnostics_name, format_.diagnostics, step);
@@ -41,6 +43,20 @@ Results::Results(const Communicator& communicator, const DirectoryClaim& claim, 
     }
     write_index();
   });
+  open_views(resumed);
+}
+
+void Results::open_views(const std::optional<CheckpointHeader>& resumed) {
+  const Index step = resumed ? resumed->moment.step : 0;
+  for (const ViewFormat& format : format_.views) {
+    const ViewFile& view = views_.emplace_back(queue_.communicator(), directory_, format, step);
+    if (const auto& warning = view.warning()) warnings_.push_back(*warning);
+    const auto taken = static_cast<Index>(resumed ? resumed->scalars.at(samples_scalar(format.name)) : 0);
+    if (taken > view.samples()) {
+      warnings_.push_back(fmt::format("{} lacks {} from before step {}", view_name(format.name),
+                                      counted(taken - view.samples(), "sample"), step));
+    }
+  }
 }
 
 void Results::add_diagnostics(Moment moment, std::vector<double> values) {
@@ -58,11 +74,19 @@ void Results::add_samples(std::vector<ProbeRows> rows) {
       static_cast<Index>(bytes));
 }
 
-void Results::begin_file(Precision precision, std::function<std::unique_ptr<GridWriter>()> open,
+void Results::add_to_view(std::size_t view, Moment moment, std::size_t array, std::vector<double> own) {
+  // A rank that has none of the cells must not run ahead without end.
+  constexpr Index bytes_of_any_sample = 1024;
+  const Index bytes = std::ssize(own) * bytes_of(Precision::F64) + bytes_of_any_sample;
+  queue_.together(
+      [this, view, moment, array, own = std::move(own)] { views_[view].append(moment, array, own); }, bytes);
+}
+
+void Results::begin_file(double bytes, std::function<std::unique_ptr<GridWriter>()> open,
                          std::function<void()> once_published) {
-  queue_.together([this, precision, open = std::move(open), once_published = std::move(once_published)] {
+  queue_.together([this, bytes, open = std::move(open), once_published = std::move(once_published)] {
     since_opening_.lap();
-    file_precision_ = precision;
+    file_bytes_ = bytes;
     file_ = open();
     once_published_ = once_published;
   });
@@ -71,7 +95,7 @@ void Results::begin_file(Precision precision, std::function<std::unique_ptr<Grid
 void Results::begin_snapshot(Moment moment) {
   const fs::path path = directory_ / snapshot_name(moment.step);
   begin_file(
-      format_.snapshots.precision,
+      format_.snapshots.bytes(),
       [this, path, moment] {
         snapshots_.push_back(moment);
         return halocline::begin_snapshot(queue_.communicator(), path, format_.snapshots, moment);
@@ -86,13 +110,14 @@ void Results::begin_snapshot(Moment moment) {
 
 void Results::begin_checkpoint(Moment moment, const std::map<std::string, double>& scalars) {
   // What the checkpoint counts on must be on the disk before it is.
+  for (ViewFile& view : views_) queue_.together([&view] { view.flush(); });
   queue_.on_root([this] {
     if (probes_) probes_->flush();
     flush_to_disk(directory_ / diagnostics_name);
     flush_to_disk(directory_);
   });
   begin_file(
-      format_.state.precision,
+      format_.state.bytes(),
       [this, moment, scalars, rows = diagnostics_rows_] {
         return halocline::begin_checkpoint(
             queue_.communicator(), directory_ / checkpoint_name(moment.step), format_.state,
@@ -110,13 +135,29 @@ void Results::add_cells(std::size_t array, std::size_t turn, std::shared_ptr<std
   });
 }
 
+void Results::add_sum(std::size_t dataset, std::size_t view, std::size_t array, std::vector<double> own) {
+  const Index bytes = std::ssize(own) * bytes_of(Precision::F64);
+  const auto write = [this, dataset,
+                      &cells = format_.views[view].cells[array]](std::span<const double> sums) {
+    const Communicator& communicator = queue_.communicator();
+    std::vector<std::vector<double>> strips = cells.regroup(communicator, sums);
+    const Index count = std::ssize(cells.strips());
+    strips.resize(ceil_div(count, communicator.size()));
+    for (Index turn = 0; turn < std::ssize(strips); ++turn) {
+      const Index strip = turn * communicator.size() + communicator.rank();
+      file_->write(dataset, strip < count ? cells.strips()[strip] : Box{},
+                   reinterpret_cast<std::byte*>(strips[turn].data()));
+    }
+  };
+  queue_.together([write, own = std::move(own)] { write(own); }, bytes);
+}
+
 void Results::end_file() {
   queue_.together([this] {
     file_->publish();
     file_.reset();
-    const double cells = volume(format_.state.size) * static_cast<double>(arrays_in_file_);
-    rate_.add(cells * static_cast<double>(bytes_of(file_precision_)), since_opening_.seconds());
-    bytes_written_ += cells * static_cast<double>(bytes_of(format_.state.precision));
+    rate_.add(file_bytes_, since_opening_.seconds());
+    arrays_written_ += arrays_in_file_;
   });
   queue_.on_root([this] {
     once_published_();
@@ -158,6 +199,7 @@ void Results::flush() {
     flush_to_disk(directory_ / diagnostics_name);
     write_index();
   });
+  for (ViewFile& view : views_) queue_.together([&view] { view.close(); });
   drain();
 }
 

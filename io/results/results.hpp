@@ -5,6 +5,7 @@
 #include "io/results/directory_claim.hpp"
 #include "io/results/output_queue.hpp"
 #include "io/results/probe_file.hpp"
+#include "io/results/view_file.hpp"
 #include "io/results/write_rate.hpp"
 
 namespace halocline {
@@ -15,11 +16,15 @@ struct ResultsFormat {
   StateFormat state;
   Names diagnostics;
   std::vector<ProbeFormat> probes;
+  std::vector<ViewFormat> views;
   /// Nothing if the step adapts.
   std::optional<double> dt;
   /// As in `CheckpointHeader`.
   std::map<std::string, Bits> inputs;
 };
+
+/// Among a checkpoint's scalars: how many samples a view has taken.
+inline std::string samples_scalar(const std::string& view) { return "samples." + view; }
 
 /// The files of one run. Every call is collective. Most only queue their work, and a failure is thrown, as a
 /// `SharedError`, by `drain` or `close`.
@@ -37,20 +42,25 @@ class Results {
   /// For each probe; only the root's count.
   void add_samples(std::vector<ProbeRows> rows);
 
+  /// One array of a view's sample: the packed cells in this rank's subdomain.
+  void add_to_view(std::size_t view, Moment moment, std::size_t array, std::vector<double> own);
+
   /// Each is followed by `add_cells` for each turn of each of its arrays, and then by `end_file`.
   void begin_snapshot(Moment moment);
   void begin_checkpoint(Moment moment, const std::map<std::string, double>& scalars);
   /// This rank's packed piece, which is let go once it is written.
   void add_cells(std::size_t array, std::size_t turn, std::shared_ptr<std::byte> cells);
+  /// After those, each sum of a checkpoint, which has the cells of this array of a view.
+  void add_sum(std::size_t dataset, std::size_t view, std::size_t array, std::vector<double> own);
   void end_file();
 
   /// Not collective, and true on some ranks before others.
   [[nodiscard]] bool has_failed() const { return queue_.has_failed(); }
   void drain() { queue_.drain(); }
   [[nodiscard]] double seconds_writing() const { return queue_.seconds(); }
-  /// Of the arrays in files that are published, in the run's precision.
-  [[nodiscard]] double bytes_written() const { return bytes_written_; }
-  [[nodiscard]] const SnapshotFormat& snapshot_format() const { return format_.snapshots; }
+  /// The arrays of the whole grid in files that are published.
+  [[nodiscard]] Index arrays_written() const { return arrays_written_; }
+  [[nodiscard]] const ResultsFormat& format() const { return format_; }
   [[nodiscard]] const WriteRate& rate() const { return rate_; }
 
   /// Brings every file up to date, and waits for that.
@@ -59,9 +69,10 @@ class Results {
   void close(const std::string& report, bool finished);
 
  private:
-  /// Queues the opening of a file whose arrays have this precision, and what the root does once it is
+  void open_views(const std::optional<CheckpointHeader>& resumed);
+  /// Queues the opening of a file whose arrays take so many bytes, and what the root does once it is
   /// published.
-  void begin_file(Precision precision, std::function<std::unique_ptr<GridWriter>()> open,
+  void begin_file(double bytes, std::function<std::unique_ptr<GridWriter>()> open,
                   std::function<void()> once_published);
   void write_index();
   /// And the one before it.
@@ -75,6 +86,7 @@ class Results {
 
   // Only the queue's tasks touch these.
   std::optional<ProbeFile> probes_;
+  std::deque<ViewFile> views_;
   std::vector<Moment> snapshots_;
   RewritePace index_pace_;
   /// On the root: those in the directory.
@@ -85,10 +97,10 @@ class Results {
   std::function<void()> once_published_;
   std::vector<std::byte> stretch_;
   Stopwatch since_opening_;
-  Precision file_precision_ = Precision::F64;
+  double file_bytes_ = 0;
   Index arrays_in_file_ = 0;
   WriteRate rate_;
-  std::atomic<double> bytes_written_;
+  std::atomic<Index> arrays_written_;
 
   OutputQueue queue_;
 };

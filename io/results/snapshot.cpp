@@ -1,19 +1,15 @@
 #include "io/results/snapshot.hpp"
 
-#include <fmt/format.h>
-
 #include <set>
 
 #include "io/hdf5/parallel_file.hpp"
-#include "support/element.hpp"
 
 namespace halocline {
 namespace {
 
 double bytes_needed(const SnapshotFormat& format) {
-  return volume(format.size) * static_cast<double>(bytes_of(format.precision) * std::ssize(format.arrays)) +
-         static_cast<double>(16 * (format.size[0] + format.size[1] + format.size[2]) +
-                             std::ssize(format.case_text));
+  return format.bytes() + static_cast<double>(16 * (format.size[0] + format.size[1] + format.size[2]) +
+                                              std::ssize(format.case_text));
 }
 
 class SnapshotWriter final : public GridWriter {
@@ -26,25 +22,24 @@ class SnapshotWriter final : public GridWriter {
     file_.add_attribute("/", "time", H5T_NATIVE_DOUBLE, &moment.time);
     file_.add_text("case", format.case_text);
     for (int axis = 0; axis < format.dims; ++axis) scale(axis, false);
-    for (const auto& [name, stagger] : format.arrays) {
-      file_.add_array(name, format.precision, format.size, format.dims, format.compression);
+    for (const StoredArray& array : format.arrays) {
+      file_.add_array(array.name, array.type, h5::shape_of(format.size, format.dims), format.compression);
       for (int axis = 0; axis < format.dims; ++axis)
-        file_.attach_scale(name, scale(axis, stagger[axis]), format.dims - 1 - axis);
+        file_.attach_scale(array.name, scale(axis, array.stagger[axis]), format.dims - 1 - axis);
     }
   }
 
   void write(std::size_t array, const Box& box, std::byte* cells) override {
-    // HDF5 could convert, but not while it compresses in parallel.
-    if (format_.precision != format_.computed) {
-      converted_.resize(box.cells() * bytes_of(format_.precision));
-      const ElementType type{ElementType::Kind::Float, bytes_of(format_.precision)};
-      if (encode(format_.computed, {cells, bytes_of(format_.computed)}, box.cells(), type,
-                 {converted_.data(), type.bytes}))
-        *format_.overflowed = static_cast<int>(array) + 1;
+    const StoredArray& stored = format_.arrays[array];
+    if (stored.type.kind == ElementType::Kind::Float && stored.type.precision() == format_.computed) {
+      h5::make_nans_canonical(cells, box.cells(), format_.computed);
+    } else {
+      // HDF5 could convert, but not while it compresses in parallel.
+      converted_.resize(box.cells() * stored.type.bytes);
+      stored.store(format_.computed, cells, box.cells(), converted_.data());
       cells = converted_.data();
     }
-    h5::make_nans_canonical(cells, box.cells(), format_.precision);
-    file_.write(format_.arrays[array].name, box, cells);
+    file_.write(stored.name, box, cells);
   }
 
   void publish() override { file_.publish(); }
@@ -53,15 +48,8 @@ class SnapshotWriter final : public GridWriter {
   std::string scale(int axis, bool staggered) {
     std::string name = scale_name(axis, staggered);
     if (!scales_.insert(name).second) return name;
-    const Offset size{format_.size[axis], 1, 1};
-    file_.add_array(name, Precision::F64, size, 1);
-    for (const Box& piece : io_pieces({{}, size}, Precision::F64)) {
-      const Box own = file_.communicator().is_root() ? piece : Box{};
-      std::vector<double> values(own.cells());
-      for (Index k = 0; k < own.cells(); ++k) values[k] = format_.coordinate(axis, own.lo[0] + k, staggered);
-      file_.write(name, own, values.data());
-    }
-    file_.make_scale(name);
+    file_.add_scale(name, format_.size[axis],
+                    [&](Index index) { return format_.coordinate(axis, index, staggered); });
     return name;
   }
 
@@ -78,13 +66,10 @@ std::unique_ptr<GridWriter> begin_snapshot(const Communicator& communicator, con
   return std::make_unique<SnapshotWriter>(communicator, path, format, moment);
 }
 
-std::optional<std::string> overflow_warning(const Communicator& communicator, const SnapshotFormat& format) {
-  const auto number = static_cast<std::size_t>(communicator.maximum(static_cast<double>(*format.overflowed)));
-  if (number == 0) return std::nullopt;
-  return fmt::format(
-      "values of '{}' overflow f32, and a snapshot has infinities in their place; output.precision = \"f64\" "
-      "holds them",
-      format.arrays[number - 1].name);
+double SnapshotFormat::bytes() const {
+  Index of_a_cell = 0;
+  for (const StoredArray& array : arrays) of_a_cell += array.type.bytes;
+  return volume(size) * static_cast<double>(of_a_cell);
 }
 
 std::string read_case_text(const fs::path& snapshot) {

@@ -1,49 +1,33 @@
 #pragma once
 
-#include <atomic>
-
 #include "core/layout.hpp"
-#include "decomposition/communicator.hpp"
+#include "io/results/stored_array.hpp"
 #include "support/files.hpp"
 
 namespace halocline {
 
 inline constexpr int snapshot_format_version = 1;
 
-struct SnapshotArray {
-  std::string name;
-  /// The axes on which its values sit half a cell higher.
-  std::array<bool, max_axes> stagger{};
-};
-
-/// The dataset with the coordinates of an axis.
-inline std::string scale_name(int axis, bool staggered) {
-  return std::string(axis_names[axis]) + (staggered ? "_staggered" : "");
-}
-
 /// What all snapshots of a run have in common.
 struct SnapshotFormat {
   int dims = 1;
   Offset size;
-  /// The run's, and that of the files.
+  /// The run's.
   Precision computed = Precision::F64;
-  Precision precision = Precision::F64;
   /// A level of gzip.
   int compression = 0;
-  std::vector<SnapshotArray> arrays;
+  std::vector<StoredArray> arrays;
   std::function<double(int axis, Index index, bool staggered)> coordinate;
   std::string case_text;
-  /// The writer sets it to one more than the number of an array that has overflowed the files' precision.
-  std::shared_ptr<std::atomic<int>> overflowed = std::make_shared<std::atomic<int>>();
+
+  /// Of one file's arrays, before compression.
+  [[nodiscard]] double bytes() const;
 };
 
-/// Collective: of a finite value that has been written as an infinity.
-std::optional<std::string> overflow_warning(const Communicator& communicator, const SnapshotFormat& format);
-
-struct Moment {
-  Index step = 0;
-  double time = 0;
-};
+inline std::optional<std::string> overflow_warning(const Communicator& communicator,
+                                                   const SnapshotFormat& format) {
+  return overflow_warning(communicator, format.arrays, "a snapshot");
+}
 
 /// A file of arrays on the whole grid, while it is being written. Every call is collective, and throws
 /// `SharedError`. Unless it is published, it leaves nothing.

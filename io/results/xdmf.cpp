@@ -9,14 +9,20 @@
 namespace halocline {
 namespace {
 
-std::string data_item(const std::string& dimensions, Index bytes, const std::string& file,
-                      std::string_view dataset) {
-  return fmt::format(
-      R"(<DataItem Dimensions="{}" NumberType="Float" Precision="{}" Format="HDF">{}:/{}</DataItem>)",
-      dimensions, bytes, file, dataset);
+std::string_view number_type(ElementType type) {
+  if (type.kind == ElementType::Kind::Float) return "Float";
+  if (type.kind == ElementType::Kind::Signed) return type.bytes == 1 ? "Char" : "Int";
+  return type.bytes == 1 ? "UChar" : "UInt";
 }
 
-using Stagger = decltype(SnapshotArray::stagger);
+std::string data_item(const std::string& dimensions, ElementType type, const std::string& file,
+                      std::string_view dataset) {
+  return fmt::format(
+      R"(<DataItem Dimensions="{}" NumberType="{}" Precision="{}" Format="HDF">{}:/{}</DataItem>)",
+      dimensions, number_type(type), type.bytes, file, dataset);
+}
+
+using Stagger = decltype(StoredArray::stagger);
 
 // Always a 3-D mesh, flat where the grid lacks an axis: readers put a 2-D mesh in the y-z plane. Values are
 // on its nodes, so each sits at its coordinate. Field names are identifiers, and need no escaping.
@@ -30,16 +36,16 @@ std::string mesh_elements(const SnapshotFormat& format, const std::string& file,
     text += fmt::format(
         "          {}\n",
         axis < format.dims
-            ? data_item(std::to_string(format.size[axis]), 8, file, scale_name(axis, stagger[axis]))
+            ? data_item(std::to_string(format.size[axis]), {}, file, scale_name(axis, stagger[axis]))
             : R"(<DataItem Dimensions="1" NumberType="Float" Precision="8" Format="XML">0</DataItem>)");
   }
   text += "        </Geometry>\n";
-  for (const SnapshotArray& array : format.arrays) {
+  for (const StoredArray& array : format.arrays) {
     if (array.stagger != stagger) continue;
     text += fmt::format(
         "        <Attribute Name=\"{}\" AttributeType=\"Scalar\" Center=\"Node\">\n          {}\n        "
         "</Attribute>\n",
-        array.name, data_item(shape, bytes_of(format.precision), file, array.name));
+        array.name, data_item(shape, array.type, file, array.name));
   }
   return text;
 }
@@ -48,7 +54,7 @@ std::string mesh_elements(const SnapshotFormat& format, const std::string& file,
 std::string grid_element(const SnapshotFormat& format, Moment moment) {
   const std::string file = snapshot_name(moment.step);
   std::map<Stagger, Names> meshes;
-  for (const auto& [name, stagger] : format.arrays) meshes[stagger].push_back(name);
+  for (const StoredArray& array : format.arrays) meshes[array.stagger].push_back(array.name);
   std::string text = fmt::format(
       "      <Grid Name=\"step {}\" GridType={}>\n        <Time Value=\"{}\"/>\n", moment.step,
       meshes.size() == 1 ? R"("Uniform")" : R"("Collection" CollectionType="Spatial")", moment.time);

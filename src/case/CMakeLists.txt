@@ -1,8 +1,8 @@
 halocline_layer(case COLD
-  SOURCES amplification.cpp case.cpp case_files.cpp changes.cpp components.cpp constants.cpp document.cpp entry.cpp
-          expand_document.cpp expansion.cpp
-          excerpt.cpp frozen_places.cpp initial.cpp input_coordinates.cpp kernels.cpp linear_step.cpp
-          model.cpp points.cpp regions.cpp rules.cpp stability.cpp timing.cpp
+  SOURCES amplification.cpp case.cpp case_files.cpp changes.cpp components.cpp constants.cpp document.cpp
+          entry.cpp excerpt.cpp expand_document.cpp expansion.cpp frozen_places.cpp initial.cpp
+          input_coordinates.cpp kernels.cpp linear_step.cpp model.cpp output_arrays.cpp points.cpp regions.cpp
+          rules.cpp stability.cpp timing.cpp traces.cpp views.cpp
   USES ir transforms frontend
   ALONE Eigen3::Eigen tomlplusplus::tomlplusplus)
 # An Entry shares its value with its parent, so a reference into a temporary one stays good.

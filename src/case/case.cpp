@@ -5,9 +5,11 @@
 #include "case/constants.hpp"
 #include "case/initial.hpp"
 #include "case/model.hpp"
+#include "case/output_arrays.hpp"
 #include "case/points.hpp"
 #include "case/stability.hpp"
 #include "case/timing.hpp"
+#include "case/views.hpp"
 #include "core/checksum.hpp"
 #include "core/error.hpp"
 #include "ir/limits.hpp"
@@ -42,7 +44,7 @@ void check_sections(const Entry& root) {
   root["model"].allow_keys({"update", "equations", "integrator", "order"});
   root["time"].allow_keys({"dt", "steps", "end", "stop"});
   root["output"].allow_keys({"directory", "fields", "snapshot_every", "diagnostics_every", "checkpoint_every",
-                             "precision", "compression"});
+                             "precision", "dtype", "compression", "views"});
   const Entry fields = root["fields"];
   if (fields.entries().empty()) fields.fail("a case needs a field; add one, such as [fields.u]");
   if (fields.entries().size() > limits::fields) {
@@ -106,29 +108,11 @@ void read_diagnostics(const Entry& root, ProgramBuilder& builder) {
   if (const Entry stop = root["time"]["stop"]) stop.locating([&] { builder.set_stop(stop.expression()); });
 }
 
-void read_quantities(const Entry& root, ProgramBuilder& builder) {
-  const Entry chosen = root["output"]["fields"];
-  const Program& program = builder.so_far();
-  Names known;
-  for (const Field& field : program.named_fields()) {
-    known.push_back(field.name);
-    if (!chosen && field.assigned) builder.add_quantity(field.name);
-  }
-  for (const Entry& entry : root["derived"].entries()) known.push_back(entry.key());
-  for (const Entry& entry : chosen ? chosen.list() : chosen.children()) {
-    const std::string& name = entry.string();
-    if (!contains(known, name))
-      entry.fail(fmt::format("unknown field '{}'{}", name, suggestion(name, known)));
-    if (std::ranges::count(program.quantities, name, &Quantity::name) == 0)
-      entry.locating([&] { builder.add_quantity(name); });
-  }
-  for (int axis = 0; axis < max_axes; ++axis) {
-    const std::string scale = fmt::format("{}_staggered", axis_names[axis]);
-    if (program.grid.axes[axis].has_stagger && contains(known, scale)) {
-      root[root["fields"][scale] ? "fields" : "derived"][scale].fail(
-          "snapshots keep the staggered coordinates under this name; choose another");
-    }
-  }
+void read_outputs(const Entry& root, ProgramBuilder& builder, Constants& constants, Case& problem) {
+  OutputOptions& output = problem.output = read_output(root["output"], problem.name, constants);
+  output.snapshot_arrays = read_output_arrays(root, root["output"], false, builder);
+  output.views = read_views(root, builder, constants);
+  check_output_arrays(root, builder.so_far());
 }
 
 Names find_warnings(const Entry& root, const Program& program) {
@@ -162,14 +146,15 @@ Case build_case(const GivenCase& given, const Document& document, CaseFiles& fil
   const BoundaryRules rules(root, setting.grid.dims);
   setting.grid.domain.periodic = rules.periodic();
   const Model model(root);
-  if (root["derived"] && !other_dt) {
-    ProgramBuilder scratch(setting);
+  ProgramBuilder builder(setting);
+  PointEntries points(constants, files);
+  if ((root["derived"] || has_traces(root["sources"])) && !other_dt) {
+    ProgramBuilder scratch(std::move(setting));
     model.declare(scratch, rules, constants, files);
     model.check_derived(scratch);
+    points.add_traces(root["sources"], scratch.so_far(), builder);
   }
 
-  ProgramBuilder builder(std::move(setting));
-  PointEntries points(constants, files);
   Case result{.name = given.path.stem().string(), .dt = constants.values().at("dt")};
   model.declare(builder, rules, constants, files);
   std::set<std::string> traps;
@@ -183,15 +168,16 @@ Case build_case(const GivenCase& given, const Document& document, CaseFiles& fil
   if (!other_dt) append(result.warnings, points.add_sources(root["sources"], builder));
   model.text().locating([&] { builder.end_step(); });
   if (!other_dt) {
+    points.apply_traces(root["sources"], builder);
     points.add_probes(root["probes"], builder);
     note_traps(root["probes"]);
     read_diagnostics(root, builder);
     note_traps(root["diagnostics"]);
-    read_quantities(root, builder);
+    read_outputs(root, builder, constants, result);
+    result.output.units = initial.units();
     note_traps(root["derived"]);
     read_time(root["time"], builder, constants, result);
     note_traps(root["tables"]);
-    result.output = read_output(root["output"], result.name, builder.so_far().precision, constants);
   }
   result.inputs = initial.apply(builder, constants);
   note_traps(root["fields"]);

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/fit.hpp"
+#include "core/lattice.hpp"
 #include "support/array_axis.hpp"
 #include "support/array_name.hpp"
 #include "support/number_table.hpp"
@@ -37,10 +38,33 @@ struct InputArray {
   bool holds_bytes = false;
 };
 
+/// One of the program's quantities, as a file stores it.
+struct OutputArray {
+  std::size_t quantity = 0;
+  ElementType type;
+};
+
+/// A part of the grid that is sampled into a file of its own.
+struct View {
+  std::string name;
+  std::vector<OutputArray> arrays;
+  /// For each array, since they may be staggered differently.
+  std::vector<Lattice> cells;
+  /// The axes that are held at one index.
+  AxisFlags is_plane{};
+  /// The steps or the time between samples. The other is 0.
+  Index every = 1;
+  double time = 0;
+  bool averages = false;
+};
+
 struct OutputOptions {
   fs::path directory;
-  /// Of snapshots.
-  Precision precision = Precision::F64;
+  /// What snapshots hold: the program's first quantities, in their order.
+  std::vector<OutputArray> snapshot_arrays;
+  std::vector<View> views;
+  /// Of the grid's coordinates, where it has them from a file.
+  std::array<std::string, max_axes> units;
   /// The level of gzip; 0 for none.
   int compression = 0;
   /// 0: the last step only.
@@ -54,6 +78,12 @@ struct OutputOptions {
   double checkpoint_seconds = 0;
 
   [[nodiscard]] bool has_checkpoints() const { return checkpoint_every > 0 || checkpoint_seconds > 0; }
+  [[nodiscard]] bool has_snapshots() const { return !snapshot_arrays.empty(); }
+  [[nodiscard]] Names view_names() const {
+    Names names;
+    for (const View& view : views) names.push_back(view.name);
+    return names;
+  }
 };
 
 /// A case that has passed every check that does not depend on the machine.

@@ -61,13 +61,16 @@ Choices choices_of(const Entry& root, const std::vector<Entry>& entries) {
 }
 
 Choices physics_of(const Entry& root) {
-  std::vector<Entry> entries{root["time"]["dt"], root["output"]["fields"], root["output"]["precision"]};
+  std::vector<Entry> entries{root["time"]["dt"], root["output"]["fields"], root["output"]["precision"],
+                             root["output"]["dtype"], root["output"]["views"]};
   std::ranges::copy_if(root.entries(), std::back_inserter(entries), [](const Entry& section) {
     return !contains({"parameters", "time", "output"}, section.key());
   });
   Choices choices = choices_of(root, entries);
   choices.emplace("precision", Choice{"f64", "f64"});
   choices.emplace("output.precision", choices.at("precision"));
+  // A view need have no key.
+  for (const Entry& view : root["output"]["views"].entries()) choices[view.path()] = {};
   Names columns;
   for (const Entry& diagnostic : root["diagnostics"].entries()) columns.push_back(diagnostic.key());
   choices["the order of [diagnostics]"] = {joined(columns), joined(columns)};

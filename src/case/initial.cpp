@@ -38,7 +38,7 @@ bool ignores_coordinates(const Entry& value) {
 }  // namespace
 
 InitialValues::InitialValues(const Entry& root, CaseFiles& files)
-    : fields_(root["fields"]), like_(root["grid"]["like"]), files_(files) {
+    : fields_(root["fields"]), grid_(root["grid"]), like_(grid_["like"]), files_(files) {
   for (const Entry& field : fields_.entries()) {
     for (const Entry& value : {field["initial"], field["previous"]}) {
       if (value.is_table()) check_array(arrays_.emplace_back(value), files);
@@ -90,6 +90,20 @@ void InitialValues::place_axis(const Entry& value, Constants& constants, int axi
       fields_[like_.string()]["stagger"].words().contains(std::string(axis_names[axis]));
   const double in_cell = is_staggered ? own : own / 2;
   line.faces[0] = lowest - (line.points ? 0 : in_cell) - static_cast<double>(below) * line.spacing;
+}
+
+std::array<std::string, max_axes> InitialValues::units() const {
+  constexpr std::size_t longest = 100;
+  std::array<std::string, max_axes> all;
+  for (int axis = 0; like_ && axis < max_axes; ++axis) {
+    const Entry own = grid_[axis_names[axis]];
+    const std::optional<AxisSpan>& span = files_.shape(fields_[like_.string()]["initial"]).axes[axis].span;
+    if (!span || span->units.size() > longest ||
+        (own.is_table() && (own["spacing"] || own["range"] || own["origin"])))
+      continue;
+    all[axis] = as_utf8(span->units);
+  }
+  return all;
 }
 
 std::string InitialValues::cure_for_shape(const Entry& value, const std::vector<Index>& needed) const {

@@ -21,12 +21,16 @@ class InitialValues {
   /// Where the arrays' own coordinates disagree with the grid.
   [[nodiscard]] Names warnings(const std::vector<InputArray>& inputs, const Grid& grid) const;
 
+  /// Of the axes that `like` takes from a file that names them.
+  [[nodiscard]] std::array<std::string, max_axes> units() const;
+
  private:
   void place_axis(const Entry& value, Constants& constants, int axis, Index length, Axis& line) const;
   [[nodiscard]] std::string cure_for_shape(const Entry& value, const std::vector<Index>& needed) const;
   [[nodiscard]] Fit fit(const Entry& value, const Grid& grid, Stagger stagger, Constants& constants) const;
 
   Entry fields_;
+  Entry grid_;
   Entry like_;
   CaseFiles& files_;
   std::vector<Entry> arrays_;

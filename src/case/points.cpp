@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "case/traces.hpp"
 #include "ir/limits.hpp"
 
 namespace halocline {
@@ -51,7 +52,21 @@ void check_probe_name(const Entry& probes, const Entry& probe) {
   }
 }
 
+FieldId field_of_source(const Entry& source, const Program& program) {
+  source.allow_keys({"field", "at", "value", "traces"});
+  const std::string name = source["field"].string();
+  if (const auto field = program.find_field(name)) return *field;
+  Names fields;
+  for (const Field& field : program.named_fields()) fields.push_back(field.name);
+  source["field"].fail(fmt::format("unknown field '{}'{}", name, suggestion(name, fields)));
+}
+
 }  // namespace
+
+bool has_traces(const Entry& sources) {
+  return std::ranges::any_of(sources.children(),
+                             [](const Entry& source) { return static_cast<bool>(source["traces"]); });
+}
 
 void PointEntries::count(const Entry& at, double points) {
   if (points == 0) at.fail("there is no point here");
@@ -145,20 +160,38 @@ std::vector<Position> PointEntries::positions(const Entry& at, const Grid& grid,
   return points;
 }
 
+const std::vector<Position>& PointEntries::source_positions(const Entry& source, const Grid& grid) {
+  std::vector<Position>& points = source_positions_[source.path()];
+  if (points.empty())
+    points = positions(source["at"], grid, fmt::format("this source of '{}'", source["field"].string()));
+  return points;
+}
+
+void PointEntries::add_traces(const Entry& sources, const Program& declared, ProgramBuilder& builder) {
+  for (const Entry& source : sources.children()) {
+    if (!source["traces"]) continue;
+    const Stagger stagger = declared.fields[field_of_source(source, declared)].stagger;
+    const std::vector<Position>& points = source_positions(source, declared.grid);
+    add_trace_table(source["traces"], surroundings(declared.grid, stagger, points, Overhang::ToLastCell),
+                    builder, constants_, files_);
+  }
+}
+
+void PointEntries::apply_traces(const Entry& sources, ProgramBuilder& builder) {
+  for (std::size_t k = 0; k < sources.children().size(); ++k) {
+    if (const Entry traces = sources.children()[k]["traces"])
+      traces.locating([&] { builder.scale_source(k, traces.path()); });
+  }
+}
+
 Names PointEntries::add_sources(const Entry& sources, ProgramBuilder& builder) {
   Names warnings;
   for (const Entry& source : sources.children()) {
-    source.allow_keys({"field", "at", "value"});
-    const Program& program = builder.so_far();
-    Names fields;
-    for (const Field& field : program.named_fields()) fields.push_back(field.name);
-    const std::string name = source["field"].string();
-    const auto field = program.find_field(name);
-    if (!field) source["field"].fail(fmt::format("unknown field '{}'{}", name, suggestion(name, fields)));
-    const std::vector<Position> points =
-        positions(source["at"], program.grid, fmt::format("this source of '{}'", name));
+    const FieldId field = field_of_source(source, builder.so_far());
+    const std::vector<Position>& points = source_positions(source, builder.so_far().grid);
     const Entry value = source["value"];
-    value.locating([&] { builder.add_source(*field, points, value.expression()); });
+    const Expr increment = !value && source["traces"] ? Expr{.number = 1} : value.expression();
+    value.locating([&] { builder.add_source(field, points, increment); });
     for (const std::string& warning : builder.take_warnings()) warnings.push_back(source.located(warning));
   }
   return warnings;

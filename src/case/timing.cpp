@@ -34,17 +34,6 @@ void read_step_size(const Entry& dt, ProgramBuilder& builder, Constants& constan
   wanted.locating([&] { builder.set_step_size(wanted.expression(), every, longest); });
 }
 
-void read_interval(const Entry& every, Constants& constants, Index& steps, double& time) {
-  if (!every.is_table()) {
-    if (every) steps = constants.whole_number(every, 1, limits::steps);
-    return;
-  }
-  every.allow_keys({"time"});
-  if (!every["time"]) every.fail("expected a number of steps, or a time such as { time = 0.05 }");
-  steps = 0;
-  time = constants.positive_number(every["time"]);
-}
-
 /// The level of gzip, or 0.
 int read_compression(const Entry& entry, Constants& constants) {
   // Higher levels take several times as long, and gain little on floating-point numbers.
@@ -101,10 +90,19 @@ void read_time(const Entry& time, ProgramBuilder& builder, Constants& constants,
                                               : static_cast<double>(problem.steps));
 }
 
-OutputOptions read_output(const Entry& output, const std::string& name, Precision precision,
-                          Constants& constants) {
+void read_interval(const Entry& every, Constants& constants, Index& steps, double& time) {
+  if (!every.is_table()) {
+    if (every) steps = constants.whole_number(every, 1, limits::steps);
+    return;
+  }
+  every.allow_keys({"time"});
+  if (!every["time"]) every.fail("expected a number of steps, or a time such as { time = 0.05 }");
+  steps = 0;
+  time = constants.positive_number(every["time"]);
+}
+
+OutputOptions read_output(const Entry& output, const std::string& name, Constants& constants) {
   OutputOptions options{.directory = output["directory"] ? output["directory"].string() : name + ".out",
-                        .precision = read_precision(output["precision"], precision),
                         .compression = read_compression(output["compression"], constants)};
   if (options.directory.empty()) output["directory"].fail("the directory needs a name");
   read_interval(output["snapshot_every"], constants, options.snapshot_every, options.snapshot_time);

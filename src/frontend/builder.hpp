@@ -35,6 +35,9 @@ class ProgramBuilder {
   void add_source(FieldId field, const std::vector<Position>& points, const Expr& value);
   /// Ends the step. It reads the model's text again.
   void end_step();
+  /// Multiplies the source of this number by a trace in time. The table has one for each of the source's
+  /// cells in turn.
+  void scale_source(std::size_t source, const std::string& table);
 
   /// Only where the setting has `following_dt`.
   void set_step_size(const Expr& wanted, Index every, double longest);

@@ -15,17 +15,24 @@ struct Corner {
   double weight = 1;
 };
 
-/// The one or two indices around a coordinate, with their weights.
-std::vector<std::pair<Index, double>> neighbours(const Grid& grid, int axis, bool staggered,
-                                                 double coordinate, Overhang overhang) {
+/// A coordinate as an index that need not be whole. Within rounding of a face or a centre, it is on that.
+double index_at_coordinate(const Grid& grid, int axis, bool staggered, double coordinate) {
   const Axis& line = grid.axes[axis];
-  const Index length = grid.domain.size[axis];
-  const bool periodic = grid.domain.periodic[axis];
   double place = (coordinate - line.faces[0]) / line.spacing;
   if (const double round = std::round(2 * place) / 2; std::abs(place - round) <= 2 * slack(line))
     place = round;
-  place = std::clamp(place, 0.0, static_cast<double>(length - (line.points && !periodic ? 1 : 0)));
+  const Index last = grid.domain.size[axis] - (line.points && !grid.domain.periodic[axis] ? 1 : 0);
+  place = std::clamp(place, 0.0, static_cast<double>(last));
   if (!line.points) place -= staggered ? 1 : 0.5;
+  return place;
+}
+
+/// The one or two indices around a coordinate, with their weights.
+std::vector<std::pair<Index, double>> neighbours(const Grid& grid, int axis, bool staggered,
+                                                 double coordinate, Overhang overhang) {
+  const Index length = grid.domain.size[axis];
+  const bool periodic = grid.domain.periodic[axis];
+  double place = index_at_coordinate(grid, axis, staggered, coordinate);
   if (!periodic && overhang == Overhang::ToLastCell)
     place = std::clamp(place, 0.0, static_cast<double>(length - 1));
 
@@ -47,6 +54,21 @@ bool is_on_grid(const Grid& grid, int axis, double coordinate) {
   const auto [low, high] = extent(grid, axis);
   const double margin = slack(grid.axes[axis]) * grid.axes[axis].spacing;
   return coordinate >= low - margin && coordinate <= high + margin;
+}
+
+Index nearest_index(const Grid& grid, int axis, bool staggered, double coordinate) {
+  const Index length = grid.domain.size[axis];
+  const auto index =
+      static_cast<Index>(std::floor(index_at_coordinate(grid, axis, staggered, coordinate) + 0.5));
+  // Only values on faces can be nearer the other way round.
+  const bool wraps = grid.domain.periodic[axis] && (staggered || grid.axes[axis].points);
+  return wraps ? index - round_down(index, length) : std::clamp<Index>(index, 0, length - 1);
+}
+
+std::array<Index, 2> indices_between(const Grid& grid, int axis, bool staggered, double low, double high) {
+  const auto first = static_cast<Index>(std::ceil(index_at_coordinate(grid, axis, staggered, low)));
+  const auto last = static_cast<Index>(std::floor(index_at_coordinate(grid, axis, staggered, high)));
+  return {std::max<Index>(first, 0), std::min(last + 1, grid.domain.size[axis])};
 }
 
 void Interpolation::apply(std::span<const double> at_cells, std::span<double> at_points) const {

@@ -15,6 +15,12 @@ std::array<double, 2> extent(const Grid& grid, int axis);
 /// Whether a coordinate is within `extent`, or outside it only by rounding.
 bool is_on_grid(const Grid& grid, int axis, double coordinate);
 
+/// The index whose value lies nearest to a coordinate on the grid; of two, the higher.
+Index nearest_index(const Grid& grid, int axis, bool staggered, double coordinate);
+
+/// Of the values that lie from `low` to `high`, both included: the first index, and the one after the last.
+std::array<Index, 2> indices_between(const Grid& grid, int axis, bool staggered, double low, double high);
+
 /// Multilinear weights that make values at points from values at the cells of a list.
 struct Interpolation {
   struct Term {

@@ -31,9 +31,12 @@ void Clock::forget_before(Index step) { sampled_.erase(sampled_.begin(), sampled
 
 double Clock::next_landing(double time) const {
   double next = infinity();
-  for (const double interval : {outputs_.diagnostics, outputs_.snapshots}) {
+  const auto land_on = [&](double interval) {
     if (interval > 0) next = std::min(next, (std::floor(time * (1 + same_time) / interval) + 1) * interval);
-  }
+  };
+  land_on(outputs_.diagnostics);
+  land_on(outputs_.snapshots);
+  std::ranges::for_each(outputs_.views, land_on);
   return end_ && time < *end_ && *end_ <= next * (1 + same_time) ? *end_ : next;
 }
 

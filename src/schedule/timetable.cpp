@@ -14,20 +14,26 @@ bool has_diagnostics(const Program& program) {
 }  // namespace
 
 OutputTimes output_times(const Case& problem) {
-  return {has_diagnostics(problem.program) ? problem.output.diagnostics_time : 0,
-          problem.program.quantities.empty() ? 0 : problem.output.snapshot_time};
+  OutputTimes times{has_diagnostics(problem.program) ? problem.output.diagnostics_time : 0,
+                    problem.output.has_snapshots() ? problem.output.snapshot_time : 0};
+  for (const View& view : problem.output.views) times.views.push_back(view.time);
+  return times;
 }
 
 Timetable::Timetable(const Case& problem, Index last, const std::vector<const Probe*>& in_kernels)
     : last_(last),
       diagnostics_every_(has_diagnostics(problem.program) ? problem.output.diagnostics_every : 0),
-      snapshot_every_(problem.program.quantities.empty() ? 0 : problem.output.snapshot_every),
+      snapshot_every_(problem.output.has_snapshots() ? problem.output.snapshot_every : 0),
       checkpoint_every_(problem.output.checkpoint_every) {
   const Program& program = problem.program;
   if (!program.adaptive) {
     const OutputTimes times = output_times(problem);
     diagnostics_steps_ = times.diagnostics / problem.dt;
     snapshot_steps_ = times.snapshots / problem.dt;
+  }
+  for (const View& view : problem.output.views) {
+    views_.push_back({view.every, program.adaptive ? 0 : view.time / problem.dt});
+    has_averages_ = has_averages_ || view.averages;
   }
   const auto is_often = [](Index every) { return every > 0 && every <= 2 * steps_between_checks; };
   if (program.closing_step && !is_often(diagnostics_every_) && !is_often(snapshot_every_))
@@ -41,7 +47,11 @@ Timetable::Timetable(const Case& problem, Index last, const std::vector<const Pr
 }
 
 Index Timetable::next_stop(Index step) const {
-  Index next = last_;
+  Index next = has_averages_ ? std::min(last_, step + 1) : last_;
+  for (const auto& [every, interval] : views_) {
+    if (every > 0) next = std::min(next, round_up(step + 1, every));
+    if (interval > 0) next = std::min(next, next_timed(step, interval));
+  }
   for (const Index every : {diagnostics_every_, snapshot_every_, checkpoint_every_, check_every_}) {
     if (every > 0) next = std::min(next, round_up(step + 1, every));
   }

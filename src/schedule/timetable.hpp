@@ -9,10 +9,12 @@ namespace halocline {
 /// Looking for NaNs reads every field, so between outputs it is done only this often.
 inline constexpr Index steps_between_checks = 500;
 
-/// The times between diagnostics and between snapshots; 0 for those that are not taken by time.
+/// The times between diagnostics, between snapshots and between each view's samples; 0 for those that are not
+/// taken by time.
 struct OutputTimes {
   double diagnostics = 0;
   double snapshots = 0;
+  std::vector<double> views;
 };
 
 OutputTimes output_times(const Case& problem);
@@ -35,6 +37,9 @@ class Timetable {
   [[nodiscard]] bool takes_checkpoint(Index step) const {
     return step > 0 && is_due(step, checkpoint_every_);
   }
+  [[nodiscard]] bool samples_view(std::size_t view, Index step) const {
+    return step == 0 || is_due(step, views_[view].every) || is_timed(step, views_[view].steps);
+  }
   [[nodiscard]] bool stops_at(Index step) const { return step == 0 || next_stop(step - 1) == step; }
 
   [[nodiscard]] Index next_stop(Index step) const;
@@ -50,6 +55,12 @@ class Timetable {
   [[nodiscard]] bool sample_needs_closing(Index step) const;
 
  private:
+  struct ViewInterval {
+    Index every = 0;
+    /// As `snapshot_steps_`.
+    double steps = 0;
+  };
+
   static bool is_due(Index step, Index every) { return every > 0 && step % every == 0; }
   /// The first step after this one that is at or after a multiple of an interval, which need not be whole.
   static Index next_timed(Index step, double interval);
@@ -64,6 +75,9 @@ class Timetable {
   /// For outputs by time, where the step is fixed: their intervals in steps.
   double diagnostics_steps_ = 0;
   double snapshot_steps_ = 0;
+  std::vector<ViewInterval> views_;
+  /// An average looks at every step.
+  bool has_averages_ = false;
   /// Where only the closing step leaves all fields, the check for NaNs needs stops of its own.
   Index check_every_ = 0;
   /// Each interval of a probe, and whether it needs the closing step.

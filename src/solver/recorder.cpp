@@ -5,23 +5,55 @@
 namespace halocline {
 namespace {
 
-ResultsFormat results_format(const Case& problem, const Simulation& simulation) {
+std::vector<StoredArray> stored_arrays(const Program& program, const std::vector<OutputArray>& arrays) {
+  std::vector<StoredArray> stored;
+  stored.reserve(arrays.size());
+  for (const auto& [quantity, type] : arrays)
+    stored.push_back({program.quantities[quantity].name, program.quantities[quantity].stagger, type});
+  return stored;
+}
+
+ViewFormat view_format(const Case& problem, const View& view, const Partition& partition) {
+  const Grid& grid = problem.program.grid;
+  ViewFormat format{.name = view.name,
+                    .dims = grid.dims,
+                    .is_plane = view.is_plane,
+                    .arrays = stored_arrays(problem.program, view.arrays),
+                    .averages = view.averages,
+                    .coordinate = std::bind_front(&Grid::coordinate, &grid),
+                    .units = problem.output.units,
+                    .case_text = problem.text};
+  for (const Lattice& lattice : view.cells) format.cells.emplace_back(lattice, partition);
+  return format;
+}
+
+StateFormat state_format(const Program& program, const Simulation& simulation, const ViewSampler& views) {
+  StateFormat format{program.grid.dims};
+  for (const StateArray& array : simulation.state())
+    format.datasets.push_back({array.dataset, program.grid.domain.size, program.precision});
+  std::ranges::copy(views.sum_datasets(), std::back_inserter(format.datasets));
+  return format;
+}
+
+ResultsFormat results_format(const Case& problem, const Simulation& simulation, const ViewSampler& views) {
   const Program& program = problem.program;
   ResultsFormat format{.stretches = simulation.stretches(),
                        .snapshots = snapshot_format(problem),
-                       .state = state_format(program, simulation),
+                       .state = state_format(program, simulation, views),
                        .dt = program.adaptive ? std::nullopt : std::optional(problem.dt),
                        .inputs = simulation.input_checksums()};
   for (const Diagnostic& diagnostic : program.diagnostics) format.diagnostics.push_back(diagnostic.name);
   for (const Probe& probe : program.probes)
     format.probes.push_back({probe.name, probe.every, probe.positions});
+  for (const View& view : problem.output.views)
+    format.views.push_back(view_format(problem, view, simulation.plan().partition));
   return format;
 }
 
 /// The arrays that one step may record while the run goes on.
 Index arrays_on_the_way(const Case& problem, const Simulation& simulation) {
   return (problem.output.snapshot_every > 0 || problem.output.snapshot_time > 0
-              ? std::ssize(problem.program.quantities)
+              ? std::ssize(problem.output.snapshot_arrays)
               : 0) +
          (problem.output.has_checkpoints() ? std::ssize(simulation.state()) : 0);
 }
@@ -45,34 +77,24 @@ Staging staging_for(const Case& problem, Machine& machine, const Simulation& sim
 
 SnapshotFormat snapshot_format(const Case& problem) {
   const Program& program = problem.program;
-  SnapshotFormat format{
-      .dims = program.grid.dims,
-      .size = program.grid.domain.size,
-      .computed = program.precision,
-      .precision = problem.output.precision,
-      .compression = problem.output.compression,
-      .coordinate = [&program](int axis, Index index,
-                               bool staggered) { return program.grid.coordinate(axis, index, staggered); },
-      .case_text = problem.text};
-  for (const Quantity& quantity : program.quantities)
-    format.arrays.push_back({quantity.name, quantity.stagger});
-  return format;
+  return {.dims = program.grid.dims,
+          .size = program.grid.domain.size,
+          .computed = program.precision,
+          .compression = problem.output.compression,
+          .arrays = stored_arrays(program, problem.output.snapshot_arrays),
+          .coordinate = std::bind_front(&Grid::coordinate, &program.grid),
+          .case_text = problem.text};
 }
 
-StateFormat state_format(const Program& program, const Simulation& simulation) {
-  StateFormat format{program.grid.dims, program.grid.domain.size, program.precision};
-  for (const StateArray& array : simulation.state()) format.datasets.push_back(array.dataset);
-  return format;
-}
-
-Recorder::Recorder(const Case& problem, Machine& machine, Simulation& simulation, const DirectoryClaim& claim,
-                   const std::optional<CheckpointHeader>& resumed, bool replaces)
+Recorder::Recorder(const Case& problem, Machine& machine, Simulation& simulation, ViewSampler& views,
+                   const DirectoryClaim& claim, const std::optional<CheckpointHeader>& resumed, bool replaces)
     : problem_(problem),
       machine_(machine),
       simulation_(simulation),
+      views_(views),
       stretches_(simulation.stretches()),
       staging_(staging_for(problem, machine, simulation, stretches_)),
-      results_(machine.communicator, claim, results_format(problem, simulation), resumed, replaces) {
+      results_(machine.communicator, claim, results_format(problem, simulation, views), resumed, replaces) {
   machine.communicator.agree([&] {
     if (arrays_on_the_way(problem, simulation) > 0) staging_.fill();
   });
@@ -80,16 +102,30 @@ Recorder::Recorder(const Case& problem, Machine& machine, Simulation& simulation
 
 void Recorder::add_snapshot() {
   results_.begin_snapshot({simulation_.step(), simulation_.time()});
-  for (std::size_t quantity = 0; quantity < problem_.program.quantities.size(); ++quantity)
+  for (std::size_t quantity = 0; quantity < problem_.output.snapshot_arrays.size(); ++quantity)
     add_array(quantity, simulation_.show(quantity));
   end_file();
 }
 
 void Recorder::add_checkpoint() {
-  results_.begin_checkpoint({simulation_.step(), simulation_.time()}, simulation_.state_scalars());
+  std::map<std::string, double> scalars = simulation_.state_scalars();
+  scalars.merge(views_.state_scalars());
+  results_.begin_checkpoint({simulation_.step(), simulation_.time()}, scalars);
   const std::vector<StateArray> state = simulation_.state();
   for (std::size_t array = 0; array < state.size(); ++array) add_array(array, state[array].version);
+  views_.add_sums(results_, state.size());
   end_file();
+}
+
+Names Recorder::overflow_warnings() {
+  Names warnings;
+  const auto check = [&](const std::vector<StoredArray>& arrays, const std::string& holder) {
+    if (const auto warning = overflow_warning(machine_.communicator, arrays, holder))
+      warnings.push_back(*warning);
+  };
+  check(results_.format().snapshots.arrays, "a snapshot");
+  for (const ViewFormat& view : results_.format().views) check(view.arrays, view_name(view.name));
+  return warnings;
 }
 
 void Recorder::add_array(std::size_t array, VersionId version) {
@@ -100,8 +136,7 @@ void Recorder::add_array(std::size_t array, VersionId version) {
     if (cells) simulation_.read(version, piece, cells.get());
     results_.add_cells(array, turn, std::move(cells));
   }
-  bytes_recorded_ +=
-      volume(problem_.program.grid.domain.size) * static_cast<double>(bytes_of(problem_.program.precision));
+  ++arrays_recorded_;
 }
 
 void Recorder::end_file() {
@@ -113,8 +148,9 @@ void Recorder::end_file() {
 double Recorder::bytes_to_stop() const {
   const Program& program = problem_.program;
   const double array = volume(program.grid.domain.size) * static_cast<double>(bytes_of(program.precision));
-  return array * static_cast<double>(simulation_.plan().setup.exit.size()) + bytes_recorded_ -
-         results_.bytes_written();
+  return results_.format().state.bytes() +
+         array * static_cast<double>(arrays_recorded_ - results_.arrays_written()) +
+         views_.bytes_taken(results_);
 }
 
 }  // namespace halocline

@@ -8,7 +8,6 @@
 #include "core/checksum.hpp"
 #include "io/formats/fitted_array.hpp"
 #include "io/results/result_directory.hpp"
-#include "solver/recorder.hpp"
 
 namespace halocline {
 namespace {
@@ -46,7 +45,7 @@ void check_end(const Case& problem, const fs::path& directory, double reached) {
 
 EarlierRun inspect(const Case& problem, const fs::path& directory) {
   EarlierRun earlier{.checkpoints = steps_in(directory, checkpoint_name),
-                     .has_results = !results_in(directory).empty()};
+                     .has_results = !results_in(directory, problem.output.view_names()).empty()};
   std::ranges::reverse(earlier.checkpoints);
   const RunReport ending = read_ending(directory / report_name).value_or(RunReport{});
   std::optional<std::string> text = case_as_run(directory);
@@ -127,25 +126,22 @@ void check_finished_inputs(const Case& problem, const Communicator& communicator
 }
 
 /// Throws `SharedError`, with the cause alone, if it is damaged.
-CheckpointHeader load_checkpoint(Simulation& simulation, const Case& problem,
+CheckpointHeader load_checkpoint(Simulation& simulation, ViewSampler& views, const Case& problem,
                                  const Communicator& communicator, const fs::path& path) {
   std::unique_ptr<CheckpointReader> file;
   communicator.agree([&] { file = std::make_unique<CheckpointReader>(path); });
-  const StateFormat format = state_format(problem.program, simulation);
+  const Program& program = problem.program;
   for (const StateArray& array : simulation.state()) {
     const Bits found = simulation.load(array.version, [&](const Box& stretch, std::byte* cells) {
-      file->read(format, array.dataset, stretch, cells);
+      file->read({array.dataset, program.grid.domain.size, program.precision}, program.grid.dims, stretch,
+                 cells);
     });
-    communicator.agree([&] {
-      if (found != file->checksum_of(array.dataset))
-        throw InputError(array.dataset + " does not match its checksum");
-    });
+    communicator.agree([&] { file->verify(array.dataset, found); });
   }
   communicator.agree([&] {
-    for (const auto& [name, value] : simulation.state_scalars()) {
-      if (!file->header().scalars.contains(name)) throw InputError("/scalars lacks " + name);
-    }
+    for (const auto& [name, value] : simulation.state_scalars()) file->scalar(name);
   });
+  views.restore(*file);
   return file->header();
 }
 
@@ -164,14 +160,15 @@ EarlierRun find_earlier_run(const Case& problem, const Communicator& communicato
   return earlier;
 }
 
-CheckpointHeader restore(Simulation& simulation, const Case& problem, const Communicator& communicator,
-                         const fs::path& directory, const std::vector<Index>& checkpoints,
+CheckpointHeader restore(Simulation& simulation, ViewSampler& views, const Case& problem,
+                         const Communicator& communicator, const fs::path& directory,
+                         const std::vector<Index>& checkpoints,
                          const std::function<void(const std::string&)>& warn) {
   for (const Index step : checkpoints) {
     const fs::path path = directory / checkpoint_name(step);
     CheckpointHeader header;
     try {
-      header = load_checkpoint(simulation, problem, communicator, path);
+      header = load_checkpoint(simulation, views, problem, communicator, path);
     } catch (const SharedError& damage) {
       if (damage.status() != ExitStatus::BadInput) throw;
       warn(fmt::format("{} is damaged ({}){}", path.string(), damage.what(),

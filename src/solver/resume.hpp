@@ -2,7 +2,7 @@
 
 #include "io/results/checkpoint.hpp"
 #include "solver/report.hpp"
-#include "solver/simulation.hpp"
+#include "solver/view_sampler.hpp"
 
 namespace halocline {
 
@@ -18,10 +18,11 @@ struct EarlierRun {
 /// Collective. Throws `SharedError` if the case cannot go on from what is there.
 EarlierRun find_earlier_run(const Case& problem, const Communicator& communicator, const fs::path& directory);
 
-/// Collective: puts the simulation at the first of the checkpoints that is sound. Throws `SharedError` if
-/// none is, or if an input file has changed.
-CheckpointHeader restore(Simulation& simulation, const Case& problem, const Communicator& communicator,
-                         const fs::path& directory, const std::vector<Index>& checkpoints,
+/// Collective: puts the simulation and its views at the first of the checkpoints that is sound. Throws
+/// `SharedError` if none is, or if an input file has changed.
+CheckpointHeader restore(Simulation& simulation, ViewSampler& views, const Case& problem,
+                         const Communicator& communicator, const fs::path& directory,
+                         const std::vector<Index>& checkpoints,
                          const std::function<void(const std::string&)>& warn);
 
 }  // namespace halocline

@@ -78,6 +78,7 @@ RunReport run_case(const Case& problem, const Communicator& communicator, const 
   DirectoryClaim claim(communicator, {.directory = request.directory,
                                       .earlier = earlier_results(request.overwrite, request.resume),
                                       .inputs = problem.files,
+                                      .views = problem.output.view_names(),
                                       .must_be_shared = !problem.program.quantities.empty() ||
                                                         problem.output.has_checkpoints()});
   const EarlierRun earlier =
@@ -92,10 +93,11 @@ RunReport run_case(const Case& problem, const Communicator& communicator, const 
     observer.warning(
         fmt::format("the grid is too small for {} ranks, and leaves {} idle", communicator.size(), idle));
   }
+  ViewSampler views(problem, simulation, communicator);
   std::optional<CheckpointHeader> resumed;
   if (!earlier.checkpoints.empty()) {
-    resumed =
-        restore(simulation, problem, communicator, request.directory, earlier.checkpoints, observer.warning);
+    resumed = restore(simulation, views, problem, communicator, request.directory, earlier.checkpoints,
+                      observer.warning);
   } else if (earlier.has_results) {
     observer.warning(fmt::format("the run in {} left no checkpoint, so it starts again at step 0",
                                  request.directory.string()));
@@ -103,7 +105,7 @@ RunReport run_case(const Case& problem, const Communicator& communicator, const 
 
   claim.complete();
   for (const std::string& warning : claim.warnings()) observer.warning(warning);
-  Recorder recorder(problem, machine, simulation, claim, resumed, !request.resume);
+  Recorder recorder(problem, machine, simulation, views, claim, resumed, !request.resume);
   for (const std::string& warning : recorder.results().warnings()) observer.warning(warning);
   RunReport report = first_report(problem, machine, simulation);
   report.seconds.compiling = simulation.seconds_compiling();

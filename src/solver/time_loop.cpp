@@ -130,7 +130,7 @@ void TimeLoop::observe() {
 
   const bool ends = report_.is_finished();
   const bool snapshot = (ends || timetable_.takes_snapshot(step) || clock.is_at(step, times.snapshots)) &&
-                        !problem_.program.quantities.empty();
+                        problem_.output.has_snapshots();
   const bool is_wanted =
       ends ? problem_.output.has_checkpoints()
            : !interruption_.empty() || checkpoint_is_overdue_ || timetable_.takes_checkpoint(step);
@@ -161,14 +161,12 @@ void TimeLoop::record(bool checkpoint, bool snapshot, const std::optional<Measur
   }
   if (measured) results_.add_diagnostics({simulation_.step(), simulation_.time()}, measured->diagnostics);
   if (snapshot) recorder_.add_snapshot();
-  if (snapshot) warn_of_overflow();
+  const bool has_sampled = recorder_.add_views();
+  if (snapshot || has_sampled) warn_of_overflow();
 }
 
 void TimeLoop::warn_of_overflow() {
-  if (has_overflowed_ || problem_.output.precision == problem_.program.precision) return;
-  const auto warning = overflow_warning(machine_.communicator, results_.snapshot_format());
-  has_overflowed_ = warning.has_value();
-  if (warning) warn_(*warning);
+  for (const std::string& warning : recorder_.overflow_warnings()) warn_(warning);
 }
 
 void TimeLoop::warn_of_diagnostics(const std::vector<double>& values) const {

@@ -56,7 +56,6 @@ class TimeLoop {
   double samples_delivered_at_ = 0;
   double seconds_delivering_samples_ = 0;
   std::function<void(const std::string&)> warn_;
-  bool has_overflowed_ = false;
   Stopwatch since_checkpoint_;
   Stopwatch watch_;
 };

@@ -1,0 +1,15 @@
+// A source's `traces`: a series in time for each of its points.
+#pragma once
+
+#include "case/case_files.hpp"
+#include "case/constants.hpp"
+#include "frontend/builder.hpp"
+
+namespace halocline {
+
+/// Adds a table under the entry's path, as `ProgramBuilder::scale_source` takes it. A cell's trace is the
+/// mean of those of the points around it, by their weights.
+void add_trace_table(const Entry& traces, const Surroundings& points, ProgramBuilder& builder,
+                     Constants& constants, CaseFiles& files);
+
+}  // namespace halocline
