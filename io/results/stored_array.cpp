@@ -26,14 +26,13 @@ bool are_whole_and_within(ElementType type, Precision precision, const std::byte
 std::string overflow_text(const StoredArray& array, std::string_view holder) {
   if (array.type.kind == ElementType::Kind::Float) {
     return fmt::format(
-        "values of '{}' overflow f32, and {} has infinities in their place; output.precision = \"f64\" holds "
-        "them",
+        "values of '{}' overflow f32, and {} has infinities in their place; \"f64\" as the "
+        "output's 'precision' or 'dtype' holds them",
         array.name, holder);
   }
   return fmt::format(
       "values of '{}' do not fit {}, since they are not whole or are out of its range, and {} has the "
-      "nearest "
-      "that do, or 0 for a NaN; give it another 'dtype'",
+      "nearest that do, or 0 for a NaN; give it another 'dtype'",
       array.name, array.type.name(), holder);
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/slab.hpp"
 #include "io/results/stored_array.hpp"
 #include "io/results/view_strips.hpp"
 
@@ -27,20 +26,6 @@ struct ViewFormat {
   /// The dataset with the times, which gives way to an array of its name.
   [[nodiscard]] std::string time_name() const {
     return std::ranges::count(arrays, "time", &StoredArray::name) == 0 ? "time" : "t";
-  }
-
-  /// Some samples of a box of a lattice's numbers, as they lie in the file.
-  [[nodiscard]] Slab slab(Index first_sample, Index samples, const Box& box) const {
-    Slab part{{first_sample}, {samples}};
-    for (int axis = dims - 1; axis >= 0; --axis) {
-      if (is_plane[axis]) continue;
-      part.first.push_back(box.lo[axis]);
-      part.count.push_back(box.size()[axis]);
-    }
-    return part;
-  }
-  [[nodiscard]] Shape shape(std::size_t array, Index samples) const {
-    return slab(0, samples, cells[array].lattice().numbers()).count;
   }
 
   [[nodiscard]] double bytes_of_a_sample() const {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <set>
+#include <utility>
 
 #include "io/hdf5/parallel_file.hpp"
 
@@ -10,6 +11,21 @@ namespace halocline {
 namespace {
 
 constexpr ElementType step_type{ElementType::Kind::Signed, sizeof(Index)};
+
+/// Some samples of a box of a lattice's numbers, as they lie in the file.
+Slab view_slab(const ViewFormat& format, Index first_sample, Index samples, const Box& box) {
+  Slab part{{first_sample}, {samples}};
+  for (int axis = format.dims - 1; axis >= 0; --axis) {
+    if (format.is_plane[axis]) continue;
+    part.first.push_back(box.lo[axis]);
+    part.count.push_back(box.size()[axis]);
+  }
+  return part;
+}
+
+Shape view_shape(const ViewFormat& format, std::size_t array, Index samples) {
+  return view_slab(format, 0, samples, format.cells[array].lattice().numbers()).count;
+}
 
 class ViewWriter {
  public:
@@ -34,7 +50,7 @@ class ViewWriter {
 
   void add_array(std::size_t array) {
     const StoredArray& stored = format_.arrays[array];
-    file_.add_array(stored.name, stored.type, format_.shape(array, samples_));
+    file_.add_array(stored.name, stored.type, view_shape(format_, array, samples_));
     file_.attach_scale(stored.name, format_.time_name(), 0);
     Names others{"step"};
     unsigned dimension = 1;
@@ -67,7 +83,7 @@ class ViewWriter {
       std::optional<Slab> slab;
       communicator.agree([&] {
         if (job >= jobs) return;
-        slab = format_.slab(first, samples, strips[strip]);
+        slab = view_slab(format_, first, samples, strips[strip]);
         cells.resize(samples * strips[strip].cells() * stored.type.bytes);
         read(array, strip, first, samples, cells.data());
       });
@@ -117,7 +133,7 @@ std::vector<Value> read_series(hid_t file, const std::string& name, ElementType 
   // A damaged length must not be taken for a need of memory.
   hsize_t file_bytes = 0;
   h5::was_read(H5Fget_filesize(file, &file_bytes));
-  if (shape.size() != 1 || static_cast<hsize_t>(shape[0]) > file_bytes)
+  if (shape.size() != 1 || std::cmp_greater(shape[0], file_bytes))
     throw InputError(name + " is not a series");
   std::vector<Value> values(shape[0]);
   if (!h5::read_slab(dataset, type, Slab::whole(shape), values.data())) throw InputError(h5::last_error());
@@ -158,7 +174,7 @@ ViewReader::ViewReader(fs::path path, const ViewFormat& format) : path_(std::mov
   for (std::size_t k = 0; k < steps.size(); ++k) moments_.push_back({steps[k], times[k]});
   for (std::size_t array = 0; array < format.arrays.size(); ++array) {
     const std::string& name = format.arrays[array].name;
-    if (h5::dataset_shape(open_dataset(*file_, name)) != format.shape(array, std::ssize(steps)))
+    if (h5::dataset_shape(open_dataset(*file_, name)) != view_shape(format, array, std::ssize(steps)))
       throw InputError(name + " does not have the view's shape");
   }
 }
@@ -168,7 +184,7 @@ void ViewReader::read(std::size_t array, std::size_t strip, Index first_sample, 
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);  // a thread-safe library keeps this for each thread
   const StoredArray& stored = format_->arrays[array];
   const h5::Handle dataset(H5Dopen2(*file_, stored.name.c_str(), H5P_DEFAULT));
-  const Slab slab = format_->slab(first_sample, samples, format_->cells[array].strips()[strip]);
+  const Slab slab = view_slab(*format_, first_sample, samples, format_->cells[array].strips()[strip]);
   if (dataset < 0 || !h5::read_slab(dataset, stored.type, slab, cells))
     throw RunError(fmt::format("cannot read '{}' in {}", stored.name, path_.string()));
 }

@@ -9,6 +9,7 @@
 #include "case/points.hpp"
 #include "case/stability.hpp"
 #include "case/timing.hpp"
+#include "case/traces.hpp"
 #include "case/views.hpp"
 #include "core/checksum.hpp"
 #include "core/error.hpp"
@@ -168,7 +169,7 @@ Case build_case(const GivenCase& given, const Document& document, CaseFiles& fil
   if (!other_dt) append(result.warnings, points.add_sources(root["sources"], builder));
   model.text().locating([&] { builder.end_step(); });
   if (!other_dt) {
-    points.apply_traces(root["sources"], builder);
+    apply_traces(root["sources"], builder);
     points.add_probes(root["probes"], builder);
     note_traps(root["probes"]);
     read_diagnostics(root, builder);

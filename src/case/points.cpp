@@ -63,11 +63,6 @@ FieldId field_of_source(const Entry& source, const Program& program) {
 
 }  // namespace
 
-bool has_traces(const Entry& sources) {
-  return std::ranges::any_of(sources.children(),
-                             [](const Entry& source) { return static_cast<bool>(source["traces"]); });
-}
-
 void PointEntries::count(const Entry& at, double points) {
   if (points == 0) at.fail("there is no point here");
   counted_ += points;
@@ -174,13 +169,6 @@ void PointEntries::add_traces(const Entry& sources, const Program& declared, Pro
     const std::vector<Position>& points = source_positions(source, declared.grid);
     add_trace_table(source["traces"], surroundings(declared.grid, stagger, points, Overhang::ToLastCell),
                     builder, constants_, files_);
-  }
-}
-
-void PointEntries::apply_traces(const Entry& sources, ProgramBuilder& builder) {
-  for (std::size_t k = 0; k < sources.children().size(); ++k) {
-    if (const Entry traces = sources.children()[k]["traces"])
-      traces.locating([&] { builder.scale_source(k, traces.path()); });
   }
 }
 

@@ -6,8 +6,6 @@
 
 namespace halocline {
 
-bool has_traces(const Entry& sources);
-
 /// `[[sources]]` and `[probes]`.
 class PointEntries {
  public:
@@ -18,8 +16,6 @@ class PointEntries {
   void add_traces(const Entry& sources, const Program& declared, ProgramBuilder& builder);
   /// Returns warnings.
   Names add_sources(const Entry& sources, ProgramBuilder& builder);
-  /// Once the step has ended.
-  static void apply_traces(const Entry& sources, ProgramBuilder& builder);
   void add_probes(const Entry& probes, ProgramBuilder& builder);
 
  private:

@@ -47,6 +47,11 @@ std::vector<double> traces_of_cells(const NumberTable& table, const Surroundings
 
 }  // namespace
 
+bool has_traces(const Entry& sources) {
+  return std::ranges::any_of(sources.children(),
+                             [](const Entry& source) { return static_cast<bool>(source["traces"]); });
+}
+
 void add_trace_table(const Entry& traces, const Surroundings& points, ProgramBuilder& builder,
                      Constants& constants, CaseFiles& files) {
   if (!traces.is_table()) traces.fail(R"(expected an array, such as { file = "traces.npy" })");
@@ -64,6 +69,13 @@ void add_trace_table(const Entry& traces, const Surroundings& points, ProgramBui
       read_trace_spacing(traces, builder.so_far(), constants),
       constants.is_parametric(origin) || (traces["spacing"] ? constants.is_parametric(traces["spacing"])
                                                             : constants.parametric().contains("dt")));
+}
+
+void apply_traces(const Entry& sources, ProgramBuilder& builder) {
+  for (std::size_t k = 0; k < sources.children().size(); ++k) {
+    if (const Entry traces = sources.children()[k]["traces"])
+      traces.locating([&] { builder.scale_source(k, traces.path()); });
+  }
 }
 
 }  // namespace halocline

@@ -7,9 +7,14 @@
 
 namespace halocline {
 
+bool has_traces(const Entry& sources);
+
 /// Adds a table under the entry's path, as `ProgramBuilder::scale_source` takes it. A cell's trace is the
 /// mean of those of the points around it, by their weights.
 void add_trace_table(const Entry& traces, const Surroundings& points, ProgramBuilder& builder,
                      Constants& constants, CaseFiles& files);
+
+/// Once the step has ended.
+void apply_traces(const Entry& sources, ProgramBuilder& builder);
 
 }  // namespace halocline
