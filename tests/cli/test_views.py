@@ -101,6 +101,15 @@ def test_views_are_slices_and_means_of_snapshots(box):
         assert datasets(f"alone/{name}") == datasets(f"box.out/{name}")
 
 
+def test_a_view_takes_deep_passes_and_idle_ranks(halocline):
+    view = sets("output.views.edge={at={x=2}, every=8}", "output.snapshot_every=8")
+    halocline("run", "heat.toml", *view, "-o", "plain", *REFERENCE)
+    halocline("run", "heat.toml", *view, *sets("output.fields=[]"), "--depth", 4, "--split", "y=8", ranks=8)
+    assert report("heat.out")["depth"] == 4
+    with h5py.File("heat.out/edge.h5") as edge:
+        assert_equal(edge["u"], series("plain", "u")[:-1, :, -1])
+
+
 def test_a_large_view_is_shared_out_and_takes_the_room_that_check_gives(halocline):
     Path("wide.toml").write_text("""
         precision = "f32"
@@ -159,10 +168,11 @@ def test_a_killed_run_resumes_its_views(box):
         return max([int(path.stem.split("_")[1]) for path in out.glob("checkpoint_*.h5")], default=0)
 
     for _ in range(3):
+        goal = newest() + 14
         words = command(["run", "box.toml", *options, *sets("time.steps=1000000")])
         with subprocess.Popen(words, stdout=subprocess.DEVNULL) as run:
             try:
-                wait_for(lambda goal=newest() + 14: newest() >= goal)
+                wait_for(lambda goal=goal: newest() >= goal)
             finally:
                 run.send_signal(signal.SIGKILL)
         assert datasets(out / "mid.h5") and (out / "mid.journal").exists()
@@ -216,7 +226,11 @@ def test_labels_that_do_not_fit_are_warned_of_and_never_wrapped(halocline):
         output.views.line = { fields = ["wide"], dtype = "i8" }
     """)
     said = halocline("run", "labels.toml", *REFERENCE, ranks=2).stderr
-    assert sorted(re.findall(r"'(\w+)' do not fit (\w+)", said)) == [("half", "i32"), ("u", "u8"), ("wide", "i8")]
+    assert sorted(re.findall(r"'(\w+)' do not fit (\w+)", said)) == [
+        ("half", "i32"),
+        ("u", "u8"),
+        ("wide", "i8"),
+    ]
     with xarray.open_dataset("labels.out/final.h5") as final, h5py.File("labels.out/line.h5") as line:
         assert_equal(final.u, np.array([0, 0, 0, 100, 200, 255], "u1"))
         assert_equal(final.wide, np.arange(-200, 400, 100, "i2"))
