@@ -24,6 +24,30 @@ std::string data_item(const std::string& dimensions, ElementType type, const std
 
 using Stagger = decltype(StoredArray::stagger);
 
+/// Arrays v_x, v_y and v_z on one mesh are also the vector v. Nothing unless `first` begins one.
+std::string vector_element(const SnapshotFormat& format, const StoredArray& first, const std::string& shape,
+                           const std::string& file) {
+  if (!first.name.ends_with("_x")) return "";
+  const std::string name = first.name.substr(0, first.name.size() - 2);
+  if (name.empty() || std::ranges::count(format.arrays, name, &StoredArray::name) > 0) return "";
+  std::string items;
+  Names parts;
+  for (int axis = 0; axis < max_axes; ++axis) {
+    const auto array =
+        std::ranges::find(format.arrays, fmt::format("{}_{}", name, axis_names[axis]), &StoredArray::name);
+    const bool is_there = array != format.arrays.end() && array->stagger == first.stagger;
+    if (!is_there && axis < format.dims) return "";
+    parts.push_back(is_there ? fmt::format("${}", std::ranges::count(items, '\n')) : "0 * $0");
+    if (is_there) items += fmt::format("            {}\n", data_item(shape, array->type, file, array->name));
+  }
+  return fmt::format(R"xml(        <Attribute Name="{}" AttributeType="Vector" Center="Node">
+          <DataItem ItemType="Function" Dimensions="{} 3" Function="JOIN({})">
+{}          </DataItem>
+        </Attribute>
+)xml",
+                     name, shape, joined(parts), items);
+}
+
 // Always a 3-D mesh, flat where the grid lacks an axis: readers put a 2-D mesh in the y-z plane. Values are
 // on its nodes, so each sits at its coordinate. Field names are identifiers, and need no escaping.
 std::string mesh_elements(const SnapshotFormat& format, const std::string& file, Stagger stagger) {
@@ -46,6 +70,7 @@ std::string mesh_elements(const SnapshotFormat& format, const std::string& file,
         "        <Attribute Name=\"{}\" AttributeType=\"Scalar\" Center=\"Node\">\n          {}\n        "
         "</Attribute>\n",
         array.name, data_item(shape, array.type, file, array.name));
+    text += vector_element(format, array, shape, file);
   }
   return text;
 }

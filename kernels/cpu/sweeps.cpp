@@ -107,8 +107,9 @@ SweepCode::SweepCode(const Program& program, Graph& graph, SharedValues& shared)
     const bool pins = has_pins(graph, *stage);
     const Stage plain = pins ? away_from_edges(graph, *stage) : *stage;
     body += stage_code(graph, program, *stage, plain, name, parameters[name]);
-    if (pins)
-      body += stage_code(graph, program, *stage, *stage, name + "_pinned", parameters[name + "_pinned"]);
+    if (!pins) continue;
+    body += stage_code(graph, program, *stage, *stage, name + "_pinned", parameters[name + "_pinned"]);
+    layers[name] = upright(pinned_layers(graph, *stage), dims);
   }
   for (const Field& field : program.fields) {
     for (const Side side : sides(dims)) {
@@ -134,7 +135,8 @@ Sweeps::Sweeps(const Program& program, const SweepCode& code, const std::string&
     return LoadedSweep{library_.find<SweepFunction>(name), code.parameters.at(name).values()};
   };
   for (const auto& [stage, name] : code.stages)
-    stages_[stage] = {planes_of(*stage, dims), load(name), load(name + "_pinned")};
+    stages_[stage] = {planes_of(*stage, dims), load(name), load(name + "_pinned"),
+                      code.layers.contains(name) ? code.layers.at(name) : Offset{}};
   for (const Probe& probe : program.probes) {
     const Stage& sampling = probe.sampling.stages.back();
     stages_[&sampling] = {planes_of(sampling, dims)};

@@ -24,8 +24,9 @@ struct StageSweeps {
   /// The planes that the functions take: each is an input and an offset along z.
   std::vector<Tap> planes;
   LoadedSweep plain;
-  /// For cells on a face of the grid. It has no function unless the stage pins some.
+  /// For cells in so many layers at the faces. It has no function unless the stage tests for those.
   LoadedSweep pinned;
+  Offset layers;
 };
 
 struct GhostSweep {
@@ -47,6 +48,7 @@ struct SweepCode {
   std::map<NodeId, std::string> ghosts;
   /// By the names of the functions.
   std::map<std::string, ParameterTable> parameters;
+  std::map<std::string, Offset> layers;
 };
 
 /// That code, compiled and loaded.

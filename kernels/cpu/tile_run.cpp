@@ -245,7 +245,8 @@ class TileRun {
       sweep.streamed = job.sweep.streamed;
       run_sweep(function, job, sweep, rows_of_part_.data());
     };
-    const Box inner = plan_.domain.clipped(box, Box{{1, 1, 1}, plan_.domain.size - Offset{1, 1, 1}});
+    const Box inner =
+        plan_.domain.clipped(box, Box{job.sweeps->layers, plan_.domain.size - job.sweeps->layers});
     run_on(job.sweeps->plain, inner);
     for (const Box& face : inner.empty() ? std::vector{box} : difference(box, inner))
       run_on(job.sweeps->pinned, face);

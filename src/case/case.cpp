@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "case/constants.hpp"
+#include "case/expand_document.hpp"
 #include "case/initial.hpp"
 #include "case/model.hpp"
 #include "case/output_arrays.hpp"
@@ -40,8 +41,8 @@ void check_names(const Entry& root) {
 }
 
 void check_sections(const Entry& root) {
-  root.allow_keys({"precision", "seed", "grid", "parameters", "tables", "kernels", "fields", "derived",
-                   "model", "sources", "probes", "time", "diagnostics", "output"});
+  root.allow_keys({"precision", "seed", "include", "grid", "parameters", "functions", "tables", "kernels",
+                   "fields", "derived", "model", "sources", "probes", "time", "diagnostics", "output"});
   root["model"].allow_keys({"update", "equations", "integrator", "order"});
   root["time"].allow_keys({"dt", "steps", "end", "stop"});
   root["output"].allow_keys({"directory", "fields", "snapshot_every", "diagnostics_every", "checkpoint_every",
@@ -52,7 +53,7 @@ void check_sections(const Entry& root) {
     fields.fail(fmt::format("a case may have at most {} fields", limits::fields));
   }
   for (const Entry& field : fields.entries())
-    field.allow_keys({"initial", "previous", "stagger", "boundary", "solver"});
+    field.allow_keys({"initial", "previous", "stagger", "boundary", "solver", "region"});
   const Entry sources = root["sources"];
   if (sources && !sources.is_list()) sources.fail("each source begins with [[sources]], in double brackets");
   for (const char* section : {"tables", "kernels", "derived", "sources", "probes"}) {
@@ -199,7 +200,7 @@ std::string read_case_file(const fs::path& path) {
 }
 
 Case load_case(const GivenCase& given, const FileReaders& readers) {
-  const Document document = parse_document(given);
+  const Document document = expand_document(parse_document(given));
   const Entry& root = document.root;
   check_sections(root);
   check_added_parameters(document);
@@ -207,6 +208,7 @@ Case load_case(const GivenCase& given, const FileReaders& readers) {
   Case result = build_case(given, document, files, std::nullopt);
   result.text = document.text;
   result.files = files.used();
+  result.files.insert(result.files.end(), document.included.begin(), document.included.end());
   result.table_checksums = files.table_checksums();
   if (root["grid"]["like"]) {
     std::vector<double> ends;

@@ -194,6 +194,10 @@ std::vector<InputArray> InitialValues::apply(ProgramBuilder& builder, Constants&
         chain.follow(value, name, [&] { start_in_order(*other); });
       }
     }
+    for (const FieldId other : builder.read_by_rules(field)) {
+      chain.follow(fields[field.number], {.text = fields[other.number].key()},
+                   [&] { start_in_order(other); });
+    }
     start(field, Level::Current, value);
     started[field.number] = true;
   };

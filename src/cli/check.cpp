@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "case/wall_notes.hpp"
 #include "cli/assumed_machine.hpp"
 #include "runtime/stored_tuning.hpp"
 #include "solver/output_size.hpp"
@@ -95,6 +96,7 @@ void print_case(const Case& problem, const Console& console) {
   console.item("fields", fmt::format("{}, in {}", joined(fields), name_of(program.precision)));
   console.item("time", time_text(problem));
   for (const Solve& solve : program.solves) console.item("solve", solve_text(program, solve));
+  for (const std::string& note : wall_notes(program)) console.item("wall", note);
   console.item("stability", problem.stability);
   console.item("storage", (program.adaptive ? "at least " : "") + output_size(problem).text());
 }

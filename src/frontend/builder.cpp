@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "frontend/boundary_tables.hpp"
-#include "frontend/walls.hpp"
 #include "ir/reference.hpp"
 
 namespace halocline {
@@ -29,6 +28,7 @@ Offset overhang_of(const Domain& domain, const std::vector<Offset>& cells) {
 ProgramBuilder::ProgramBuilder(Setting setting) : draft_{.setting = std::move(setting)} {
   draft_.program.precision = draft_.setting.precision;
   draft_.program.grid = draft_.setting.grid;
+  draft_.program.order = draft_.setting.order;
   if (!draft_.setting.following_dt) return;
   draft_.program.adaptive = {.clock = ScalarId(0)};
   draft_.program.scalars = {draft_.setting.constants.at("dt"), 0, 0};

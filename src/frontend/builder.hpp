@@ -1,6 +1,7 @@
 #pragma once
 
 #include "frontend/equations.hpp"
+#include "frontend/walls.hpp"
 
 namespace halocline {
 
@@ -47,7 +48,8 @@ class ProgramBuilder {
   /// A field or a derived value.
   void add_quantity(const std::string& name);
 
-  /// Fields that `value` reads must have been started.
+  [[nodiscard]] std::set<FieldId> read_by_rules(FieldId field) const { return read_by_walls(draft_, field); }
+  /// Fields that `value` or the rules read must have been started.
   void start(FieldId field, Level level, const Expr& value);
   /// The version that the caller must fill with an array.
   VersionId start_from_array(FieldId field, Level level);

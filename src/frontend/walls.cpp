@@ -25,13 +25,10 @@ Rule without_fields(Graph& graph, Rule rule) {
 }
 
 /// Where the solution has no symmetry about the face.
-int order_of(const Program& program, FieldId field, Side side, const Rule& rule) {
-  const bool is_staggered = program.fields[field].stagger[side.axis];
-  const bool has_value_on_face = is_staggered ? side.high : program.grid.axes[side.axis].points;
-  if (!has_value_on_face && fields_read(program, rule).contains(field)) return 1;
+int order_of(const Rule& rule, bool is_low_and_staggered) {
   if (rule.order > 0) return rule.order;
   if (rule.kind < RuleKind::Dirichlet) return 0;
-  return is_staggered && !side.high && rule.kind != RuleKind::Dirichlet ? 1 : 2;
+  return is_low_and_staggered && rule.kind != RuleKind::Dirichlet ? 1 : 2;
 }
 
 class WallWriter {
@@ -59,7 +56,8 @@ class WallWriter {
     }
     for (const Index ghost : {Index{-1}, last + 1}) {
       if (view_.overhang[axis] == 0) break;
-      const NodeId is_there = graph_.insert({.op = Op::Near, .id = axis, .offset = {ghost, ghost}});
+      const NodeId is_there = graph_.apply(Op::Equal, index_node(graph_, program_.grid, axis),
+                                           graph_.constant(static_cast<double>(ghost)));
       result = graph_.apply(Op::Where, is_there, seen_from(ghost, load, axis), result);
     }
     return known->second = result;
@@ -138,7 +136,8 @@ void set_face(Draft& draft, FieldId field, Side side, const Rule& rule) {
   };
   const std::set<FieldId> read = fields_read(program, rule);
   Face& face = program.fields[field].boundary[side] = face_for(without_fields(program.graph, rule));
-  face.order = order_of(program, field, side, rule);
+  face.lags = read.contains(field) && !(is_staggered ? side.high : program.grid.axes[side.axis].points);
+  face.order = face.lags ? 1 : order_of(rule, is_staggered && !side.high);
   if (rule.order == 0 && read.empty()) return;
 
   for (const FieldId other : read) {
@@ -186,6 +185,16 @@ void copy_walls_without_values(Draft& draft, FieldId field, FieldId correction, 
         rule, make_face(program.graph, program.grid, program.precision, side, rule,
                         program.fields[field].stagger[side.axis])};
   }
+}
+
+std::set<FieldId> read_by_walls(const Draft& draft, FieldId field) {
+  std::set<FieldId> all;
+  for (const Side side : sides(draft.program.grid.dims)) {
+    const auto found = draft.walls.find({field, side.axis, side.high});
+    if (found != draft.walls.end()) all.merge(fields_read(draft.program, found->second.rule));
+  }
+  all.erase(field);
+  return all;
 }
 
 NodeId with_walls(Draft& draft, NodeId root, const WallView& view) {

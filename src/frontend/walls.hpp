@@ -12,6 +12,9 @@ void set_face(Draft& draft, FieldId field, Side side, const Rule& rule);
 /// The same rules for `correction`, with 0 for their values. Throws `ExpressionError` if one is not linear.
 void copy_walls_without_values(Draft& draft, FieldId field, FieldId correction, const Span& solve);
 
+/// The coefficients that the field's rules read.
+std::set<FieldId> read_by_walls(const Draft& draft, FieldId field);
+
 /// How a stage sees the fields.
 struct WallView {
   /// The version of each coefficient.

@@ -57,6 +57,8 @@ struct Face {
   NodeId pin_condition = no_node;
   /// The accuracy of a condition or of an extrapolation; otherwise 0.
   int order = 0;
+  /// The rule reads the field, which has no value on the face.
+  bool lags = false;
   /// The stages hold the true ghosts, and `ghost` only comes close.
   bool is_polynomial = false;
 };

@@ -74,6 +74,15 @@ bool divides(const Graph& graph, const Stage& stage) {
 
 bool has_pins(const Graph& graph, const Stage& stage) { return graph.uses(stage.roots(), Op::Near); }
 
+Offset pinned_layers(const Graph& graph, const Stage& stage) {
+  Offset layers;
+  for (const NodeId id : graph.reachable(stage.roots())) {
+    const Node& node = graph[id];
+    if (node.op == Op::Near) layers[node.id] = std::max(layers[node.id], node.offset[1] - node.offset[0] + 1);
+  }
+  return layers;
+}
+
 std::optional<FieldId> Program::find_field(std::string_view name) const {
   const auto found = std::ranges::find(fields, name, &Field::name);
   if (found == fields.end()) return std::nullopt;

@@ -137,6 +137,9 @@ void substitute_in(Graph& graph, Stage& stage, const std::unordered_map<NodeId, 
 /// Whether a stage makes any test for being at a face of the grid.
 bool has_pins(const Graph& graph, const Stage& stage);
 
+/// How many layers at the faces of each axis those tests reach.
+Offset pinned_layers(const Graph& graph, const Stage& stage);
+
 /// Whether it has a division or a square root.
 bool divides(const Graph& graph, const Stage& stage);
 
@@ -218,6 +221,8 @@ struct AdaptiveStep {
 struct Program : Stepping {
   Precision precision = Precision::F64;
   Grid grid;
+  /// The accuracy of `diff` and `laplace`.
+  int order = 2;
   Graph graph;
   IdVector<FieldId, Field> fields;
   IdVector<VersionId, Version> versions;

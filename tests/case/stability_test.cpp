@@ -112,4 +112,9 @@ TEST_CASE("a model that cannot be analysed says why, and gets no warning") {
   CHECK(problem.stability.find(cause) != std::string::npos);
 }
 
+TEST_CASE("stresses in pascals beside velocities are not taken for growth") {
+  const std::string elastic = read_case_file(HALOCLINE_SOURCE_DIR "/examples/elastic.toml");
+  CHECK(load(elastic).stability == "no instability found, by von Neumann's method");
+}
+
 }  // namespace halocline::test

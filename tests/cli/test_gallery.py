@@ -208,6 +208,67 @@ def test_sods_tube_has_the_exact_densities_and_ends_on_time(example):
     assert result.diagnostics["time"][-1] == 0.2 and np.ptp(result.diagnostics["mass"]) < 1e-14
 
 
+@pytest.mark.parametrize("face", ["muscl(q, a, s)", None])
+def test_euler_has_the_densities_of_sods_tube(example, face):
+    result = example("euler", *([f"functions.face(q, a, s)={face}"] if face else []))
+    assert np.interp([0.59, 0.77], result.fields["x"], result.fields["rho"]) == pytest.approx(
+        [0.42632, 0.26557], rel=0.003
+    )
+    assert np.ptp(result.diagnostics["energy"]) < 1e-14
+
+
+# Sedov's radius is (E t^2 / (alpha rho))^(1 / (2 + axes)), with alpha from Kamm and Timmes, LA-UR-07-2849.
+@pytest.mark.parametrize(
+    ("axes", "cells", "alpha"),
+    [("y", 64, 0.984074), pytest.param("yz", 64, 0.851072, marks=pytest.mark.skipif(not IS_FULL, reason="it is long"))],
+)
+def test_eulers_blast_has_sedovs_radius(example, axes, cells, alpha):
+    grid = [f"grid.{axis}={{ cells = 'n', range = [0, 1] }}" for axis in axes]
+    blast = [f"parameters.blast={0.5 / 2 ** len(axes)}", "functions.face(q, a, s)=muscl(q, a, s)"]
+    fields = example("euler", f"parameters.n={cells}", *grid, *blast, "time.end=0.5").fields
+    expected = (0.5**2 / alpha) ** (1 / (3 + len(axes)))
+    for line, scale in ((fields["rho"].reshape(-1, cells)[0], 1), (np.einsum("i" * (1 + len(axes)) + "->i", fields["rho"]), np.sqrt(1 + len(axes)))):
+        # The shock is smeared over the cells from the peak to just past the steepest fall.
+        middle = (line.argmax() + 0.5 + np.diff(line).argmin() + 1) / 2
+        assert scale * middle / cells == pytest.approx(expected, rel=0.015)
+
+
+def test_spheres_have_zick_and_homsys_drag(example):
+    assert example("permeability").diagnostics["drag"][-1] == pytest.approx(7.442, rel=0.02)
+
+
+def test_the_dendrite_keeps_its_enthalpy_and_has_four_arms(example):
+    result = example("dendrite", "parameters.n=120", "time.end=0.08")
+    assert np.ptp(result.diagnostics["enthalpy"]) < 1e-12
+    phase = result.fields["phase"]
+    assert np.abs(phase - np.rot90(phase)).max() < 1e-6
+    assert phase[60].sum() > 1.2 * np.sqrt(2) * phase.diagonal().sum() > 20
+
+
+def section_of_ground(example, width, depth, end, *overrides):
+    """Plane waves across y, on one periodic cell."""
+    thin = ["grid.y.cells=1", "grid.boundary.y=wrap", "fields.py.region.y=0", "fields.qy.region.y=0"]
+    sizes = [f"grid.x.cells={width}", f"grid.z.cells={depth}", f"time.end={end}", "output.fields=[]"]
+    return example("elastic", *thin, *sizes, *overrides).probes["line"]
+
+
+def test_rayleighs_wave_has_its_speed(example):
+    traces = section_of_ground(example, 400, 80, 2.2)
+    near, far = traces[:, 150], traces[:, 350]
+    match = np.correlate(far, near, "full")
+    delay = (match.argmax() - len(near) + 1) * 0.00125
+    assert 2000 / delay == pytest.approx(0.919402 * 2000, rel=0.01)
+
+
+def test_little_comes_back_from_the_absorbing_layer(example):
+    def around_the_source(width, depth):
+        line = f"probes.line.at.x={{ range = [{5 * width - 295}, {5 * width + 295}], count = 60 }}"
+        return section_of_ground(example, width, depth, 1, line, f"sources[0].at.x={5 * width + 5}")
+
+    small, boundless = around_the_source(100, 60), around_the_source(420, 220)
+    assert (np.abs(small - boundless).max(axis=0) < 1e-3 * np.abs(boundless).max(axis=0)).all()
+
+
 def test_the_cavity_has_the_velocities_of_ghia_ghia_and_shin(example):
     result = example("cavity")
     np.testing.assert_allclose(

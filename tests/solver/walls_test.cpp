@@ -10,18 +10,17 @@
 namespace halocline::test {
 namespace {
 
-/// u'' = exact'' on [0, 1], where exact is exp(3x). Returns the largest error.
+/// Solves for a wave on [0, 1], whose derivative that sets the rule's error is largest at the face.
 double error_of(const std::string& layout, const std::string& kind, int order, int cells, bool at_low_face) {
-  const std::string slope = fmt::format("{} * exact(x)", at_low_face ? -3 : 3);
+  const std::string exact =
+      fmt::format("{}(3 * {})", kind == "dirichlet" ? "cos" : "sin", at_low_face ? "s" : "(1 - s)");
   const std::map<std::string, std::string> values{
-      {"dirichlet", "'exact(x)'"},
-      {"neumann", "'" + slope + "'"},
-      {"robin", fmt::format("{{ a = 2, b = 0.5, c = '2 * exact(x) + {} / 2' }}", slope)}};
+      {"dirichlet", "1"}, {"neumann", "-3"}, {"robin", "{ a = 0.5, b = 1, c = -3 }"}};
   const std::string text = fmt::format(
       R"toml([grid]
 x = {{ {0}, range = [0, 1] }}
 [functions]
-"exact(s)" = "exp(3 * s)"
+"exact(s)" = "{6}"
 [fields.u]
 stagger = [{1}]
 solver.tolerance = 1e-14
@@ -29,12 +28,13 @@ boundary.default = {{ dirichlet = "exact(x)", order = 8 }}
 boundary.{2} = {{ {3} = {4}, order = {5} }}
 [model]
 order = 8
-update = "solve u: laplace(u) = 9 * exact(x)"
+update = "solve u: laplace(u) = -9 * exact(x)"
 [diagnostics]
 error = "maximum(abs(u - exact(x)))"
 )toml",
       layout == "points" ? fmt::format("points = {}", cells + 1) : fmt::format("cells = {}", cells),
-      layout == "staggered" ? "'x'" : "", at_low_face ? "x_min" : "x_max", kind, values.at(kind), order);
+      layout == "staggered" ? "'x'" : "", at_low_face ? "x_min" : "x_max", kind, values.at(kind), order,
+      exact);
   return run_reference(load(text)).diagnostics.back();
 }
 
@@ -130,9 +130,9 @@ void check_random_walls(Trials trials, const std::vector<unsigned>& chosen,
 TEST_CASE("each rule converges at its own order") {
   for (const char* layout : {"cells", "points", "staggered"}) {
     for (const char* kind : {"dirichlet", "neumann", "robin"}) {
-      for (const int order : {2, 4, 6}) {
+      for (const int order : {2, 4, 6, 8}) {
         for (const bool is_low : {true, false}) {
-          const int cells = order == 6 ? 20 : 40;
+          const int cells = order == 8 ? 24 : 40;
           const double measured = std::log2(error_of(layout, kind, order, cells, is_low) /
                                             error_of(layout, kind, order, 2 * cells, is_low));
           INFO(fmt::format("{} {} at order {}, low face {}", layout, kind, order, is_low));

@@ -228,13 +228,8 @@ class StagedTurnWriter {
 
   /// For each axis, the layers at its faces in which the stage differs; -1 for none.
   [[nodiscard]] std::string special_layers(const Stage& stage) const {
-    const Graph& graph = context_.design.graph;
-    Offset layers{-1, -1, -1};
-    for (const NodeId id : graph.reachable(stage.roots())) {
-      if (graph[id].op != Op::Near) continue;
-      Index& most = layers[kernel_axis(static_cast<int>(graph[id].id), staged_.dims)];
-      most = std::max(most, graph[id].offset[1] - graph[id].offset[0] + 1);
-    }
+    Offset layers = upright(pinned_layers(context_.design.graph, stage), staged_.dims);
+    for (Index& count : layers) count = count == 0 ? -1 : count;
     return fmt::format("{}, {}, {}", layers[0], layers[1], layers[2]);
   }
 

@@ -33,7 +33,10 @@ bool suits_blocking(const DesignContext& context, const Pass& pass) {
     // Near a face the code grows with the square of the reach, so a wide weighted sum does better in
     // sums.cuh.
     const bool is_sum = as_weighted_sum(context.program.graph, *task.stage).has_value();
-    return is_compact(*task.stage) && (!is_sum || std::ranges::max(task.stage->reach()) <= 2);
+    // The skeleton looks for pins only in the outermost layer.
+    return is_compact(*task.stage) &&
+           std::ranges::max(pinned_layers(context.program.graph, *task.stage)) <= 1 &&
+           (!is_sum || std::ranges::max(task.stage->reach()) <= 2);
   });
 }
 
