@@ -10,7 +10,7 @@ namespace halocline {
 
 HostKernel HostBackend::load_pass(const Pass& pass) {
   if (pass.first_stage().kind == StageKind::Inject)
-    return [this](const HostLaunch& launch) { inject(launch); };
+    return [this, &pass](const HostLaunch& launch) { inject(pass, launch); };
   if (pass.first_stage().is_sparse())
     return [this, &pass](const HostLaunch& launch) { sample(pass, launch); };
   return load_dense(pass);
@@ -53,8 +53,7 @@ void HostBackend::sample(const Pass& pass, const HostLaunch& launch) const {
   const ListedCells& listed = launch.listed;
   StageData data{.step = static_cast<double>(launch.step),
                  .scalars = {launch.scalars, program_.scalars.size()}};
-  for (const ValueId value : pass.tasks[0].reads)
-    data.reads.push_back(launch.arrays[pass.values[value].array]);
+  for (const ValueId value : pass.tasks[0].reads) data.reads.push_back(parts_in(launch, pass.values[value]));
   parallel_for(ceil_div(listed.samples.cells, batch), threads_, [&](Index part, int /*thread*/) {
     const Index first = part * batch;
     const std::span cells(listed.cells + first, std::min(batch, listed.samples.cells - first));
@@ -62,16 +61,17 @@ void HostBackend::sample(const Pass& pass, const HostLaunch& launch) const {
   });
 }
 
-void HostBackend::inject(const HostLaunch& launch) const {
+void HostBackend::inject(const Pass& pass, const HostLaunch& launch) const {
   const ListedCells& listed = launch.listed;
-  const ArrayView& array = launch.arrays[0];
-  with_type(program_.precision, [&]<class T>(T) {
-    for (Index k = 0; k < listed.samples.cells; ++k) {
-      if (!array.layout.stored.has(listed.cells[k])) continue;
-      *reinterpret_cast<T*>(array.at(listed.cells[k])) +=
-          static_cast<T>(listed.weights[k] * listed.samples.of(launch.step)[k]);
-    }
-  });
+  for (const ArrayView& array : parts_in(launch, pass.values[pass.inputs[0]])) {
+    with_type(program_.precision, [&]<class T>(T) {
+      for (Index k = 0; k < listed.samples.cells; ++k) {
+        if (!array.layout.stored.has(listed.cells[k])) continue;
+        *reinterpret_cast<T*>(array.at(listed.cells[k])) +=
+            static_cast<T>(listed.weights[k] * listed.samples.of(launch.step)[k]);
+      }
+    });
+  }
 }
 
 }  // namespace halocline

@@ -25,6 +25,9 @@ class HostBackend : public Backend {
   ReadyLaunch level_jobs(const std::vector<multigrid::Job>& jobs) final;
 
  protected:
+  [[nodiscard]] std::vector<ArrayView> parts_in(const HostLaunch& launch, const Value& value) const {
+    return parts_of(launch.arrays[value.array], boxes_of(value.region, program_.grid.domain.size));
+  }
   /// For a pass that stores or reduces.
   virtual HostKernel load_dense(const Pass& pass) = 0;
 
@@ -34,7 +37,7 @@ class HostBackend : public Backend {
  private:
   HostKernel load_pass(const Pass& pass);
   void sample(const Pass& pass, const HostLaunch& launch) const;
-  void inject(const HostLaunch& launch) const;
+  void inject(const Pass& pass, const HostLaunch& launch) const;
 };
 
 }  // namespace halocline

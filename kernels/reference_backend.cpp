@@ -37,14 +37,13 @@ class ReferenceBackend final : public HostBackend {
 
  private:
   static bool writes_in_place(const Value& value, const Task& task) {
-    return value.array >= 0 && task.halo == Extent{};
+    return value.array >= 0 && !value.region && task.halo == Extent{};
   }
 
   void run(const Pass& pass, const HostLaunch& launch) const {
-    const auto array_of = [&](const Value& value) { return launch.arrays[value.array]; };
-    IdVector<ValueId, ArrayView> views(pass.values.size());
+    IdVector<ValueId, std::vector<ArrayView>> views(pass.values.size());
     std::vector<std::vector<std::byte>> scratch;
-    for (const ValueId input : pass.inputs) views[input] = array_of(pass.values[input]);
+    for (const ValueId input : pass.inputs) views[input] = parts_in(launch, pass.values[input]);
     for (const Task& task : pass.tasks) {
       const Layout layout{program_.grid.domain.with_halo(launch.box, task.halo),
                           bytes_of(program_.precision)};
@@ -52,16 +51,18 @@ class ReferenceBackend final : public HostBackend {
                      .scalars = {launch.scalars, program_.scalars.size()}};
       for (const ValueId value : task.reads) data.reads.push_back(views[value]);
       for (const ValueId value : task.writes) {
-        views[value] = writes_in_place(pass.values[value], task)
-                           ? array_of(pass.values[value])
-                           : ArrayView{scratch.emplace_back(layout.bytes()).data(), layout};
-        data.writes.push_back(views[value]);
+        data.writes.push_back(writes_in_place(pass.values[value], task)
+                                  ? launch.arrays[pass.values[value].array]
+                                  : ArrayView{scratch.emplace_back(layout.bytes()).data(), layout});
+        views[value] = {data.writes.back()};
       }
       run_stage(*task.stage, layout.stored, data, launch.accumulators);
     }
     for (const ValueId output : pass.outputs) {
-      const ArrayView array = array_of(pass.values[output]);
-      if (views[output].data != array.data) copy_on_host({views[output], array, launch.box});
+      const ArrayView& made = views[output][0];
+      for (const ArrayView& part : parts_in(launch, pass.values[output])) {
+        if (made.data != part.data) copy_on_host({made, part, intersection(launch.box, part.layout.stored)});
+      }
     }
   }
 

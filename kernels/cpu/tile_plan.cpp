@@ -51,8 +51,9 @@ void form_rings(CpuTilePlan& plan, int dims) {
   for (const Task& task : pass.tasks) {
     for (const ValueId value : task.reads) rings[value].bypassed = false;
     for (const ValueId value : task.writes) {
-      rings[value] = {.extent = upright(task.halo + task.around, dims),
-                      .bypassed = pass.values[value].array >= 0 && task.halo == Extent{}};
+      rings[value] = {
+          .extent = upright(task.halo + task.around, dims),
+          .bypassed = pass.values[value].array >= 0 && !pass.values[value].region && task.halo == Extent{}};
     }
   }
   for (const ValueId value : pass.values.ids()) {

@@ -21,10 +21,10 @@ TileValues::TileValues(const CpuPass& pass, const HostLaunch& launch, const Box&
       launch_(launch),
       tile_(tile),
       scratch_(scratch) {
-  for (const ValueId index : pass_.values.ids()) areas_.add(area_of(index));
+  for (const ValueId index : pass_.values.ids()) areas_.add(area_of(index, pass.program.grid.domain.size));
 }
 
-TileValues::Area TileValues::area_of(ValueId index) const {
+TileValues::Area TileValues::area_of(ValueId index, Offset grid_size) const {
   const Value& value = pass_.values[index];
   const CpuTilePlan::Ring& ring = plan_.rings[index];
   const Extent halo = upright(value.halo, dims_);
@@ -48,24 +48,33 @@ TileValues::Area TileValues::area_of(ValueId index) const {
     area.alike = {std::max(alike->first, first), std::min(alike->end, area.real.hi[2])};
   if (is_plain_input)
     area.fetched_from = static_cast<const char*>(array_plane(index, first).from(area.real.lo).first);
+  if (value.region && value.array >= 0) {
+    std::vector<Box> boxes = boxes_of(value.region, grid_size);
+    for (Box& box : boxes) box = upright(box, dims_);
+    area.parts = parts_of(array_of(index), boxes);
+    std::erase_if(area.parts,
+                  [&](const ArrayView& part) { return intersection(part.layout.stored, area.real).empty(); });
+  }
   return area;
+}
+
+ArrayView TileValues::as_array(ValueId value, Index z) const {
+  const TilePlane ring = plane(value, z);
+  return {ring.data,
+          {at_plane({ring.origin, {ring.origin[0] + ring.pitch, areas_[value].real.hi[1], 0}}, z),
+           ring.cell_bytes}};
 }
 
 void TileValues::fetch(ValueId input, Index z) const {
   const Box wanted = at_plane(areas_[input].real, z);
-  const Box stored = intersection(wanted, array_of(input).layout.stored);
-  const TilePlane to = plane(input, z);
-  if (stored != wanted) {
-    for_each_row(wanted, [&](Offset first) {
-      std::memset(to.at(first[0], first[1]), 0, wanted.size()[0] * to.cell_bytes);
-    });
-  }
-  if (!stored.empty()) {
-    const Box rows{to.origin, {to.origin[0] + to.pitch, stored.hi[1], z + 1}};
-    copy_on_host({array_of(input),
-                  {to.data, {at_plane(rows, z), to.cell_bytes}},
-                  stored,
-                  along(2, areas_[input].plane_to_read(z) - z)});
+  const ArrayView to = as_array(input, z);
+  if (pass_.values[input].region) {
+    for_each_row(
+        wanted, [&](Offset first) { std::memset(to.at(first), 0, wanted.size()[0] * to.layout.cell_bytes); });
+    for (const ArrayView& part : areas_[input].parts)
+      copy_on_host({part, to, intersection(wanted, part.layout.stored)});
+  } else {
+    copy_on_host({array_of(input), to, wanted, along(2, areas_[input].plane_to_read(z) - z)});
   }
   add_ghosts(input, z);
 }
@@ -73,6 +82,9 @@ void TileValues::fetch(ValueId input, Index z) const {
 void TileValues::finish(ValueId value, Index z) const {
   if (has_plane(areas_[value].real, z)) add_ghosts(value, z);
   if (pass_.values[value].array < 0 || !has_plane(tile_, z)) return;
+  for (const ArrayView& part : areas_[value].parts)
+    copy_on_host({as_array(value, z), part, intersection(at_plane(tile_, z), part.layout.stored)});
+  if (pass_.values[value].region) return;
   const TilePlane from = plane(value, z);
   const TilePlane to = array_plane(value, z);
   for (Index y = tile_.lo[1]; y < tile_.hi[1]; ++y)

@@ -51,6 +51,8 @@ class TileValues {
     const char* fetched_from = nullptr;
     Index array_plane_bytes = 0;
     PlaneRun alike;
+    /// Of an array with a region, those that the tile meets.
+    std::vector<ArrayView> parts;
 
     [[nodiscard]] Index plane_to_read(Index z) const {
       return z >= alike.first && z < alike.end ? alike.first : z;
@@ -78,9 +80,10 @@ class TileValues {
   [[nodiscard]] TilePlane extended_plane(ValueId value, Index z, Index spare, Index other) const;
 
  private:
-  [[nodiscard]] Area area_of(ValueId index) const;
+  [[nodiscard]] Area area_of(ValueId index, Offset grid_size) const;
   [[nodiscard]] std::vector<GhostLine> find_ghost_lines(FieldId field, const Area& area) const;
   [[nodiscard]] TilePlane array_plane(ValueId value, Index z) const;
+  [[nodiscard]] ArrayView as_array(ValueId value, Index z) const;
   [[nodiscard]] TilePlane scratch_plane(ValueId value, Index start) const;
   [[nodiscard]] TilePlane plane(ValueId value, Index z) const;
   void apply_rule(ValueId value, const GhostSweep& rule, const Box& box, Rows image, Rows ghost,

@@ -136,7 +136,7 @@ class CudaBackend final : public Backend {
          gpu_->load(binary, module.entry_points, std::as_bytes(std::span(module.parameters)))) {
       const auto [pass, chosen] = all[kernels.size()];
       kernels.emplace_back(
-          GpuKernel{*pass, *chosen, function, context_.setting, context_.program.grid.dims, origin_});
+          GpuKernel{*pass, *chosen, function, context_.setting, context_.program.grid, origin_});
     }
     return for_each_pass(round, kernels);
   }

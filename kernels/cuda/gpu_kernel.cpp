@@ -1,6 +1,7 @@
 #include "kernels/cuda/gpu_kernel.hpp"
 
 #include <bit>
+#include <utility>
 
 #include "kernels/wavefront.hpp"
 
@@ -48,19 +49,29 @@ bool choose_inner_tiles(const KernelDesign& one, const Box& interior, cuda::Geom
   return true;
 }
 
+Layout common_layout(const Launch& launch) {
+  if (launch.arrays.empty()) return {launch.box};
+  const Layout& common = launch.arrays[0].layout;
+  if (std::ranges::any_of(launch.arrays,
+                          [&](const ArrayView& one) { return one.layout.stored != common.stored; }))
+    throw std::logic_error("a launch's arrays do not lie alike");
+  return common;
+}
+
 }  // namespace
 
 GpuKernel::GpuKernel(const Pass& pass, KernelDesign design, GpuFunction function, const CudaSetting& setting,
-                     int dims, const StepOrigin& origin)
+                     const Grid& grid, const StepOrigin& origin)
     : origin_(&origin),
-      parts_(arrays_with_regions(pass)),
       lists_(pass.lists().size()),
       design_(std::move(design)),
       function_(std::move(function)),
       resident_(ceil_div(Index{setting.limits.multiprocessors} * std::max(function_.resident_blocks, 1),
                          design_.cluster)),
       requested_chunk_(setting.request.chunk),
-      dims_(design_.is_flat ? 3 : dims) {
+      dims_(design_.is_flat ? 3 : grid.dims) {
+  for (const auto& [region, first] : first_parts(pass))
+    regions_.push_back(boxes_of(region, grid.domain.size));
   if (design_.is_flat) return;
   std::ranges::transform(inputs_with_alike_planes(pass), alike_.begin(), [&](ValueId input) {
     return pass.values[input].storage.alike.value_or(PlaneRun{});
@@ -101,30 +112,23 @@ Index GpuKernel::cover(const Launch& launch, cuda::Geometry& geometry) const {
                   launch.accumulators != nullptr ? resident_ : most_blocks);
 }
 
-Layout GpuKernel::common_layout(const Launch& launch) const {
-  std::optional<Layout> common;
-  for (int array = 0; array < std::ssize(launch.arrays); ++array) {
-    if (std::ranges::binary_search(parts_, array)) continue;
-    const Layout& own = launch.arrays[array].layout;
-    if (common && common->stored != own.stored)
-      throw std::logic_error("a launch's whole arrays do not lie alike");
-    common = own;
-  }
-  return common.value_or(Layout{launch.box});
-}
-
 std::vector<Index> GpuKernel::arrays_argument(const Launch& launch) const {
   static_assert(sizeof(void*) == sizeof(Index));
   // C++ has no empty arrays, so each of `cuda::Arrays` has at least one element.
   std::vector<Index> words(std::max<std::size_t>(launch.arrays.size(), 1));
   std::ranges::transform(launch.arrays, words.begin(),
                          [](const ArrayView& array) { return std::bit_cast<Index>(array.data); });
-  for (const int array : parts_) {
-    const Box stored = upright(launch.arrays[array].layout.stored, dims_);
-    for (const Offset& corner : {stored.lo, stored.hi})
-      words.insert(words.end(), corner.begin(), corner.end());
+  const std::size_t before_parts = words.size();
+  for (const std::vector<Box>& boxes : regions_) {
+    Index first = 0;
+    for (const ArrayView& part : parts_of(launch.arrays[0], boxes)) {
+      const Box stored = upright(part.layout.stored, dims_);
+      for (const Offset& three : {stored.lo, stored.size()})
+        words.insert(words.end(), three.begin(), three.end());
+      words.push_back(std::exchange(first, first + stored.cells()));
+    }
   }
-  if (parts_.empty()) words.resize(words.size() + sizeof(cuda::Part) / sizeof(Index));
+  if (words.size() == before_parts) words.resize(words.size() + sizeof(cuda::Part) / sizeof(Index));
   for (std::size_t k = 0; k < std::max<std::size_t>(lists_, 1); ++k) {
     const auto [box, map, weights, samples] = k < launch.lists.size() ? launch.lists[k] : MappedList{};
     const Box turned = upright(box, dims_);

@@ -14,8 +14,8 @@ struct StepOrigin {
 /// A pass's loaded kernel, as a `Kernel`: it cuts each launch's box into blocks.
 class GpuKernel {
  public:
-  GpuKernel(const Pass& pass, KernelDesign design, GpuFunction function, const CudaSetting& setting, int dims,
-            const StepOrigin& origin);
+  GpuKernel(const Pass& pass, KernelDesign design, GpuFunction function, const CudaSetting& setting,
+            const Grid& grid, const StepOrigin& origin);
 
   ReadyLaunch operator()(const Launch& launch) const;
 
@@ -29,14 +29,12 @@ class GpuKernel {
   [[nodiscard]] std::vector<Start> starts_for(const Launch& launch) const;
   /// Fills in the tiles and chunks that cover the launch's box, and returns the blocks to start.
   Index cover(const Launch& launch, cuda::Geometry& geometry) const;
-  /// The layout that all arrays without a region share.
-  [[nodiscard]] Layout common_layout(const Launch& launch) const;
   /// The kernel's second argument, a `cuda::Arrays`, as words. Its size depends on the pass.
   [[nodiscard]] std::vector<Index> arrays_argument(const Launch& launch) const;
 
   const StepOrigin* origin_;
-  /// The arrays that have a region.
-  std::vector<int> parts_;
+  /// The boxes of each region that its arrays have.
+  std::vector<std::vector<Box>> regions_;
   std::size_t lists_;
   std::array<PlaneRun, cuda::most_alike> alike_;
   KernelDesign design_;

@@ -122,10 +122,9 @@ void Model::declare(ProgramBuilder& builder, const BoundaryRules& rules, Constan
   const Entry fields = root_["fields"];
   const std::vector<Token> solved = targets_in(statements_, Statement::Kind::Solve);
   for (const Entry& field : fields.entries()) {
-    const FieldId id = builder.add_field(field.key(), read_stagger(field["stagger"], constants.grid()),
-                                         assigns(field.key()));
-    if (field["region"])
-      builder.set_region(id, read_region(field["region"], builder.so_far().grid, constants));
+    const FieldId id =
+        builder.add_field(field.key(), read_stagger(field["stagger"], constants.grid()), assigns(field.key()),
+                          read_region(field["region"], builder.so_far().grid, constants));
     if (std::ranges::count(solved, field.key(), &Token::text) > 0) {
       if (field["region"]) field["region"].fail("a field that the model solves for covers the whole grid");
       read_solver(field["solver"], id, builder, constants);

@@ -7,7 +7,8 @@
 
 namespace halocline {
 
-Extent read_region(const Entry& entry, const Grid& grid, Constants& constants) {
+Region read_region(const Entry& entry, const Grid& grid, Constants& constants) {
+  if (!entry) return std::nullopt;
   Names faces;
   for (const Side side : sides(grid.dims))
     faces.insert(faces.end(), {std::string(axis_names[side.axis]), name_of(side)});

@@ -1,10 +1,11 @@
 #pragma once
 
 #include "case/constants.hpp"
+#include "core/region.hpp"
 
 namespace halocline {
 
-/// A field's `region`: how many layers it has at each face.
-Extent read_region(const Entry& entry, const Grid& grid, Constants& constants);
+/// From a field's `region`, which may be absent.
+Region read_region(const Entry& entry, const Grid& grid, Constants& constants);
 
 }  // namespace halocline

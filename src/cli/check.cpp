@@ -130,9 +130,8 @@ void print_plan(const Program& program, const Plan& plan, Backend& backend, cons
   }
   console.item("block", format_axes(partition.largest_subdomain(), dims));
   console.item("halo", format_axes(plan.halo.reach(), dims));
-  console.item("memory", fmt::format("{} per rank, in {}{}", format_bytes(plan.bytes_per_rank),
-                                     counted(plan.buffers(), "array"),
-                                     plan.masks > 0 ? " and " + counted(plan.masks, "mask") : ""));
+  console.item("memory",
+               fmt::format("{} per rank, in {}", format_bytes(plan.bytes_per_rank), plan.arrays_text()));
   console.item("back end", fmt::format("{} ({})", backend.name(), assumed.device));
   console.item("depth", fmt::format("{} a pass", counted(plan.depth, "step")));
   const std::vector<Pass>& passes = plan.stepping.back().passes;

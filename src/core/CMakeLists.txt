@@ -1,2 +1,2 @@
 halocline_layer(core
-  SOURCES box.cpp checksum.cpp error.cpp fit.cpp layout.cpp slab.cpp accumulator.cpp)
+  SOURCES box.cpp checksum.cpp error.cpp fit.cpp layout.cpp region.cpp slab.cpp accumulator.cpp)

@@ -166,9 +166,6 @@ constexpr Halo widest(const Halo& a, const Halo& b) {
   return {widest(a.extent, b.extent), std::max(a.axes, b.axes)};
 }
 
-/// The part of a grid where an array is stored, outside which it is 0. Nothing stands for the whole grid.
-using Region = std::optional<Box>;
-
 /// The size of a grid, and which of its axes wrap.
 struct Domain {
   Offset size{1, 1, 1};
@@ -181,12 +178,12 @@ struct Domain {
     return clipped(grown(inner, halo), box());
   }
 
-  /// The part of `cells` in a region, which goes all the way round each axis that wraps.
-  [[nodiscard]] constexpr Box clipped(Box cells, const Region& region) const {
-    for (int axis = 0; axis < max_axes && region; ++axis) {
+  /// The part of `cells` within `bounds`, which go all the way round each axis that wraps.
+  [[nodiscard]] constexpr Box clipped(Box cells, const Box& bounds) const {
+    for (int axis = 0; axis < max_axes; ++axis) {
       if (periodic[axis]) continue;
-      cells.lo[axis] = std::max(cells.lo[axis], region->lo[axis]);
-      cells.hi[axis] = std::min(cells.hi[axis], region->hi[axis]);
+      cells.lo[axis] = std::max(cells.lo[axis], bounds.lo[axis]);
+      cells.hi[axis] = std::min(cells.hi[axis], bounds.hi[axis]);
     }
     return cells;
   }

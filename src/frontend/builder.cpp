@@ -52,11 +52,12 @@ void ProgramBuilder::add_table(const std::string& name, const std::vector<double
   scalars.insert(scalars.end(), values.begin(), values.end());
 }
 
-FieldId ProgramBuilder::add_field(const std::string& name, Stagger stagger, bool assigned) {
+FieldId ProgramBuilder::add_field(const std::string& name, Stagger stagger, bool assigned,
+                                  const Region& region) {
   Program& program = draft_.program;
-  const FieldId field = program.fields.next_id();
-  program.fields.add(
-      {.name = name, .stagger = stagger, .assigned = assigned, .current = draft_.new_version(field, 0)});
+  const FieldId field =
+      program.fields.add({.name = name, .stagger = stagger, .assigned = assigned, .region = region});
+  program.fields[field].current = draft_.new_version(field, 0);
   for (int axis = 0; axis < max_axes; ++axis) program.grid.axes[axis].has_stagger |= stagger[axis];
   return field;
 }
@@ -144,7 +145,7 @@ void ProgramBuilder::add_source(FieldId field, const std::vector<Position>& poin
         fmt::format("{:.3g}% of this source falls on points that the boundary rule of '{}' pins{}, and is "
                     "lost; move it a cell inside",
                     100 * share, program.fields[field].name,
-                    program.fields[field].layers ? " or outside its region" : ""));
+                    program.fields[field].region ? " or outside its region" : ""));
   }
   program.cell_lists.add({cells, std::move(weights)});
 }
@@ -234,7 +235,7 @@ void ProgramBuilder::add_quantity(const std::string& name) {
   const NodeId node = making.lower_checked(name_alone(name));
   const Stagger stagger = stagger_of(program, node);
   // No stage reads the version, so which field it counts under does not matter.
-  const VersionId version = draft_.new_version(FieldId(0), 0);
+  const VersionId version = program.versions.add({FieldId(0)});
   making.add(StageKind::Store,
              {{program.graph.convert(placed(program.graph, node, stagger), program.precision), version}});
   program.quantities.push_back({name, stagger, version, {making.finish(), {{version, version}}}});
@@ -271,7 +272,7 @@ void ProgramBuilder::start(FieldId field, Level level, const Expr& value) {
 }
 
 VersionId ProgramBuilder::start_from_array(FieldId field, Level level) {
-  const VersionId array = draft_.new_version(field, 0);
+  const VersionId array = draft_.program.versions.add({field});
   const NodeId value = draft_.load(array);
   if (level == Level::Current && draft_.pinned(field, value, value, 0) == value) {
     writer(setup_).now[field] = array;

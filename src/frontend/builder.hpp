@@ -17,8 +17,7 @@ class ProgramBuilder {
   void add_table(const std::string& name, const std::vector<double>& values, double origin, double spacing,
                  bool is_parametric);
   void add_kernel(const std::string& name, KernelArray kernel) { draft_.kernels[name] = std::move(kernel); }
-  FieldId add_field(const std::string& name, Stagger stagger, bool assigned);
-  void set_region(FieldId field, const Extent& layers) { draft_.program.fields[field].layers = layers; }
+  FieldId add_field(const std::string& name, Stagger stagger, bool assigned, const Region& region = {});
   /// For a field that the model solves for.
   void set_solver(FieldId field, double tolerance, Index most_iterations);
   /// They must not be defined through themselves.

@@ -6,7 +6,9 @@
 
 namespace halocline {
 
-VersionId Draft::new_version(FieldId field, double time) { return program.versions.add({field, time}); }
+VersionId Draft::new_version(FieldId field, double time) {
+  return program.versions.add({field, time, program.fields[field].region});
+}
 
 NodeId Draft::number(const std::string& name) {
   if (program.adaptive && name == "dt") return program.graph.scalar(program.adaptive->clock);
@@ -34,11 +36,23 @@ NodeId Draft::pinned(FieldId field, NodeId value, NodeId kept, double time) {
 }
 
 NodeId Draft::in_region(FieldId field, NodeId value, double outside) {
-  const std::optional<Extent>& layers = program.fields[field].layers;
+  const Region& layers = program.fields[field].region;
   if (!layers) return value;
   Graph& graph = program.graph;
   return graph.apply(Op::Where, near_faces(graph, program.grid.domain, *layers), value,
                      graph.constant(outside, graph[value].type));
+}
+
+NodeId Draft::with_regions_tested(NodeId root) {
+  Graph& graph = program.graph;
+  if (graph[root].op == Op::Load ||
+      std::ranges::none_of(program.fields, [](const Field& field) { return field.region.has_value(); }))
+    return root;
+  return graph.rewrite(root, [&](const Node& leaf) {
+    const NodeId node = graph.insert(leaf);
+    const bool is_at_cell = leaf.op == Op::Load && leaf.offset == Offset{};
+    return is_at_cell ? in_region(program.versions[leaf.version()].field, node, 0) : node;
+  });
 }
 
 void Draft::check_conductivity(NodeId conductivity) {

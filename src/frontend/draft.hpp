@@ -68,6 +68,8 @@ struct Draft {
   NodeId pinned(FieldId field, NodeId value, NodeId kept, double time);
 
   NodeId in_region(FieldId field, NodeId value, double outside);
+  /// The same values, in a form that reads no array with a region where it is far from the faces.
+  NodeId with_regions_tested(NodeId root);
 
   /// Warns if a field in it has values beyond a face that were meant for another.
   void check_conductivity(NodeId conductivity);

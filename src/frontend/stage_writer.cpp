@@ -300,8 +300,10 @@ void StageWriter::add(Control control, const std::vector<NodeId>& operands,
 }
 
 void StageWriter::push(StageKind kind, std::vector<Result> results, Offset overhang) {
-  for (Result& result : results)
+  for (Result& result : results) {
     result.node = with_walls(draft_, result.node, {now, reading_.time_ahead, overhang});
+    if (kind == StageKind::Store) result.node = draft_.with_regions_tested(result.node);
+  }
   Stage& stage = stages_.emplace_back(make_stage(graph_, kind, std::move(results)));
   for (const StageInput& input : stage.inputs) {
     if (has_moving_ghosts(draft_.program, draft_.program.field_of(input.version)))

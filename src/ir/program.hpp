@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/accumulator.hpp"
+#include "core/region.hpp"
 #include "ir/boundary.hpp"
 #include "ir/control.hpp"
 #include "ir/points.hpp"
@@ -27,8 +28,7 @@ struct Field {
   /// The scalar in which `finite_check` leaves its largest size, if it is assigned.
   ScalarId size_scalar;
   std::optional<SolverSettings> solver;
-  /// It is 0 but for so many layers at each face.
-  std::optional<Extent> layers;
+  Region region;
   /// It holds the vectors of a solve, and no case can name it. These come after all others.
   bool is_internal = false;
 };
@@ -56,7 +56,7 @@ struct Version {
   FieldId field;
   /// The time of the values, in steps after the start of this step. Boundary rules see it.
   double time = 0;
-  /// It is stored and computed only here. All results of a stage have the same.
+  /// It is stored only here. Its stage makes it 0 elsewhere.
   Region region;
   Storage storage;
 };
@@ -264,10 +264,6 @@ struct Program : Stepping {
   [[nodiscard]] std::optional<FieldId> find_field(std::string_view name) const;
   /// Those that the case has declared.
   [[nodiscard]] std::span<const Field> named_fields() const;
-  /// Where a stage is computed.
-  [[nodiscard]] Region region_of(const Stage& stage) const {
-    return stage.stores() ? versions[stage.results[0].version()].region : std::nullopt;
-  }
   ScalarId new_scalar();
   /// Those of the step and of the closing step.
   std::vector<Stage*> stepping_stages();

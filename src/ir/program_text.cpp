@@ -76,10 +76,6 @@ std::string sequence_text(const Program& program, std::string_view title, const 
   std::string text;
   for (const Stage& stage : sequence.stages) {
     text += fmt::format("{} stage, reach {}\n", title, format_axes(stage.reach(), program.grid.dims));
-    if (const Region region = program.region_of(stage)) {
-      text += fmt::format("  from {} up to {}\n", format_axes(region->lo, program.grid.dims),
-                          format_axes(region->hi, program.grid.dims));
-    }
     text += nodes_text(program, stage.roots());
     for (const Result& result : stage.results)
       text += fmt::format("  {}\n", result_text(program, stage.kind, result));

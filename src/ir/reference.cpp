@@ -82,32 +82,37 @@ class RowEvaluator {
 
 /// Reads versions at any cell, inside the grid or not.
 class Reader {
+  using Parts = std::vector<ArrayView>;
+
  public:
   Reader(const Program& program, const Stage& stage, const StageData& data)
       : program_(program), stage_(stage), data_(data) {}
 
   void read_row(VersionId version, Offset first, std::span<double> row) {
-    const ArrayView& array = data_.reads[stage_.input_index(version)];
+    const Parts& array = data_.reads[stage_.input_index(version)];
     const Domain& domain = program_.grid.domain;
     const bool row_inside = !side_beyond(domain, 1, first[1]) && !side_beyond(domain, 2, first[2]);
     for (Index i = 0; i < std::ssize(row); ++i) {
       const Offset cell = first + Offset{i};
       const bool inside = row_inside && (domain.periodic[0] || (cell[0] >= 0 && cell[0] < domain.size[0]));
-      row[i] = inside ? stored(version, array, cell) : extended(version, array, cell, max_axes - 1);
+      row[i] = inside ? stored(array, cell) : extended(version, array, cell, max_axes - 1);
     }
   }
 
  private:
-  [[nodiscard]] double stored(VersionId version, const ArrayView& array, Offset cell) const {
-    if (program_.versions[version].region && !array.layout.stored.has(cell)) return 0;
+  [[nodiscard]] double stored(const Parts& parts, Offset cell) const {
+    const auto part =
+        std::ranges::find_if(parts, [&](const ArrayView& one) { return one.layout.stored.has(cell); });
+    if (part == parts.end()) return 0;
+    const ArrayView& array = *part;
     if (array.layout.cell_bytes == 1) return std::to_integer<int>(*array.at(cell));
     return with_type(program_.precision,
                      [&]<class T>(T) -> double { return *reinterpret_cast<const T*>(array.at(cell)); });
   }
 
   /// The array extended along x, then y, and so on up to `axis`.
-  double extended(VersionId version, const ArrayView& array, Offset cell, int axis) {
-    if (axis < 0) return stored(version, array, cell);
+  double extended(VersionId version, const Parts& array, Offset cell, int axis) {
+    if (axis < 0) return stored(array, cell);
     const auto side = side_beyond(program_.grid.domain, axis, cell[axis]);
     if (!side) return extended(version, array, cell, axis - 1);
     const Face& face = program_.field_of(version).boundary[*side];

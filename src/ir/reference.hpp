@@ -22,8 +22,8 @@ std::vector<std::vector<double>> evaluate_at(const Graph& graph, const std::vect
                                              std::span<const double> scalars, const LoadRow& load = {});
 
 struct StageData {
-  /// For each input; they hold the box grown by the stage's reach.
-  std::vector<ArrayView> reads;
+  /// For each input, its parts. They hold the box grown by the stage's reach, but for cells that are 0.
+  std::vector<std::vector<ArrayView>> reads;
   /// For each result, one or the other.
   std::vector<ArrayView> writes;
   std::span<Accumulator> accumulators;

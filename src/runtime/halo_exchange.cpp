@@ -9,6 +9,14 @@ Index padded_bytes(const Box& piece, const ArrayView& array) {
 
 }  // namespace
 
+std::vector<HaloRequest> requests_for(const ArrayView& array, const Halo& halo,
+                                      const std::vector<Box>& boxes) {
+  std::vector<HaloRequest> requests;
+  for (const ArrayView& part : parts_of(array, boxes))
+    requests.push_back({part, halo, boxes[requests.size()]});
+  return requests;
+}
+
 HaloExchange::Pieces HaloExchange::pieces_for(const std::vector<HaloRequest>& requests) {
   const int rank = machine_.communicator.rank();
   Pieces pieces;
@@ -17,7 +25,7 @@ HaloExchange::Pieces HaloExchange::pieces_for(const std::vector<HaloRequest>& re
       plans_[request.halo] = plan_halo(partition_, rank, request.halo);
     const HaloPlan& plan = request.plan != nullptr ? *request.plan : plans_.at(request.halo);
     const auto add = [&](HaloPiece piece, bool is_sent) {
-      piece.box = partition_.domain.clipped(piece.box, request.region);
+      piece.box = intersection(piece.box, request.within);
       if (piece.box.empty()) return;
       if (piece.peer != rank || machine_.transport->carries_own_halos()) {
         (is_sent ? pieces.sends : pieces.receives).push_back({piece, request.array});

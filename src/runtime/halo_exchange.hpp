@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/region.hpp"
 #include "decomposition/halo_plan.hpp"
 #include "runtime/commands.hpp"
 #include "runtime/machine.hpp"
@@ -9,10 +10,15 @@ namespace halocline {
 struct HaloRequest {
   ArrayView array;
   Halo halo;
-  Region region;
+  /// The array has no cells outside this.
+  Box within = everywhere;
   /// For an array on another grid, in place of the two above.
   const HaloPlan* plan = nullptr;
 };
+
+/// One for each part of the array.
+std::vector<HaloRequest> requests_for(const ArrayView& array, const Halo& halo,
+                                      const std::vector<Box>& boxes);
 
 /// Writes the commands that fill the halos of arrays, with one message for each pair of ranks.
 class HaloExchange {
@@ -31,6 +37,8 @@ class HaloExchange {
   [[nodiscard]] bool make_room(const std::vector<HaloRequest>& requests);
 
   [[nodiscard]] Index bytes() const { return send_buffer_.capacity + receive_buffer_.capacity; }
+
+  [[nodiscard]] Offset grid_size() const { return partition_.domain.size; }
 
  private:
   struct Buffer {

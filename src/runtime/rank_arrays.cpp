@@ -15,10 +15,11 @@ RankArrays::RankArrays(const Program& program, const Plan& plan, Machine& machin
     hierarchies_.emplace_back(solve, program.grid.dims, plan.partition, machine, backend, exchange_);
   machine.communicator.agree([&] {
     for (const auto& [region, count] : plan.buffer_counts) {
-      const Layout layout = plan.layout(machine.communicator.rank(), program.precision, region);
+      const Layout layout = plan.layout(machine.communicator.rank(), program.precision);
+      const Index bytes = bytes_of(layout, boxes_of(region, program.grid.domain.size));
       for (Index k = 0; k < count.most; ++k) {
-        const BufferId buffer = buffers_.add({machine.device->allocate(layout.bytes()), layout});
-        backend.touch(view(buffer).data, layout.bytes());
+        const BufferId buffer = buffers_.add({machine.device->allocate(bytes), layout, bytes});
+        backend.touch(view(buffer).data, bytes);
         pool_[buffer] = region;
       }
     }
@@ -27,14 +28,15 @@ RankArrays::RankArrays(const Program& program, const Plan& plan, Machine& machin
 
 Index RankArrays::bytes() const {
   Index all = exchange_.bytes() + (piece_ ? piece_bytes() : 0);
-  for (const Buffer& buffer : buffers_) all += buffer.memory ? buffer.layout.bytes() : 0;
+  for (const Buffer& buffer : buffers_) all += buffer.memory ? buffer.bytes : 0;
   for (const Hierarchy& hierarchy : hierarchies_) all += hierarchy.bytes();
   return all;
 }
 
 void RankArrays::connect() {
   const auto& [buffer, region] = *pool_.begin();
-  const std::vector<HaloRequest> requests{{view(buffer), {plan_.halo}, region}};
+  const std::vector<HaloRequest> requests =
+      requests_for(view(buffer), {plan_.halo}, boxes_of(region, program_.grid.domain.size));
   std::ignore = exchange_.make_room(requests);
   forget_lists();
   CommandList commands;
@@ -137,7 +139,7 @@ void RankArrays::narrow_masks() {
       if (!program_.versions[version].storage.is_mask) continue;
       const ArrayView wide = view(held.buffer);
       const Layout layout{wide.layout.stored, 1};
-      held = {buffers_.add({machine_.device->allocate(layout.bytes()), layout})};
+      held = {buffers_.add({machine_.device->allocate(layout.bytes()), layout, layout.bytes()})};
       const BoxCopy narrowing{wide, view(held.buffer),
                               plan_.partition.subdomain(machine_.communicator.rank())};
       if (!narrowing.box.empty()) backend_.copy({&narrowing, 1}, Stream::Compute);
@@ -157,8 +159,9 @@ void RankArrays::shrink() {
   }
 }
 
-ArrayView RankArrays::view(VersionId version) const {
-  return view((observed_.contains(version) ? observed_ : held_).at(version).buffer);
+std::vector<ArrayView> RankArrays::parts(VersionId version) const {
+  return parts_of(view((observed_.contains(version) ? observed_ : held_).at(version).buffer),
+                  boxes_of(program_.versions[version].region, program_.grid.domain.size));
 }
 
 Index RankArrays::piece_bytes() const {
@@ -174,8 +177,10 @@ void RankArrays::box_in(VersionId version, const Box& box, const std::function<v
   const ArrayView packed{piece().on_device(), {box, bytes_of(program_.precision)}};
   fill(piece().on_host());
   piece().send(packed.layout.bytes(), Stream::Compute);
-  const BoxCopy unpack{packed, view(version), intersection(box, view(version).layout.stored)};
-  if (!unpack.box.empty()) backend_.copy({&unpack, 1}, Stream::Compute);
+  for (const ArrayView& part : parts(version)) {
+    const BoxCopy unpack{packed, part, intersection(box, part.layout.stored)};
+    if (!unpack.box.empty()) backend_.copy({&unpack, 1}, Stream::Compute);
+  }
   machine_.device->finish(Stream::Compute);
 }
 
@@ -183,9 +188,11 @@ void RankArrays::box_out(VersionId version, const Box& box, std::byte* cells) {
   Device& device = *machine_.device;
   const ArrayView packed{device.traits().shares_host_memory ? cells : piece().on_device(),
                          {box, bytes_of(program_.precision)}};
-  const BoxCopy pack{view(version), packed, intersection(box, view(version).layout.stored)};
-  if (pack.box != box) device.clear(packed.data, packed.layout.bytes(), Stream::Compute);
-  if (!pack.box.empty()) backend_.copy({&pack, 1}, Stream::Compute);
+  if (program_.versions[version].region) device.clear(packed.data, packed.layout.bytes(), Stream::Compute);
+  for (const ArrayView& part : parts(version)) {
+    const BoxCopy pack{part, packed, intersection(box, part.layout.stored)};
+    if (!pack.box.empty()) backend_.copy({&pack, 1}, Stream::Compute);
+  }
   if (packed.data != cells) device.copy(cells, packed.data, packed.layout.bytes(), Stream::Compute);
   device.finish(Stream::Compute);
 }

@@ -56,6 +56,7 @@ class RankArrays {
   struct Buffer {
     Memory memory = no_memory();
     Layout layout;
+    Index bytes = 0;
   };
 
   struct BoundRound {
@@ -76,7 +77,7 @@ class RankArrays {
   [[nodiscard]] ArrayView view(BufferId buffer) const {
     return {buffers_[buffer].memory.get(), buffers_[buffer].layout};
   }
-  [[nodiscard]] ArrayView view(VersionId version) const;
+  [[nodiscard]] std::vector<ArrayView> parts(VersionId version) const;
   [[nodiscard]] Index piece_bytes() const;
   MirroredMemory& piece();
 

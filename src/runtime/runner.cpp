@@ -20,7 +20,8 @@ std::vector<HaloRequest> halo_requests(const Pass& pass, const PassBinding& boun
   std::vector<HaloRequest> requests;
   for (const auto& [buffer, halo] : bound.stale) {
     const ValueId input = pass.inputs[std::ranges::find(bound.arrays, buffer) - bound.arrays.begin()];
-    requests.push_back({place.view(buffer), halo, pass.values[input].region});
+    const std::vector<Box> boxes = boxes_of(pass.values[input].region, place.exchange->grid_size());
+    std::ranges::move(requests_for(place.view(buffer), halo, boxes), std::back_inserter(requests));
   }
   return requests;
 }
@@ -87,14 +88,13 @@ void Runner::write_pass(const Pass& pass, const LoadedPass& loaded, const PassBi
     return;
   }
   for (const ListId list : pass.lists()) launch.lists.push_back(place.samples->mapped(list));
-  const Box computed = program_.grid.domain.clipped(place.box, program_.region_of(stage));
   const auto compute = [&](const Portion& portion, Stream stream) {
     if (stage.is_sparse()) return;
     launch.stream = stream;
     launch.portion = portion;
     for (const Box& box :
          loaded.estimate.takes_portions ? std::vector{place.box} : portion.boxes(place.box)) {
-      launch.box = intersection(box, computed);
+      launch.box = intersection(box, place.box);
       if (!launch.box.empty()) commands.emplace_back(command::RunKernel{loaded.kernel(launch)});
     }
   };

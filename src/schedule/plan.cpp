@@ -196,15 +196,19 @@ class Planner {
   [[nodiscard]] double array_bytes(const Extent& halo, const Region& region) const {
     const Index cell_bytes = bytes_of(program_.precision);
     Offset stored = widest_box(both_ways(halo.reach()));
-    if (region) {
-      const Box from_its_corner{region->lo, region->lo + stored};
-      stored = partition_.domain.clipped(from_its_corner, region).size();
-    } else {
-      // A row that does not begin at the grid's first cell may be padded at both ends.
-      const Index first = partition_.parts[0] > 1 || partition_.domain.periodic[0] ? -1 : 0;
-      stored[0] = aligned_layout({{first}, {stored[0], 1, 1}}, cell_bytes).row_pitch();
+    // A row that does not begin at the grid's first cell may be padded at both ends.
+    const Index first = partition_.parts[0] > 1 || partition_.domain.periodic[0] ? -1 : 0;
+    stored[0] = aligned_layout({{first}, {stored[0], 1, 1}}, cell_bytes).row_pitch();
+    double cells = 0;
+    for (const Box& box : boxes_of(region, partition_.domain.size)) {
+      Offset size = stored;
+      for (int axis = 0; axis < max_axes; ++axis) {
+        const Index end = std::min(box.hi[axis], std::max(partition_.domain.size[axis], stored[axis]));
+        size[axis] = std::clamp<Index>(end - std::max<Index>(box.lo[axis], 0), 0, stored[axis]);
+      }
+      cells += volume(size);
     }
-    return volume(stored) * static_cast<double>(cell_bytes);
+    return cells * static_cast<double>(cell_bytes);
   }
 
   void count_memory(Plan& plan) const {
@@ -263,18 +267,19 @@ std::vector<const Round*> Plan::rounds() const {
   return all;
 }
 
-Index Plan::buffers() const {
-  Index all = 0;
-  for (const auto& [region, count] : buffer_counts) all += count.most;
-  return all;
+Index Plan::buffers() const { return buffer_counts.contains({}) ? buffer_counts.at({}).most : 0; }
+
+std::string Plan::arrays_text() const {
+  Index in_regions = 0;
+  for (const auto& [region, count] : buffer_counts) in_regions += region ? count.most : 0;
+  return counted(buffers(), "array") + (masks > 0 ? " and " + counted(masks, "mask") : "") +
+         (in_regions > 0 ? " and " + counted(in_regions, "region") : "");
 }
 
-Layout Plan::layout(int rank, Precision precision, const Region& region) const {
+Layout Plan::layout(int rank, Precision precision) const {
   // Tiles in shared memory are as wide on both sides, so there is room for what they fetch and never use.
   const Box needed = partition.domain.with_halo(partition.subdomain(rank), both_ways(halo.reach()));
-  if (!region) return aligned_layout(needed, bytes_of(precision));
-  // Without padding, what lies outside the stored box is what counts as 0.
-  return {partition.domain.clipped(needed, region), bytes_of(precision)};
+  return aligned_layout(needed, bytes_of(precision));
 }
 
 Partition partition_for(const Program& program, int ranks, Offset wanted, const Network& network) {

@@ -53,10 +53,12 @@ struct Plan {
   /// The length of the next round, when some steps are left before a stop. `only_compiled` keeps to
   /// `lengths`, which must then include 1.
   [[nodiscard]] int next_round_steps(Index remaining, bool only_compiled) const;
-  /// The most buffers in use at once, of all regions.
+  /// The most buffers of the whole grid in use at once.
   [[nodiscard]] Index buffers() const;
-  /// All arrays of one region lie alike, so that a kernel works out one position for them all.
-  [[nodiscard]] Layout layout(int rank, Precision precision, const Region& region) const;
+  /// "3 arrays and 1 mask"
+  [[nodiscard]] std::string arrays_text() const;
+  /// All arrays lie alike, so that a kernel works out one position for them all.
+  [[nodiscard]] Layout layout(int rank, Precision precision) const;
 };
 
 /// Throws `InputError` if `wanted` does not fit the ranks.

@@ -269,7 +269,7 @@ Round cut(Unrolled unrolled, const JoinTest& should_join) {
     if (should_join && !passes.empty() && passes.back().first_stage().stores() &&
         single.first_stage().stores()) {
       Pass joined = make_pass(unrolled, next - std::ssize(passes.back().tasks), next + 1);
-      if (!joined.has_regions() && should_join(passes.back(), single, joined)) {
+      if (should_join(passes.back(), single, joined)) {
         passes.back() = std::move(joined);
         continue;
       }
@@ -354,7 +354,7 @@ Round single_round(const Program& program, const Sequence& sequence, const JoinT
 
 bool can_fuse_steps(const Program& program) {
   const Pass pass = fused_steps(program, 1).passes[0];
-  return !pass.tasks.empty() && pass.first_stage().stores() && !pass.has_regions() &&
+  return !pass.tasks.empty() && pass.first_stage().stores() &&
          std::ranges::all_of(pass.tasks, [](const Task& task) { return !task.writes.empty(); });
 }
 

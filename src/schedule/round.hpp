@@ -122,8 +122,8 @@ using JoinTest = std::function<bool(const Pass& first, const Pass& second, const
 /// A sequence run once, in as few passes as `should_join` allows; without it, a pass for each stage.
 Round single_round(const Program& program, const Sequence& sequence, const JoinTest& should_join = nullptr);
 
-/// Whether the step only stores, on the whole grid, and adds sources that are `dense_sources`. Reductions and
-/// regions need passes of their own.
+/// Whether the step only stores, and adds sources that are `dense_sources`. Reductions need passes of their
+/// own.
 bool can_fuse_steps(const Program& program);
 
 /// Several steps in one pass, which can run only if `can_fuse_steps`. It adds the sources, and after each

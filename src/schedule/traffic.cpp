@@ -16,8 +16,8 @@ Traffic traffic_to(int rank, const Program& program, const Partition& partition,
     if (!program.fields[value.field].assigned) continue;
     for (const HaloPiece& piece :
          plan_halo(partition, rank, {without_axes(value.halo, wraps), value.halo_axes}).receives) {
-      const double bytes = volume(partition.domain.clipped(piece.box, value.region).size()) *
-                           static_cast<double>(bytes_of(program.precision));
+      const auto bytes = static_cast<double>(
+          bytes_of({piece.box, bytes_of(program.precision)}, boxes_of(value.region, partition.domain.size)));
       if (piece.peer == rank && !network.carries_own_halos) {
         traffic.wrapped_bytes += bytes;
       } else if (bytes > 0) {

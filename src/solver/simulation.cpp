@@ -36,7 +36,7 @@ Plan plan_that_fits(const Case& problem, const Partition& partition, const Machi
       "the grid ({}) does not fit in memory: it needs {} a rank for {} and halos, but {} of {} memory is "
       "available to each; use more {}s{}, or fewer cells",
       format_axes(program.grid.domain.size, program.grid.dims), format_bytes(plan.bytes_per_rank),
-      counted(plan.buffers(), "array"), format_bytes(memory), kind, kind,
+      plan.arrays_text(), format_bytes(memory), kind, kind,
       program.precision == Precision::F64 ? ", precision = \"f32\"" : "")));
 }
 

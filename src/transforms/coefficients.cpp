@@ -16,8 +16,9 @@ std::map<VersionId, NodeId> formulas_of(Program& program) {
   Graph& graph = program.graph = program.graph.with_more_room();
   std::map<VersionId, NodeId> formulas;
   for (const Stage& stage : program.setup.stages) {
-    if (!stage.stores() || program.region_of(stage)) continue;
+    if (!stage.stores()) continue;
     for (const Result& result : stage.results) {
+      if (program.versions[result.version()].region) continue;
       const NodeId formula = graph.rewrite(result.node, [&](const Node& leaf) {
         const bool is_known =
             leaf.op == Op::Load && leaf.offset == Offset{} && formulas.contains(leaf.version());

@@ -98,8 +98,7 @@ void hoist_invariants(Program& program) {
   Graph& graph = program.graph = program.graph.with_more_room();
   std::vector<NodeId> roots;
   for (const Stage& stage : program.step.stages) {
-    if (!stage.is_sparse() && !program.region_of(stage))
-      std::ranges::copy(stage.roots(), std::back_inserter(roots));
+    if (!stage.is_sparse()) std::ranges::copy(stage.roots(), std::back_inserter(roots));
   }
   std::vector<Family> families = families_of(graph, invariant_terms(program, coefficients, roots));
   families.resize(std::min(families.size(), most_families));

@@ -146,8 +146,7 @@ void split_nested_stencils(Program& program) {
   constexpr SharingPrices prices{.write = 8, .read = 2};
   std::vector<Stage> stages;
   for (const Stage& stage : program.step.stages) {
-    const bool is_light =
-        stage.cost <= most_cost && stage.stores() && !stage.inputs.empty() && !program.region_of(stage);
+    const bool is_light = stage.cost <= most_cost && stage.stores() && !stage.inputs.empty();
     const auto parts =
         is_light ? with_shared_values(program.graph, program, stage, prices) : std::vector<StagePart>{};
     std::vector<FieldId> fields;

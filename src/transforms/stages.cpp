@@ -56,7 +56,6 @@ bool is_modest(const Stage& stage) {
 
 std::optional<Stage> merged(Program& program, const Stage& first, const Stage& second) {
   Graph& graph = program.graph;
-  if (program.region_of(first) != program.region_of(second)) return std::nullopt;
   if (!first.stores() || !second.stores() || first.time != second.time || !is_modest(first) ||
       !is_modest(second))
     return std::nullopt;

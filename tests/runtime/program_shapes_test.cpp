@@ -1,5 +1,4 @@
-// What the program can say and the case format cannot: regions, and scalars that are carried from step to
-// step.
+// Arrays with regions, and scalars that are carried from step to step.
 #include <fmt/format.h>
 
 #include "tests/support/catch.hpp"
@@ -38,14 +37,7 @@ total = "sum(v * u)"
                      inside);
 }
 
-Case in_region() {
-  Case problem = load(with_layer("1"), {}, false);
-  for (Version& version : problem.program.versions) {
-    if (problem.program.fields[version.field].name == "v") version.region = Box{{0, 4, 0}, {9, 15, 7}};
-  }
-  apply_transforms(problem.program, TransformGroup::Optimising);
-  return problem;
-}
+Case in_region() { return load(with_layer("1"), {"fields.v.region={ x_min = 9, y_max = 3 }"}); }
 
 constexpr auto scaled =
     "[grid]\nx = 5\ny = 3\n[parameters]\ns = 1\n[fields.u]\ninitial = 1\n[model]\nupdate = 'u = s * u'\n"
@@ -69,7 +61,7 @@ Case with_carried_scalar() {
 }
 
 void check_program_shapes(Trials trials) {
-  trials.set_case(in_region(), run_reference(load(with_layer("ix < 9 and 4 <= iy < 15"))));
+  trials.set_case(in_region(), run_reference(load(with_layer("ix < 9 or iy >= 16"))));
   for (const Offset& split : {Offset{1, 1, 1}, {2, 2, 2}, {5, 1, 1}})
     trials.check(static_cast<int>(volume(split)), {.split = split});
   trials.set_case(with_carried_scalar(),
@@ -82,10 +74,12 @@ void check_program_shapes(Trials trials) {
 TEST_CASE("an array with a region takes only that region's memory") {
   Machine machine = open_machine(Communicator::self(), {.backend = BackendKind::Reference});
   const Case problem = in_region();
-  const Plan plan = Simulation(problem, machine, {}).plan();
-  const Box region{{0, 4, 0}, {9, 15, 7}};
-  CHECK(plan.buffer_counts.at(region).running == 2);
-  CHECK(plan.layout(0, Precision::F64, region).stored == grown(region, Offset{0, 0, 1}));
+  const Simulation simulation(problem, machine, {});
+  const Region region = problem.program.named_fields()[1].region;
+  CHECK(simulation.plan().buffer_counts.at(region).running == 2);
+  // Three whole rows, which are padded, and 12 cells of the others. Two of the planes are halo.
+  CHECK(bytes_of(simulation.plan().layout(0, Precision::F64), boxes_of(region, {41, 19, 7})) ==
+        8 * (3 * 44 + 16 * 12) * 9);
 }
 
 TEST_CASE("a time loop comes back to the same command lists") {

@@ -18,12 +18,8 @@ std::string plan_code(CodeContext& context, const Pass& pass, const SumPlan& pla
 std::string plan_code(CodeContext& context, const Pass& pass, const BlockedPlan& plan);
 std::string plan_code(CodeContext& context, const Pass& pass, const StagedPlan& plan);
 
-/// What `array_at` in extend.cuh wants to know of a value's array.
-inline std::ptrdiff_t part_of(const Pass& pass, const Value& value) {
-  const std::vector<int> arrays = arrays_with_regions(pass);
-  if (value.region) return std::ranges::find(arrays, value.array) - arrays.begin();
-  return value.storage.is_mask ? cuda::mask_array : cuda::whole_array;
-}
+/// How a value's array is stored, as a type of arguments.hpp.
+std::string kept_type(const Pass& pass, const Value& value);
 
 /// An input's `cuda::InputStorage`.
 std::string storage_type(const Pass& pass, ValueId input);

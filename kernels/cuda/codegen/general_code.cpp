@@ -63,7 +63,7 @@ GeneralParts stage_parts(CodeContext& context, const Pass& pass, const GeneralPl
     const Offset reach = upright(stage.inputs[k].extent.reach(), context.program.grid.dims);
     parts.members += fmt::format("  using In{} = Input<{}, Rules{}, {}, {}, {}, {}, {}>;\n", k, value.array,
                                  value.field.number, reach[0], reach[1], reach[2], plan.shared_at[k],
-                                 part_of(pass, value));
+                                 kept_type(pass, value));
     if (plan.shared_at[k] >= 0)
       parts.fill += fmt::format("    block.template fill<In{}>({});\n", k, value.time);
     if (!is_pointwise(stage.inputs[k])) continue;
@@ -80,8 +80,8 @@ GeneralParts stage_parts(CodeContext& context, const Pass& pass, const GeneralPl
       parts.cell += fmt::format("    running{0}.add(results[{0}], block.words({0}));\n", k);
       parts.finish += fmt::format("    running{0}.finish(block.words({0}));\n", k);
     } else if (const Value& made = pass.values[task.writes[k]]; made.array >= 0) {
-      parts.cell += made.region ? fmt::format("    block.store_in_part(cell, {}, {}, results[{}]);\n",
-                                              made.array, part_of(pass, made), k)
+      parts.cell += made.region ? fmt::format("    block.template store_in<{}>(cell, {}, results[{}]);\n",
+                                              kept_type(pass, made), made.array, k)
                                 : fmt::format("    block.store(cell, {}, results[{}]);\n", made.array, k);
     }
   }
@@ -91,7 +91,8 @@ GeneralParts stage_parts(CodeContext& context, const Pass& pass, const GeneralPl
 }  // namespace
 
 std::string general_code(const Pass& pass, const GeneralPlan& plan, const GeneralParts& parts) {
-  return parts.before + fmt::format(R"(struct Plan : Types {{
+  return parts.before +
+         fmt::format(R"(struct Plan : Types {{
   static constexpr int arrays = {}, parts = {}, accumulators = {}, cells = {}, width = {}, height = {};
   static constexpr int halo_x = {}, halo_y = {}, halo_z = {}, first_z = {}, last_z = {};
   static constexpr int margin_x = {}, margin_y = {}, margin_z = {};
@@ -111,13 +112,11 @@ std::string general_code(const Pass& pass, const GeneralPlan& plan, const Genera
 {}  }}
 }};
 )",
-                                    pass.arrays(), arrays_with_regions(pass).size(),
-                                    pass.reduces() ? pass.first_stage().results.size() : 0, plan.cells,
-                                    plan.tile[0], plan.tile[1], plan.shared_reach[0], plan.shared_reach[1],
-                                    plan.shared_reach[2], plan.first_z, plan.last_z, plan.direct_reach[0],
-                                    plan.direct_reach[1], plan.direct_reach[2], !parts.fill.empty(),
-                                    plan.computes_all, parts.members, parts.fill, parts.fetch, parts.cell,
-                                    parts.finish);
+                     pass.arrays(), part_count(pass), pass.reduces() ? pass.first_stage().results.size() : 0,
+                     plan.cells, plan.tile[0], plan.tile[1], plan.shared_reach[0], plan.shared_reach[1],
+                     plan.shared_reach[2], plan.first_z, plan.last_z, plan.direct_reach[0],
+                     plan.direct_reach[1], plan.direct_reach[2], !parts.fill.empty(), plan.computes_all,
+                     parts.members, parts.fill, parts.fetch, parts.cell, parts.finish);
 }
 
 std::string plan_code(CodeContext& context, const Pass& pass, const GeneralPlan& plan) {

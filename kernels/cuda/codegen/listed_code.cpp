@@ -11,15 +11,17 @@ std::string plan_code(CodeContext& context, const Pass& pass, const ListedPlan& 
   const int dims = program.grid.dims;
   const Stage& stage = pass.first_stage();
   std::string text;
-  std::string call = "thread.inject()";
-  if (stage.kind != StageKind::Inject) {
+  std::string call;
+  if (stage.kind == StageKind::Inject) {
+    call = fmt::format("thread.template inject<{}>()", kept_type(pass, pass.values[pass.inputs[0]]));
+  } else {
     text = cell_function(program.graph, stage, dims, "stage", context.parameters);
     text += rules_code(context, pass, context.program.grid.dims);
     Names arguments{"thread.site()"};
     for (const auto& [input, offset] : taps_of(stage, dims)) {
       const Value& value = pass.values[pass.tasks[0].reads[input]];
       arguments.push_back(fmt::format("thread.template read<Rules{}, {}>({}, {}, {}, {}, {})",
-                                      value.field.number, part_of(pass, value), value.array, offset[0],
+                                      value.field.number, kept_type(pass, value), value.array, offset[0],
                                       offset[1], offset[2], value.time));
     }
     call = fmt::format("stage({}, thread.sample())", joined(arguments, ",\n          "));
@@ -33,7 +35,7 @@ std::string plan_code(CodeContext& context, const Pass& pass, const ListedPlan& 
   }}
 }};
 )",
-                            pass.arrays(), arrays_with_regions(pass).size(), dims == 2, call);
+                            pass.arrays(), part_count(pass), dims == 2, call);
 }
 
 }  // namespace halocline

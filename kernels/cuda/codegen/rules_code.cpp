@@ -51,6 +51,11 @@ std::string space_code(const Domain& domain) {
   return text + "  };\n";
 }
 
+std::string kept_type(const Pass& pass, const Value& value) {
+  if (!value.region) return value.storage.is_mask ? "KeptInBytes" : "KeptWhole";
+  return fmt::format("KeptInParts<{}, {}>", first_parts(pass).at(value.region), part_count(value.region));
+}
+
 std::string storage_type(const Pass& pass, ValueId input) {
   const std::vector<ValueId> alike = inputs_with_alike_planes(pass);
   const auto place = std::ranges::find(alike, input);

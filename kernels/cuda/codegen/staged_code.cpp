@@ -48,6 +48,7 @@ std::string loader_code(const Program& program, const StagedPlan& plan) {
   int turns_with_ghosts = 0;
   for (const ValueId id : staged.pass.inputs) {
     const Value& value = staged.pass.values[id];
+    if (value.region) continue;
     const bool has_ghosts = staged.ghosts[id] != StagedPass::Ghosts::None;
     const StagedPass::Step& made = staged.made[id];
     types += fmt::format("  using I{} = Loaded<{}, {}, {}, Rules{}, {}>;\n", id.number,
@@ -72,7 +73,7 @@ std::string loader_code(const Program& program, const StagedPlan& plan) {
   static HC_INLINE void each_input(const Visit& visit) {{
 {}  }}
 )",
-                             staged.pass.inputs.size(), -halo.below[1], plan.own[1] + halo.width()[1],
+                             std::ranges::count(visits, '\n'), -halo.below[1], plan.own[1] + halo.width()[1],
                              turns_with_ghosts, copies_ghosts, wraps(0), wraps(1), wraps(2), visits);
 }
 
@@ -91,7 +92,7 @@ std::string plan_code(CodeContext& context, const Pass& pass, const StagedPlan& 
 struct Plan : Types {{
 {}  static constexpr int cells = {}, rows = {}, width = {}, height = {}, pitch = {}, margin = {};
   static constexpr int threads = {}, patches = {}, deals = {}, prefetch = {}, unroll = {};
-  static constexpr int arrays = {}, lists = {}, first_turn = {}, last_turn = {};
+  static constexpr int arrays = {}, parts = {}, lists = {}, first_turn = {}, last_turn = {};
   static constexpr bool is_flat = {}, reads_memory = {};
   static HC_INLINE PatchPlace outer_patch(int number) {{ return outer_patches[number]; }}
 {}{}
@@ -105,9 +106,9 @@ struct Plan : Types {{
 )",
                      patches, space_code(staged.domain), shape.cells, shape.rows, plan.own[0], plan.own[1],
                      plan.pitch, plan.margin, plan.threads(), plan.patches(), plan.deals, shape.prefetch,
-                     shape.unroll, pass.arrays(), pass.lists().size(), -before, after, staged.is_flat,
-                     plan.reads_memory(), zones_code(plan), loader_code(context.program, plan),
-                     turn.registers, turn.body);
+                     shape.unroll, pass.arrays(), part_count(pass), pass.lists().size(), -before, after,
+                     staged.is_flat, plan.reads_memory(), zones_code(plan),
+                     loader_code(context.program, plan), turn.registers, turn.body);
 }
 
 }  // namespace halocline

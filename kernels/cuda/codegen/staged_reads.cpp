@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "kernels/cuda/codegen/code.hpp"
+
 namespace halocline {
 namespace {
 
@@ -35,6 +37,12 @@ StagedReads write_reads(DesignContext& context, const StagedPlan& plan, std::siz
     const ValueId value = reader.reads[read.input];
     const std::string name = fmt::format("a{}", reads.names.size());
     reads.names[read] = name;
+    if (const Value& array = plan.staged->pass.values[value]; array.region && plan.is_in_memory(value)) {
+      reads.loads += fmt::format(
+          "      const Cells {} = tile.template in_region<{}, T{}>().template read<{}, {}>({});\n", name,
+          deal, task, kept_type(plan.staged->pass, array), array.array, read.offset[1]);
+      continue;
+    }
     if (plan.is_in_memory(value)) {
       in_memory.push_back(read);
       continue;

@@ -217,12 +217,19 @@ class StagedTurnWriter {
     const Task& task = pass_.tasks[number];
     Names arrays;
     Names patches;
+    if (deal * plan_.threads() >= plan_.shape.columns * plan_.shape.bands) return;
     for (std::size_t k = 0; k < task.writes.size(); ++k) {
-      if (pass_.values[task.writes[k]].array < 0) continue;
-      arrays.push_back(std::to_string(pass_.values[task.writes[k]].array));
+      const Value& made = pass_.values[task.writes[k]];
+      if (made.array < 0) continue;
+      if (made.region) {
+        add("      tile.template store_in<{}, T{}, {}, {}>(r{});\n", deal, number, kept_type(pass_, made),
+            made.array, k);
+        continue;
+      }
+      arrays.push_back(std::to_string(made.array));
       patches.push_back(fmt::format("r{}", k));
     }
-    if (!arrays.empty() && deal * plan_.threads() < plan_.shape.columns * plan_.shape.bands)
+    if (!arrays.empty())
       add("      tile.template store<{}, T{}, {}>({});\n", deal, number, joined(arrays), joined(patches));
   }
 

@@ -45,7 +45,7 @@ struct Geometry {
   /// The box to compute.
   Triple lo;
   Triple hi;
-  /// The box that every array without a region holds.
+  /// The box that the arrays hold, or parts of which they hold.
   Triple stored_lo;
   Triple stored_hi;
   Index row_pitch;
@@ -84,22 +84,39 @@ struct Geometry {
   }
 };
 
-/// The box that an array with a region holds, without padding. It is 0 elsewhere.
+/// A box that an array with a region holds, from its cell `first` on. It is 0 outside all of them.
 struct Part {
   Triple lo;
-  Triple hi;
-
-  [[nodiscard]] HC_INLINE bool has(Index x, Index y, Index z) const {
-    return x >= lo.x && x < hi.x && y >= lo.y && y < hi.y && z >= lo.z && z < hi.z;
-  }
-  [[nodiscard]] HC_INLINE Index position(Index x, Index y, Index z) const {
-    return x - lo.x + (hi.x - lo.x) * (y - lo.y + (hi.y - lo.y) * (z - lo.z));
-  }
+  Triple size;
+  Index first;
 };
 
-/// What stands for the place of its `Part`, for an array that has none.
-constexpr int whole_array = -1;
-constexpr int mask_array = -2;
+/// How an array is stored: whole, as a mask, or in some of `Arrays::parts`.
+struct KeptWhole {
+  static constexpr bool is_whole = true;
+};
+struct KeptInBytes {
+  static constexpr bool is_whole = false;
+};
+template <int First, int Count>
+struct KeptInParts {
+  static constexpr bool is_whole = false;
+  static constexpr int first = First;
+  static constexpr int count = Count;
+
+  /// -1 outside them.
+  static HC_INLINE Index position(const Part* parts, Index x, Index y, Index z) {
+    Index found = -1;
+    HC_UNROLL
+    for (int number = First; number < First + Count; ++number) {
+      const auto& [lo, size, start] = parts[number];
+      const Triple in{x - lo.x, y - lo.y, z - lo.z};
+      if (in.x >= 0 && in.x < size.x && in.y >= 0 && in.y < size.y && in.z >= 0 && in.z < size.z)
+        found = start + in.x + size.x * (in.y + size.y * in.z);
+    }
+    return found;
+  }
+};
 
 /// A source or a probe within a stepping kernel. `CellMap` in src/schedule/lists.hpp explains the box that
 /// the ranges make, and `map`.
@@ -149,7 +166,7 @@ struct InputStorage {
 /// The first inputs that have planes alike get a place.
 constexpr int most_alike = 4;
 
-/// There is a part for each array that has a region, in the same order.
+/// Arrays with the same region share their parts.
 template <int Count, int Parts, int Lists>
 struct Arrays {
   void* at[Count > 0 ? Count : 1];

@@ -13,10 +13,10 @@ HC_INLINE Index position(const Geometry& geometry, Index x, Index y, Index z) {
 }
 
 /// An array with a region. One without is just its pointer.
-template <class Real>
+template <class Real, class Region>
 struct PartArray {
   const Real* values;
-  const Part* part;
+  const Part* parts;
 };
 
 template <class Real>
@@ -24,17 +24,31 @@ struct MaskArray {
   const Byte* values;
 };
 
-/// The array of this number. `Place` is that of its part, or else `whole_array` or `mask_array`.
-template <class Real, int Place, class Arrays>
-HC_INLINE auto array_at(const Arrays& arrays, int number) {
-  const auto* values = static_cast<const Real*>(arrays.at[number]);
-  if constexpr (Place >= 0) {
-    return PartArray<Real>{values, &arrays.parts[Place]};
-  } else if constexpr (Place == mask_array) {
-    return MaskArray<Real>{static_cast<const Byte*>(arrays.at[number])};
-  } else {
-    return values;
-  }
+template <class Real, class Arrays>
+HC_INLINE const Real* array_at(KeptWhole /*kept*/, const Arrays& arrays, int number) {
+  return static_cast<const Real*>(arrays.at[number]);
+}
+
+template <class Real, class Arrays>
+HC_INLINE MaskArray<Real> array_at(KeptInBytes /*kept*/, const Arrays& arrays, int number) {
+  return {static_cast<const Byte*>(arrays.at[number])};
+}
+
+template <class Real, int First, int Count, class Arrays>
+HC_INLINE PartArray<Real, KeptInParts<First, Count>> array_at(KeptInParts<First, Count> /*kept*/,
+                                                              const Arrays& arrays, int number) {
+  return {static_cast<const Real*>(arrays.at[number]), arrays.parts};
+}
+
+/// Of a cell in an array that is kept in this way; -1 if it has none.
+HC_INLINE Index position(KeptWhole /*kept*/, const Geometry& geometry, const Part* /*parts*/, Triple cell) {
+  return position(geometry, cell.x, cell.y, cell.z);
+}
+
+template <int First, int Count>
+HC_INLINE Index position(KeptInParts<First, Count> kept, const Geometry& /*geometry*/, const Part* parts,
+                         Triple cell) {
+  return kept.position(parts, cell.x, cell.y, cell.z);
 }
 
 /// At a cell of the grid.
@@ -48,9 +62,11 @@ HC_INLINE Real value_at(const Geometry& geometry, MaskArray<Real> array, Index x
   return array.values[position(geometry, x, y, z)];
 }
 
-template <class Real>
-HC_INLINE Real value_at(const Geometry& /*geometry*/, PartArray<Real> array, Index x, Index y, Index z) {
-  return array.part->has(x, y, z) ? array.values[array.part->position(x, y, z)] : 0;
+template <class Real, class Region>
+HC_INLINE Real value_at(const Geometry& /*geometry*/, PartArray<Real, Region> array, Index x, Index y,
+                        Index z) {
+  const Index cell = Region::position(array.parts, x, y, z);
+  return cell >= 0 ? array.values[cell] : 0;
 }
 
 /// Extends `inner`, a function of the index, past the faces of one axis.

@@ -10,9 +10,9 @@
 namespace halocline::cuda {
 
 /// An array that the stage reads. `SharedAt` is its first byte in shared memory, or -1 if it is read
-/// directly, as a mask or one with a region always is. `PartAt` is for `array_at`.
+/// directly, as a mask or one with a region always is. `Storage` is for `array_at`.
 template <int Array, class FieldRules, int ReachX, int ReachY, int ReachZ, int SharedAt,
-          int PartAt = whole_array>
+          class Storage = KeptWhole>
 struct Input {
   using Rules = FieldRules;
   static constexpr int array = Array;
@@ -20,7 +20,7 @@ struct Input {
   static constexpr int reach_y = ReachY;
   static constexpr int reach_z = ReachZ;
   static constexpr int shared_at = SharedAt;
-  static constexpr int part = PartAt;
+  using Kept = Storage;
   /// One more plane than is read or on its way, so that one barrier a plane is enough.
   static constexpr int slots = 2 * ReachZ + planes_ahead + 2;
 };
@@ -142,8 +142,8 @@ class GeneralBlock {
       if (NearFace && (dx != 0 || dy != 0 || dz != 0)) {
         return anywhere<In>(site(cell).x + dx, site(cell).y + dy, site(cell).z + dz, time);
       }
-      if constexpr (In::part != whole_array) {
-        return value_at(geometry_, array_at<Real, In::part>(arrays_, In::array), site(cell).x + dx,
+      if constexpr (!In::Kept::is_whole) {
+        return value_at(geometry_, array_at<Real>(typename In::Kept{}, arrays_, In::array), site(cell).x + dx,
                         site(cell).y + dy, site(cell).z + dz);
       }
       return array<In>()[at(cell) + dx + dy * geometry_.row_pitch + dz * geometry_.plane_pitch];
@@ -159,9 +159,10 @@ class GeneralBlock {
     static_cast<Real*>(arrays_.at[array])[at(cell)] = value;
   }
 
-  HC_INLINE void store_in_part(int cell, int array, int part, Real value) const {
-    static_cast<Real*>(
-        arrays_.at[array])[arrays_.parts[part].position(site(cell).x, site(cell).y, site(cell).z)] = value;
+  template <class Region>
+  HC_INLINE void store_in(int cell, int array, Real value) const {
+    const Index place = Region::position(arrays_.parts, site(cell).x, site(cell).y, site(cell).z);
+    if (place >= 0) static_cast<Real*>(arrays_.at[array])[place] = value;
   }
 
   /// For a plan that takes in the planes from `first_z` to `last_z` one at a time: stores the result that
@@ -201,8 +202,8 @@ class GeneralBlock {
 
   template <class In>
   [[nodiscard]] HC_INLINE Real anywhere(Index x, Index y, Index z, double time) const {
-    return read_anywhere<Space, typename In::Rules>(geometry_, array_at<Real, In::part>(arrays_, In::array),
-                                                    x, y, z, geometry_.step() + time);
+    return read_anywhere<Space, typename In::Rules>(
+        geometry_, array_at<Real>(typename In::Kept{}, arrays_, In::array), x, y, z, geometry_.step() + time);
   }
 
   template <class In>

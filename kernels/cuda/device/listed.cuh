@@ -28,9 +28,9 @@ class ListedCell {
   }
 
   /// `time` is that of the array's values.
-  template <class Rules, int PartAt>
+  template <class Rules, class Kept>
   [[nodiscard]] HC_INLINE Real read(int array, int dx, int dy, int dz, double time) const {
-    return read_anywhere<Space, Rules>(geometry_, array_at<Real, PartAt>(arrays_, array), cell_.x + dx,
+    return read_anywhere<Space, Rules>(geometry_, array_at<Real>(Kept{}, arrays_, array), cell_.x + dx,
                                        cell_.y + dy, cell_.z + dz, geometry_.step() + time);
   }
 
@@ -39,12 +39,12 @@ class ListedCell {
   }
 
   /// A list has each cell once, so this needs no atomics.
+  template <class Kept>
   HC_INLINE void inject() const {
-    const auto [x, y, z] = cell_;
-    if (Plan::parts > 0 && !arrays_.parts[0].has(x, y, z)) return;
-    static_cast<Real*>(
-        arrays_.at[0])[Plan::parts > 0 ? arrays_.parts[0].position(x, y, z) : position(geometry_, x, y, z)] +=
-        static_cast<Real>(geometry_.listed.weights[number()] * sample());
+    const Index place = position(Kept{}, geometry_, arrays_.parts, cell_);
+    if (place >= 0)
+      static_cast<Real*>(arrays_.at[0])[place] +=
+          static_cast<Real>(geometry_.listed.weights[number()] * sample());
   }
 
  private:

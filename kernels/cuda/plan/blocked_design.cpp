@@ -21,8 +21,8 @@ bool suits_blocking(const DesignContext& context, const Pass& pass) {
   const Grid& grid = context.program.grid;
   const Offset stored =
       upright(context.setting.subdomain + pass.halo().reach() + pass.halo().reach(), grid.dims);
-  if (grid.dims == 1 || pass.reduces() || pass.inputs.empty() || !pass.lists().empty() ||
-      pass.tasks.size() > most_tasks)
+  if (grid.dims == 1 || pass.reduces() || pass.has_regions() || pass.inputs.empty() ||
+      !pass.lists().empty() || pass.tasks.size() > most_tasks)
     return false;
   if (std::ranges::max(grid.domain.size) > Index{1} << 30U ||
       volume({stored[0] + 1024, stored[1] + (grid.dims == 3 ? 1024 : 0),

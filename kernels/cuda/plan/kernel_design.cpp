@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 namespace halocline {
 namespace {
 
@@ -47,13 +49,22 @@ class Contest {
 
 }  // namespace
 
-std::vector<int> arrays_with_regions(const Pass& pass) {
-  std::vector<int> arrays;
+std::map<Region, std::size_t> first_parts(const Pass& pass) {
+  std::map<Region, std::size_t> firsts;
   for (const Value& value : pass.values) {
-    if (value.region && value.array >= 0) arrays.push_back(value.array);
+    if (value.region && value.array >= 0) firsts[value.region];
   }
-  std::ranges::sort(arrays);
-  return arrays;
+  std::size_t next = 0;
+  for (auto& [region, first] : firsts) first = std::exchange(next, next + part_count(region));
+  return firsts;
+}
+
+std::size_t part_count(const Region& region) { return boxes_of(region, {}).size(); }
+
+std::size_t part_count(const Pass& pass) {
+  std::size_t count = 0;
+  for (const auto& [region, first] : first_parts(pass)) count += part_count(region);
+  return count;
 }
 
 std::vector<ValueId> inputs_with_alike_planes(const Pass& pass) {
@@ -66,8 +77,6 @@ std::vector<ValueId> inputs_with_alike_planes(const Pass& pass) {
 
 std::optional<KernelDesign> design_kernel(DesignContext& context, const Pass& pass) {
   if (pass.first_stage().is_sparse()) return KernelDesign{.threads = cuda::block_threads};
-  if (pass.has_regions())
-    return because(design_general(context, pass), "no other kernel takes a part of the grid");
   if (!pass.lists().empty())
     return because(design_staged(context, pass), "no other kernel holds sources and probes");
   const TileShape& wanted = context.setting.request.shape;

@@ -33,8 +33,10 @@ struct KernelDesign {
   std::variant<ListedPlan, GeneralPlan, SumPlan, BlockedPlan, StagedPlan> plan;
 };
 
-/// The pass's arrays that have a region, in rising order.
-std::vector<int> arrays_with_regions(const Pass& pass);
+/// For each region of the pass's arrays, where its parts begin in `cuda::Arrays`.
+std::map<Region, std::size_t> first_parts(const Pass& pass);
+std::size_t part_count(const Region& region);
+std::size_t part_count(const Pass& pass);
 
 /// As many as `cuda::Arrays` has room for.
 std::vector<ValueId> inputs_with_alike_planes(const Pass& pass);

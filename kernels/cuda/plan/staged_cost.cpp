@@ -102,16 +102,23 @@ std::vector<std::pair<std::size_t, int>> live_planes(const StagedPlan& plan) {
 Terms traffic_of(const DesignContext& context, const StagedPass& staged, Offset own, Index chunk) {
   const Index cell_bytes = bytes_of(context.program.precision);
   const auto bytes = static_cast<double>(cell_bytes);
-  const auto arrays = static_cast<double>(staged.pass.arrays());
-  Terms work{.stored_bytes = static_cast<double>(staged.pass.outputs.size()) * bytes,
-             .staged_rows = arrays / static_cast<double>(own[0]),
-             .staged_issue = 1,
-             .staged_traffic = 1,
-             .staged_in_cache = context.fits_in_cache(staged.pass) ? 1.0 : 0.0,
-             .staged_overlap = 1};
+  const auto share_of = [&](ValueId value) {
+    return region_share(staged.pass.values[value].region, context.program.grid.domain.size);
+  };
+  const auto shares = [&](const std::vector<ValueId>& values) {
+    return std::transform_reduce(values.begin(), values.end(), 0.0, std::plus{}, share_of);
+  };
+  Terms work{
+      .stored_bytes = shares(staged.pass.outputs) * bytes,
+      .staged_rows = (shares(staged.pass.inputs) + shares(staged.pass.outputs)) / static_cast<double>(own[0]),
+      .staged_issue = 1,
+      .staged_traffic = 1,
+      .staged_in_cache = context.fits_in_cache(staged.pass) ? 1.0 : 0.0,
+      .staged_overlap = 1};
   for (const ValueId input : staged.pass.inputs) {
     const Extent& halo = staged.made[input].needed;
-    const double planes = 1 + static_cast<double>(halo.width()[2]) / static_cast<double>(chunk);
+    const double planes =
+        share_of(input) * (1 + static_cast<double>(halo.width()[2]) / static_cast<double>(chunk));
     // Memory is read in sectors of 32 bytes.
     const Index beside = round_up(halo.below[0], 32 / cell_bytes) + round_up(halo.above[0], 32 / cell_bytes);
     work.fetched_bytes += bytes * planes;

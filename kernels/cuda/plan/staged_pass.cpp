@@ -6,6 +6,21 @@
 namespace halocline {
 namespace {
 
+/// An input with a region has no ring, so it can be read only at the cell. Its parts are indexed in 32 bits.
+bool suits_regions(const DesignContext& context, const Pass& pass) {
+  const Offset stored = context.setting.subdomain + pass.halo().width() + Offset{64, 0, 0};
+  return std::ranges::none_of(pass.values, [&](const Value& value) {
+    if (!value.region || value.array < 0) return false;
+    double cells = 0;
+    for (int axis = 0; axis < max_axes; ++axis) {
+      const Index layers = value.region->width()[axis];
+      if (layers > 0)
+        cells += volume(stored) * static_cast<double>(layers + 8) / static_cast<double>(stored[axis]);
+    }
+    return cells > 0x1p30 || (pass.is_input(value) && value.read != Extent{});
+  });
+}
+
 /// The skeleton indexes within a plane in 32 bits, and folds or wraps an index only once.
 bool suits_staging(const DesignContext& context, const Pass& pass, int dims) {
   constexpr Index longest_reach = 16;
@@ -13,7 +28,8 @@ bool suits_staging(const DesignContext& context, const Pass& pass, int dims) {
   const Grid& grid = context.program.grid;
   const Offset reach = pass.halo().reach();
   const Offset stored = upright(context.setting.subdomain + reach + reach, dims);
-  if (pass.reduces() || pass.has_regions() || pass.inputs.empty() || pass.outputs.empty()) return false;
+  if (pass.reduces() || !suits_regions(context, pass) || pass.inputs.empty() || pass.outputs.empty())
+    return false;
   if (std::ranges::max(grid.domain.size) > Index{1} << 30U ||
       volume({stored[0] + 1024, stored[1] + (stored[1] > 1 ? 1024 : 0), 1}) > 0x1p31)
     return false;
@@ -27,6 +43,7 @@ bool suits_staging(const DesignContext& context, const Pass& pass, int dims) {
 
 /// If so, only the inputs need boundary rules.
 bool stays_mirrored(const DesignContext& context, const Pass& pass) {
+  if (pass.has_regions()) return false;
   std::vector<FieldId> fields;
   for (const Value& value : pass.values) fields.push_back(value.field);
   std::vector<const Stage*> stages;
@@ -113,6 +130,8 @@ std::shared_ptr<const StagedPass> make_staged_pass(DesignContext& context, const
   // A row that is not whole pieces of 16 bytes would have its ends fetched cell by cell, on every turn.
   if (!is_flat && dims == 3 && program.grid.domain.size[0] * bytes_of(program.precision) % 16 != 0)
     staged.wraps[0] = false;
+  // Nor can a piece of an array with a region lie across the seam.
+  if (pass.has_regions() && program.grid.domain.size[0] % 4 != 0) staged.wraps[0] = false;
   const bool mirrors_stay = stays_mirrored(context, pass);
   if (!is_flat && !mirrors_stay && mirrors_own_planes(program, pass) && !write_in_end_rules(context, staged))
     return nullptr;

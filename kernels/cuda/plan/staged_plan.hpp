@@ -102,7 +102,8 @@ struct StagedPlan {
   }
   [[nodiscard]] bool reads_memory() const { return static_cast<Keep>(shape.keep) == Keep::InMemory; }
   [[nodiscard]] bool is_in_memory(ValueId value) const {
-    return reads_memory() && staged->pass.is_input(staged->pass.values[value]);
+    return (reads_memory() || staged->pass.values[value].region) &&
+           staged->pass.is_input(staged->pass.values[value]);
   }
   [[nodiscard]] int age_of(std::size_t task, const Tap& read) const {
     return staged->tasks[task].lag - static_cast<int>(read.offset[2]) -

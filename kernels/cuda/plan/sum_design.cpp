@@ -92,6 +92,7 @@ std::optional<GeneralPlan> plan_sums(const DesignContext& context, const SumPlan
 
 std::optional<KernelDesign> design_sums(const DesignContext& context, const Pass& pass) {
   const Program& program = context.program;
+  if (pass.has_regions()) return std::nullopt;
   auto found = find_sums(program, pass);
   const auto plan = found ? plan_sums(context, *found) : std::nullopt;
   if (!found || !plan) return std::nullopt;
