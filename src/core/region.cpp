@@ -3,6 +3,8 @@
 namespace halocline {
 namespace {
 
+constexpr Index cells_in_a_piece = 4;
+
 Layout part_in(const Layout& layout, const Box& box) {
   const Box part = intersection(layout.stored, box);
   return {part.empty() ? Box{} : part, layout.cell_bytes};
@@ -15,7 +17,7 @@ std::vector<Box> boxes_of(const Region& region, Offset grid_size) {
   std::vector<Box> boxes;
   Box rest = everywhere;
   for (int axis = max_axes - 1; axis >= 0; --axis) {
-    const Index unit = axis == 0 ? 4 : 1;
+    const Index unit = axis == 0 ? cells_in_a_piece : 1;
     if (region->below[axis] > 0) {
       rest.lo[axis] = round_up(region->below[axis], unit);
       boxes.push_back(with_range(rest, axis, -far_away, rest.lo[axis]));
@@ -26,6 +28,16 @@ std::vector<Box> boxes_of(const Region& region, Offset grid_size) {
     }
   }
   return boxes;
+}
+
+Offset stored_layers(const Region& region, Offset grid_size) {
+  if (!region) return grid_size;
+  Offset layers = region->reach();
+  if (region->above[0] > 0)
+    layers[0] =
+        std::max(layers[0], grid_size[0] - round_down(grid_size[0] - region->above[0], cells_in_a_piece));
+  layers[0] = std::max(layers[0], round_up(region->below[0], cells_in_a_piece));
+  return layers;
 }
 
 double region_share(const Region& region, Offset grid_size) {

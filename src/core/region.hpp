@@ -16,6 +16,9 @@ inline constexpr Box everywhere{{-far_away, -far_away, -far_away}, {far_away, fa
 /// and along x they begin and end at multiples of 4 cells, so that a kernel can move 16 bytes at once.
 std::vector<Box> boxes_of(const Region& region, Offset grid_size);
 
+/// For each axis, the most layers that those have at a face.
+Offset stored_layers(const Region& region, Offset grid_size);
+
 /// How much of the grid those take, from 0 to 1.
 double region_share(const Region& region, Offset grid_size);
 

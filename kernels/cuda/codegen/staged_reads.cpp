@@ -33,14 +33,20 @@ StagedReads write_reads(DesignContext& context, const StagedPlan& plan, std::siz
   const Task& reader = plan.staged->pass.tasks[task];
   StagedReads reads;
   std::vector<Tap> in_memory;
+  std::string region_loads;
+  for (const auto& [region, arrays] : regions_of(plan, task)) {
+    region_loads += fmt::format("      const auto {} = tile.template in_region<{}, T{}, {}>();\n",
+                                region_name(plan.staged->pass, region), deal, task,
+                                kept_type(plan.staged->pass, {.region = region}));
+  }
   for (const Tap& read : patch_rows(context, *reader.stage, plan.staged->dims, plan.shape)) {
     const ValueId value = reader.reads[read.input];
     const std::string name = fmt::format("a{}", reads.names.size());
     reads.names[read] = name;
     if (const Value& array = plan.staged->pass.values[value]; array.region && plan.is_in_memory(value)) {
-      reads.loads += fmt::format(
-          "      const Cells {} = tile.template in_region<{}, T{}>().template read<{}, {}>({});\n", name,
-          deal, task, kept_type(plan.staged->pass, array), array.array, read.offset[1]);
+      reads.quick_loads += fmt::format("      const Cells {}{{}};\n", name);
+      region_loads += fmt::format("      const Cells {} = {}.template read<{}>({});\n", name,
+                                  region_name(plan.staged->pass, array.region), array.array, read.offset[1]);
       continue;
     }
     if (plan.is_in_memory(value)) {
@@ -62,9 +68,29 @@ StagedReads write_reads(DesignContext& context, const StagedPlan& plan, std::siz
     }
     reads.loads += fmt::format("      const Cells {} = {};\n", name, from);
   }
-  reads.quick_loads = reads.loads;
+  reads.quick_loads += reads.loads;
+  reads.loads = region_loads + reads.loads;
   if (!in_memory.empty()) add_memory_loads(plan, reader, deal, in_memory, reads);
   return reads;
+}
+
+std::map<Region, std::vector<std::size_t>> regions_of(const StagedPlan& plan, std::size_t number) {
+  const Pass& pass = plan.staged->pass;
+  const Task& task = pass.tasks[number];
+  std::map<Region, std::vector<std::size_t>> regions;
+  for (const ValueId value : task.reads) {
+    if (pass.values[value].region && plan.is_in_memory(value)) regions[pass.values[value].region];
+  }
+  for (std::size_t k = 0; k < task.writes.size(); ++k) {
+    if (const Value& made = pass.values[task.writes[k]]; made.region && made.array >= 0)
+      regions[made.region].push_back(k);
+  }
+  return regions;
+}
+
+std::string region_name(const Pass& pass, const Region& region) {
+  const auto all = first_parts(pass);
+  return fmt::format("region{}", std::distance(all.begin(), all.find(region)));
 }
 
 std::string youngest_plane(ValueId value, int deal) { return fmt::format("v{}_{}", value.number, deal); }

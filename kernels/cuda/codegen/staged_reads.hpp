@@ -18,6 +18,12 @@ struct StagedReads {
 
 StagedReads write_reads(DesignContext& context, const StagedPlan& plan, std::size_t task, int deal);
 
+/// The regions of the arrays that a task reads or stores, each with the numbers of the results that it
+/// stores.
+std::map<Region, std::vector<std::size_t>> regions_of(const StagedPlan& plan, std::size_t number);
+/// The `PatchInRegion` that `StagedReads::loads` declares for one of them.
+std::string region_name(const Pass& pass, const Region& region);
+
 /// A value's youngest plane in the registers of a deal. The rest have the same name in `older`.
 std::string youngest_plane(ValueId value, int deal);
 

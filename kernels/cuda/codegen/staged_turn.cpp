@@ -213,19 +213,33 @@ class StagedTurnWriter {
     }
   }
 
+  [[nodiscard]] bool has_own_patches(int deal) const {
+    return deal * plan_.threads() < plan_.shape.columns * plan_.shape.bands;
+  }
+
+  /// It follows `StagedReads::loads`, in the same scope.
+  void store_in_regions(std::size_t number, int deal) {
+    for (const auto& [region, results] : regions_of(plan_, number)) {
+      Names arrays;
+      Names patches;
+      for (const std::size_t k : results) {
+        arrays.push_back(std::to_string(pass_.values[pass_.tasks[number].writes[k]].array));
+        patches.push_back(fmt::format("r{}", k));
+      }
+      if (!results.empty() && has_own_patches(deal))
+        add("      {}.template store<{}>({});\n", region_name(pass_, region), joined(arrays),
+            joined(patches));
+    }
+  }
+
   void store_results(std::size_t number, int deal) {
     const Task& task = pass_.tasks[number];
     Names arrays;
     Names patches;
-    if (deal * plan_.threads() >= plan_.shape.columns * plan_.shape.bands) return;
+    if (!has_own_patches(deal)) return;
     for (std::size_t k = 0; k < task.writes.size(); ++k) {
       const Value& made = pass_.values[task.writes[k]];
-      if (made.array < 0) continue;
-      if (made.region) {
-        add("      tile.template store_in<{}, T{}, {}, {}>(r{});\n", deal, number, kept_type(pass_, made),
-            made.array, k);
-        continue;
-      }
+      if (made.array < 0 || made.region) continue;
       arrays.push_back(std::to_string(made.array));
       patches.push_back(fmt::format("r{}", k));
     }
@@ -233,9 +247,12 @@ class StagedTurnWriter {
       add("      tile.template store<{}, T{}, {}>({});\n", deal, number, joined(arrays), joined(patches));
   }
 
-  /// For each axis, the layers at its faces in which the stage differs; -1 for none.
-  [[nodiscard]] std::string special_layers(const Stage& stage) const {
-    Offset layers = upright(pinned_layers(context_.design.graph, stage), staged_.dims);
+  /// For each axis, the layers at its faces in which the task differs, or has cells of a region; -1 for none.
+  [[nodiscard]] std::string special_layers(std::size_t number) const {
+    Offset layers = pinned_layers(context_.design.graph, *pass_.tasks[number].stage);
+    for (const auto& [region, results] : regions_of(plan_, number))
+      layers = widest(layers, stored_layers(region, context_.program.grid.domain.size));
+    layers = upright(layers, staged_.dims);
     for (Index& count : layers) count = count == 0 ? -1 : count;
     return fmt::format("{}, {}, {}", layers[0], layers[1], layers[2]);
   }
@@ -247,8 +264,8 @@ class StagedTurnWriter {
     const Stage& stage = *pass_.tasks[number].stage;
     const bool is_pinned = has_pins(graph, stage);
     Names tests;
-    if (is_pinned)
-      tests.push_back(fmt::format("!tile.template meets_faces<T{}, {}>()", number, special_layers(stage)));
+    if (is_pinned || !regions_of(plan_, number).empty())
+      tests.push_back(fmt::format("!tile.template meets_faces<T{}, {}>()", number, special_layers(number)));
     if (!reads.is_clear.empty()) tests.push_back(reads.is_clear);
     if (tests.empty() && !staged_.divides[number]) {
       add("{}", reads.loads);
@@ -261,6 +278,7 @@ class StagedTurnWriter {
                   staged_.divides[number]);
     add("      }}\n      if (!is_sure) {{\n      forget_loads();\n{}", reads.loads);
     compute_patch(number, deal, stage, reads.names);
+    store_in_regions(number, deal);
     add("      }}\n");
   }
 
@@ -277,6 +295,7 @@ class StagedTurnWriter {
                     reads.names);
     }
     stage.stores() ? compute_stored(number, deal, reads) : visit_listed(number, deal, reads);
+    if (stage.kind == StageKind::Source) store_in_regions(number, deal);
     store_results(number, deal);
     for (std::size_t k = 0; k < task.writes.size(); ++k) keep_result(number, deal, k);
     add("    }}\n");

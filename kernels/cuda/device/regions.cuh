@@ -7,87 +7,104 @@
 
 namespace halocline::cuda {
 
-/// The patch whose first cell is `first`. A piece lies wholly within one part of an array, or in none.
-template <class Plan>
-struct PatchInRegion {
+/// Where a patch lies in all arrays of one region. A piece is wholly within one of their parts, or in none.
+template <class Plan, class Region>
+class PatchInRegion {
   using Real = typename Plan::Real;
   using Space = typename Plan::Space;
   using Cells = Pack<Real, Plan::cells>;
   using Piece = typename Cells::Piece;
+  static constexpr int pieces = Plan::rows * Cells::pieces;
 
-  const RingTile<Plan>& tile;
-  Cell first;
+ public:
+  HC_INLINE PatchInRegion(const RingTile<Plan>& tile, Cell first) : tile_(tile), first_(first) {
+    HC_UNROLL
+    for (int number = 0; number < pieces; ++number) places_[number] = place_of(cell_of(number));
+  }
 
-  template <class Region, int Array>
+  template <int Array>
   [[nodiscard]] HC_INLINE Cells read(int row) const {
     Cells found{};
     HC_UNROLL
     for (int k = 0; k < Cells::pieces; ++k) {
-      const PartPlace place = place_of<Region>(row, k);
-      if (place.cell < 0) continue;
-      const Real* values = static_cast<const Real*>(tile.arrays.at[Array]) + place.cell;
-      found.piece[k] = *reinterpret_cast<const Piece*>(values);
-      if (!Plan::is_flat) prefetch(values + place.to_next_plane);
+      const auto [cell, in_next_plane] = places_[row * Cells::pieces + k];
+      if (cell < 0) continue;
+      found.piece[k] = *reinterpret_cast<const Piece*>(values<Array>() + cell);
+      if (!Plan::is_flat) prefetch(values<Array>() + in_next_plane);
     }
     return found;
   }
 
-  template <class Region, int Array>
-  HC_INLINE void store(const Cells (&patch)[Plan::rows], bool is_all_own) const {
+  /// There is a patch for each of the arrays. Only the tile's own cells are stored.
+  template <int... Array, class... Patches>
+  HC_INLINE void store(const Patches&... patch) const {
+    if (!Plan::is_flat && !tile_.planes.has(first_.z)) return;
     HC_UNROLL
-    for (int number = 0; number < Plan::rows * Cells::pieces; ++number) {
+    for (int number = 0; number < pieces; ++number) {
+      const int place = places_[number].cell;
       const int row = number / Cells::pieces;
       const int k = number % Cells::pieces;
-      const PartPlace place = place_of<Region>(row, k);
-      if (place.cell < 0) continue;
-      Real* values = static_cast<Real*>(tile.arrays.at[Array]) + place.cell;
-      if (is_all_own) {
-        *reinterpret_cast<Piece*>(values) = patch[row].piece[k];
+      const auto [x, y, z] = cell_of(number);
+      if (place < 0 || !tile_.own.y.has(y)) continue;
+      if (x >= tile_.own.x.begin && x + Cells::piece_cells <= tile_.own.x.end) {
+        ((*reinterpret_cast<Piece*>(values<Array>() + place) = patch[row].piece[k]), ...);
         continue;
       }
       HC_UNROLL
       for (int cell = 0; cell < Cells::piece_cells; ++cell) {
-        if (tile.own.has(first.x + k * Cells::piece_cells + cell, first.y + row))
-          values[cell] = patch[row].piece[k].cell[cell];
+        if (tile_.own.x.has(x + cell))
+          ((values<Array>()[place + cell] = patch[row].piece[k].cell[cell]), ...);
       }
     }
   }
 
  private:
-  struct PartPlace {
-    /// -1 outside the region.
+  struct Place {
+    /// -1 outside the region. The host keeps such an array under 2^31 cells.
     int cell = -1;
-    int to_next_plane = 0;
+    int in_next_plane = 0;
   };
 
-  /// The host keeps such an array under 2^31 cells.
-  template <class Region>
-  [[nodiscard]] HC_INLINE PartPlace place_of(int row, int piece) const {
-    const int x = wrapped<typename Space::X, Plan::wraps_x>(first.x + piece * Cells::piece_cells);
-    const int y = wrapped<typename Space::Y, Plan::wraps_y>(first.y + row);
-    const int z = wrapped<typename Space::Z, Plan::wraps_z>(first.z);
-    PartPlace place;
+  template <int Array>
+  [[nodiscard]] HC_INLINE Real* values() const {
+    return static_cast<Real*>(tile_.arrays.at[Array]);
+  }
+
+  [[nodiscard]] HC_INLINE Cell cell_of(int piece) const {
+    return {first_.x + piece % Cells::pieces * Cells::piece_cells, first_.y + piece / Cells::pieces,
+            first_.z};
+  }
+
+  [[nodiscard]] HC_INLINE Place place_of(Cell cell) const {
+    Place place;
     HC_UNROLL
     for (int number = Region::first; number < Region::first + Region::count; ++number) {
-      const Part& part = tile.arrays.parts[number];
-      const auto i = static_cast<unsigned>(x - narrow(part.lo.x));
-      const auto j = static_cast<unsigned>(y - narrow(part.lo.y));
-      const auto k = static_cast<unsigned>(z - narrow(part.lo.z));
+      const Part& part = tile_.arrays.parts[number];
+      const auto x =
+          static_cast<unsigned>(wrapped<typename Space::X, Plan::wraps_x>(cell.x) - narrow(part.lo.x));
+      const auto y =
+          static_cast<unsigned>(wrapped<typename Space::Y, Plan::wraps_y>(cell.y) - narrow(part.lo.y));
+      const auto z =
+          static_cast<unsigned>(wrapped<typename Space::Z, Plan::wraps_z>(cell.z) - narrow(part.lo.z));
       const auto width = static_cast<unsigned>(part.size.x);
       const auto height = static_cast<unsigned>(part.size.y);
       const auto planes = static_cast<unsigned>(part.size.z);
-      if (i < width && j < height && k < planes)
-        place = {narrow(part.first + (i + width * (j + height * k))),
-                 k + 1 < planes ? narrow(width * height) : 0};
+      const unsigned own = static_cast<unsigned>(part.first) + x + width * (y + height * z);
+      if (x < width && y < height && z < planes)
+        place = {narrow(own), narrow(z + 1 < planes ? own + width * height : own)};
     }
     return place;
   }
 
-  static HC_INLINE void prefetch([[maybe_unused]] const Real* values) {
+  static HC_INLINE void prefetch([[maybe_unused]] const Real* cell) {
 #ifdef __CUDA_ARCH__
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(values));
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(cell));
 #endif
   }
+
+  const RingTile<Plan>& tile_;
+  Cell first_;
+  Place places_[pieces];
 };
 
 }  // namespace halocline::cuda

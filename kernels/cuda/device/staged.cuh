@@ -149,16 +149,9 @@ class StagedTile {
     }
   }
 
-  template <int Deal, class Made>
-  [[nodiscard]] HC_INLINE PatchInRegion<Plan> in_region() const {
+  template <int Deal, class Made, class Region>
+  [[nodiscard]] HC_INLINE PatchInRegion<Plan, Region> in_region() const {
     return {tile_, {patches_[Deal].x, patches_[Deal].y, z_ - Made::lag}};
-  }
-
-  template <int Deal, class Made, class Region, int Array>
-  HC_INLINE void store_in(const Cells (&patch)[rows]) const {
-    const unsigned zones = patches_[Deal].zones;
-    if ((Plan::is_flat || tile_.planes.has(z_ - Made::lag)) && (zones & Plan::Z0::bit) != 0)
-      in_region<Deal, Made>().template store<Region, Array>(patch, (zones & all_own) != 0);
   }
 
   template <int Deal>

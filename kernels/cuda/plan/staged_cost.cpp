@@ -42,8 +42,12 @@ BlockWork count_tasks(DesignContext& context, const StagedPlan& plan) {
       const double bytes = static_cast<double>(rows) * row_bytes;
       // Testing for ghosts, or for a list, takes about as long as starting the task.
       const auto has_ghosts = [&](ValueId value) { return staged.ghosts[value] != StagedPass::Ghosts::None; };
+      // Finding a patch in an array with a region takes about twice that.
+      const auto has_region = [&](ValueId value) { return staged.pass.values[value].region.has_value(); };
       const auto calls =
-          static_cast<double>(stage.stores() ? 1 + std::ranges::count_if(task.writes, has_ghosts) : 2);
+          static_cast<double>((stage.stores() ? 1 + std::ranges::count_if(task.writes, has_ghosts) : 2) +
+                              2 * (std::ranges::count_if(task.reads, has_region) +
+                                   std::ranges::count_if(task.writes, has_region)));
       if (!plan.tasks[number].warps[deal].empty()) work.written_tasks += calls;
       for (const int warp : plan.tasks[number].warps[deal]) {
         work.arithmetic += cuda::warp_size * arithmetic;
@@ -145,7 +149,10 @@ int registers_for(DesignContext& context, const StagedPlan& plan) {
     const Stage& stage = *staged.pass.tasks[task].stage;
     const double reads = words * plan.shape.cells *
                          static_cast<double>(patch_rows(context, stage, staged.dims, plan.shape).size());
-    const double working = patch * std::max(-1.0, 2.3 * static_cast<double>(stage.results.size()) - 3.7) +
+    // A result with a region is stored as soon as it is made.
+    const auto results = std::ranges::count_if(
+        staged.pass.tasks[task].writes, [&](ValueId value) { return !staged.pass.values[value].region; });
+    const double working = patch * std::max(-1.0, 2.3 * static_cast<double>(results) - 3.7) +
                            (staged.divides[task] ? 7 * words : 0) +
                            (plan.reads_memory() ? 0.75 * reads : 0.5 * std::min(reads, 120.0)) +
                            1.1 * words * std::sqrt(stage.cost);
