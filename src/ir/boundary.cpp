@@ -128,14 +128,13 @@ NodeId near_face(Graph& graph, const Domain& domain, Side side, Index layers) {
 }
 
 NodeId near_faces(Graph& graph, const Domain& domain, const Extent& layers) {
-  NodeId any = no_node;
+  NodeId any = graph.constant(0);
   for (const Side side : sides(max_axes)) {
     const Index count = (side.high ? layers.above : layers.below)[side.axis];
-    if (count == 0) continue;
-    const NodeId is_near = near_face(graph, domain, side, count);
-    any = any == no_node ? is_near : graph.apply(Op::Either, any, is_near);
+    if (count > 0)
+      any = graph.apply(Op::Where, near_face(graph, domain, side, count), graph.constant(1), any);
   }
-  return any == no_node ? graph.constant(0) : any;
+  return any;
 }
 
 Face make_face(Graph& graph, const Grid& grid, Precision precision, Side side, const Rule& rule,

@@ -6,15 +6,9 @@
 #include "core/error.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  using namespace halocline;
-  const std::string input = as_text(data, size);
-  if (input.find("'''") != std::string::npos) return 0;
-  const std::size_t mark = std::min(input.find('@'), input.size());
-  const std::string model = input.substr(0, mark);
-  const std::string text =
-      fmt::format(
-          R"([grid]
+namespace {
+
+constexpr auto surroundings = R"toml([grid]
 x = 5
 y = {{ points = 4, range = [0, 1] }}
 boundary = {{ x = "periodic", y = {{ dirichlet = "t" }} }}
@@ -24,15 +18,35 @@ c = [[0, 1], [-1, "2 * a"]]
 [fields]
 u = {{ initial = "x" }}
 v = {{ initial = 1 }}
-m = {{ components = "axes", boundary.y = {{ neumann = "u0", order = 3 }} }}
+m = {{ components = "axes", boundary.y = {{ neumann = "k", order = 3 }} }}
 f = {{ components = 3, region.y_max = 1 }}
-u0 = {{}}
+k = {{}}
 [functions]
 "both(q, b)" = "q[b-1], q[b+1]"
-               "own(q, b)" = '''{}''' [tables] w = {{file = "w.csv"}}[kernels] K =
-                   [ [ 1, 2 ], [ 3, 4 ] ][time] dt = 0.01 steps = 2 [model] {} = ''' {}
-''')", mark < input.size() ? input.substr(mark + 1) : "q",
-          model.find("/dt") == std::string::npos ? "update" : "equations", model);
+"own(q, b)" = '''{} '''
+[tables]
+w = {{ file = "w.csv" }}
+[kernels]
+K = [[1, 2], [3, 4]]
+[time]
+dt = 0.01
+steps = 2
+[model]
+{} = '''
+{}
+''')toml";
+
+}  // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace halocline;
+  const std::string input = as_text(data, size);
+  if (input.find("'''") != std::string::npos) return 0;
+  const std::size_t mark = std::min(input.find('@'), input.size());
+  const std::string model = input.substr(0, mark);
+  const std::string text =
+      fmt::format(surroundings, mark < input.size() ? input.substr(mark + 1) : "q",
+                  model.find("/dt") == std::string::npos ? "update" : "equations", model);
   const FileReaders readers{
       nullptr, [](const ArrayName& /*name*/, Index /*most*/) { return NumberTable{{3}, {0, 1, 4}}; }};
   try {

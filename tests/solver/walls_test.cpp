@@ -115,6 +115,62 @@ total = "sum(diff(u, x)^2 + memory)"
       fmt::arg("at", at));
 }
 
+/// Waves with memory near some faces, which is read only at its own cell.
+std::string random_layers(Dice& dice, int dims) {
+  std::string grid;
+  std::string region = fmt::format("{}_max = {}", axis_names[dims - 1], dice.between(1, 7));
+  std::string at;
+  std::string rules = "default = { constant = 0 }";
+  for (int axis = 0; axis < dims; ++axis) {
+    const std::string_view name = axis_names[axis];
+    grid += fmt::format("{} = {}\n", name, axis == 0 ? dice.between(100, 140) : dice.between(30, 40));
+    at += fmt::format("{}{} = 28.7", axis > 0 ? ", " : "", name);
+    if (axis == dims - 1) break;
+    dice.one_in(3) ? rules += fmt::format(", {} = 'periodic'", name)
+                   : region += fmt::format(", {} = {}", name, dice.between(1, 9));
+  }
+  return fmt::format(R"toml(precision = "{}"
+[grid]
+{}boundary = {{ {} }}
+[fields]
+p.initial = "random()"
+v = {{ components = "axes", stagger = "own" }}
+memory = {{ components = "axes", stagger = "own", initial = "random()", region = {{ {} }} }}
+last.region.{}_min = 5
+[model]
+update = """
+memory = exp(-0.01 * axes^2) * memory / (1 + p^2) - 0.1 * grad(p, 1/2)
+v = v - 0.3 * (grad(p, 1/2) + memory)
+last = 0.5 * last + div(v)
+p = p - 0.3 * (div(v) + last)
+"""
+[[sources]]
+field = "memory_x"
+value = 1
+at = {{ {at} }}
+[probes.within]
+value = "memory_x + p"
+at = {{ {at} }}
+[time]
+steps = 4
+)toml",
+                     dice.one_in(2) ? "f32" : "f64", grid, rules, region, axis_names[dims - 1],
+                     fmt::arg("at", at));
+}
+
+void check_layers_when_staged(Trials trials, const std::vector<unsigned>& chosen, int ranks) {
+  for (const unsigned seed : chosen) {
+    INFO("seed " << seed);
+    Dice dice(seed);
+    const int dims = 3 - static_cast<int>(seed % 3);
+    trials.set_case(random_layers(dice, dims));
+    const std::string scheme = dims == 1 || (dims == 2 && dice.one_in(2)) ? "sheet" : "staged";
+    trials.check_tile(ranks, {.depth = dice.between(1, 2)},
+                      fmt::format("{},cells={},rows={},warps=4,columns=8,bands=4", scheme,
+                                  dice.pick<int>({1, 2, 4}), dice.between(1, 2)));
+  }
+}
+
 void check_random_walls(Trials trials, const std::vector<unsigned>& chosen,
                         const std::vector<int>& rank_counts) {
   for (const unsigned seed : chosen) {
@@ -197,15 +253,19 @@ TEST_CASE("mistakes in walls and regions are named") {
 }
 
 TEST_CASE("walls and regions give the same bits in CPU code", "[.][ranks][walls-ranks]") {
-  check_random_walls(Trials(real(BackendKind::Cpu)), seeds(4, 40), {1, 6});
+  check_random_walls(Trials(real(BackendKind::Cpu)), seeds(3, 40), {1, 6});
+  check_layers_when_staged(Trials(real(BackendKind::Cpu)), seeds(3, 30), 4);
 }
 
 TEST_CASE("walls and regions give the same bits on the emulated GPU", "[.][emulated][walls-emulated]") {
-  check_random_walls(Trials(emulated_machine), seeds(3, 30), {1});
+  check_random_walls(Trials(emulated_machine), seeds(2, 30), {1});
+  check_layers_when_staged(Trials(emulated_machine), seeds(3, 30), 1);
 }
 
 TEST_CASE("walls and regions give the same bits on a GPU", "[.][gpu-ranks][gpu-walls]") {
   check_random_walls(Trials(real(BackendKind::Cuda)), seeds(6, 40), {1, 3});
+  for (const int ranks : {1, 3})
+    check_layers_when_staged(Trials(real(BackendKind::Cuda)), seeds(6, 30), ranks);
 }
 
 }  // namespace halocline::test

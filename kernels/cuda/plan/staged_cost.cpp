@@ -42,12 +42,11 @@ BlockWork count_tasks(DesignContext& context, const StagedPlan& plan) {
       const double bytes = static_cast<double>(rows) * row_bytes;
       // Testing for ghosts, or for a list, takes about as long as starting the task.
       const auto has_ghosts = [&](ValueId value) { return staged.ghosts[value] != StagedPass::Ghosts::None; };
-      // Finding a patch in an array with a region takes about twice that.
+      // So does reading or storing a patch of an array with a region.
       const auto has_region = [&](ValueId value) { return staged.pass.values[value].region.has_value(); };
-      const auto calls =
-          static_cast<double>((stage.stores() ? 1 + std::ranges::count_if(task.writes, has_ghosts) : 2) +
-                              2 * (std::ranges::count_if(task.reads, has_region) +
-                                   std::ranges::count_if(task.writes, has_region)));
+      const auto calls = static_cast<double>(
+          (stage.stores() ? 1 + std::ranges::count_if(task.writes, has_ghosts) : 2) +
+          (std::ranges::count_if(task.reads, has_region) + std::ranges::count_if(task.writes, has_region)));
       if (!plan.tasks[number].warps[deal].empty()) work.written_tasks += calls;
       for (const int warp : plan.tasks[number].warps[deal]) {
         work.arithmetic += cuda::warp_size * arithmetic;
