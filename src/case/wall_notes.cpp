@@ -18,7 +18,7 @@ bool is_read_beyond(const Program& program, FieldId field, Side side) {
 
 std::string effect_of(const Face& face, int inside) {
   if (face.order > 0 && face.order < inside) {
-    const std::string lowers = fmt::format("the order falls from {} to {}", inside, face.order);
+    std::string lowers = fmt::format("the order falls from {} to {}", inside, face.order);
     if (face.lags) return lowers + ", since the rule reads the field half a cell or more inside the face";
     if (face.is_polynomial) return lowers;
     return fmt::format("{}, unless the solution is symmetric there; order = {} in the rule keeps it", lowers,

@@ -10,7 +10,8 @@
 namespace halocline {
 
 void Expander::spend(std::size_t values) {
-  if ((definitions_.spent += values) <= limits::written_out_values) return;
+  definitions_.spent += values;
+  if (definitions_.spent <= limits::written_out_values) return;
   throw TooLarge(
       fmt::format("the case passes the limit of {} values once functions, loops and arrays are written out",
                   limits::written_out_values));
@@ -125,7 +126,10 @@ Symbolic Expander::items_of(const Expr& loop) {
 }
 
 void Expander::each_round(std::span<const Expr> loops, const std::function<void()>& round) {
-  if (loops.empty()) return round();
+  if (loops.empty()) {
+    round();
+    return;
+  }
   const Expr& loop = loops[0];
   try {
     Symbolic all = items_of(loop);

@@ -71,14 +71,15 @@ class Expander {
   void spend(std::size_t values);
   Symbolic copy_of(const Symbolic& value, const Span* used_at);
   Symbolic name(const Expr& expr);
-  Symbolic axes(const Span& span) const;
+  [[nodiscard]] Symbolic axes(const Span& span) const;
   Expr single(const Expr& expr) { return single_of(value(expr), here(expr.span)); }
   std::vector<Symbolic> values(std::span<const Expr> all);
   Symbolic operation(const Expr& expr, std::vector<Symbolic> operands);
   Symbolic comprehension(const Expr& expr);
   Symbolic subscript(const Expr& expr);
   Symbolic entry_for(const Symbolic& base, const Expr& entry);
-  std::size_t item_number(const Symbolic& array, const Expr& index, const Span& span, bool may_grow) const;
+  [[nodiscard]] std::size_t item_number(const Symbolic& array, const Expr& index, const Span& span,
+                                        bool may_grow) const;
   [[nodiscard]] Index whole_number(const Expr& expr, const std::string& what) const;
   Symbolic items_of(const Expr& loop);
   void each_round(std::span<const Expr> loops, const std::function<void()>& round);

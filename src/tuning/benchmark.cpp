@@ -94,8 +94,10 @@ BenchmarkResult run_benchmark(const Case& problem, Machine& machine, const Solve
   const double cells = volume(program.grid.domain.size);
   const auto cell_bytes = static_cast<double>(bytes_of(program.precision));
   result.gcells_per_second = cells * static_cast<double>(result.steps) / seconds / 1e9;
-  result.roofline =
-      bandwidth / (static_cast<double>(fused_steps(program, 1).passes[0].arrays()) * cell_bytes) / 1e9;
+  double arrays = 0;
+  for (const Round step = fused_steps(program, 1); const Value& value : step.passes[0].values)
+    arrays += value.array >= 0 ? region_share(value.region, program.grid.domain.size) : 0;
+  result.roofline = bandwidth / (arrays * cell_bytes) / 1e9;
   result.copies = communicator.sum(static_cast<double>(simulation.device_bytes())) / (cells * cell_bytes);
   return result;
 }

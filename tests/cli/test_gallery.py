@@ -220,14 +220,20 @@ def test_euler_has_the_densities_of_sods_tube(example, face):
 # Sedov's radius is (E t^2 / (alpha rho))^(1 / (2 + axes)), with alpha from Kamm and Timmes, LA-UR-07-2849.
 @pytest.mark.parametrize(
     ("axes", "cells", "alpha"),
-    [("y", 64, 0.984074), pytest.param("yz", 64, 0.851072, marks=pytest.mark.skipif(not IS_FULL, reason="it is long"))],
+    [
+        ("y", 64, 0.984074),
+        pytest.param("yz", 64, 0.851072, marks=pytest.mark.skipif(not IS_FULL, reason="it is long")),
+    ],
 )
 def test_eulers_blast_has_sedovs_radius(example, axes, cells, alpha):
     grid = [f"grid.{axis}={{ cells = 'n', range = [0, 1] }}" for axis in axes]
     blast = [f"parameters.blast={0.5 / 2 ** len(axes)}", "functions.face(q, a, s)=muscl(q, a, s)"]
     fields = example("euler", f"parameters.n={cells}", *grid, *blast, "time.end=0.5").fields
     expected = (0.5**2 / alpha) ** (1 / (3 + len(axes)))
-    for line, scale in ((fields["rho"].reshape(-1, cells)[0], 1), (np.einsum("i" * (1 + len(axes)) + "->i", fields["rho"]), np.sqrt(1 + len(axes)))):
+    for line, scale in (
+        (fields["rho"].reshape(-1, cells)[0], 1),
+        (np.einsum("i" * (1 + len(axes)) + "->i", fields["rho"]), np.sqrt(1 + len(axes))),
+    ):
         # The shock is smeared over the cells from the peak to just past the steepest fall.
         middle = (line.argmax() + 0.5 + np.diff(line).argmin() + 1) / 2
         assert scale * middle / cells == pytest.approx(expected, rel=0.015)

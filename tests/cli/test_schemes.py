@@ -1,11 +1,12 @@
 """Included files, components and walls, as a user of the command meets them."""
 
+import re
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
-from conftest import sets
+from conftest import datasets, sets
 
 CASE = """\
 include = ["lib/schemes.toml"]
@@ -51,7 +52,9 @@ def run(halocline):
     Path("case.toml").write_text(CASE)
     Path("lib/schemes.toml").write_text(SCHEMES)
     Path("lib/ring.toml").write_bytes(b"\xef\xbb\xbf" + RING.replace("\n", "\r\n").encode())
-    return lambda *flags, **options: halocline("run", "case.toml", "--backend", "reference", *flags, **options)
+    return lambda *flags, **options: halocline(
+        "run", "case.toml", "--backend", "reference", *flags, **options
+    )
 
 
 def test_included_functions_agree_with_numpy_and_the_case_has_the_last_word(run):
@@ -65,7 +68,7 @@ def test_included_functions_agree_with_numpy_and_the_case_has_the_last_word(run)
             np.testing.assert_allclose(end[name][...], v, rtol=1e-13)
 
 
-def test_a_checkpoint_holds_the_included_text(run, halocline):
+def test_a_checkpoint_holds_the_included_text(run):
     run("-o", "whole")
     run("-o", "broken", *sets("time.steps=4"))
     with h5py.File("broken/checkpoint_00000004.h5") as checkpoint:
@@ -76,7 +79,7 @@ def test_a_checkpoint_holds_the_included_text(run, halocline):
     Path("lib").rename("gone")
     Path("case.toml").write_text(stored)
     run("-o", "broken", "--resume", *sets("time.steps=6"))
-    assert halocline("diff", "whole/final.h5", "broken/final.h5")
+    assert datasets("broken/final.h5") == datasets("whole/final.h5")
 
 
 @pytest.mark.parametrize(
@@ -115,7 +118,9 @@ def test_paraview_sees_a_vector(run):
 
 def test_check_says_where_a_wall_lowers_the_order(halocline):
     def walls(*overrides):
-        lines = halocline("check", "heat.toml", "--backend", "reference", *sets(*overrides)).stdout.splitlines()
+        lines = halocline(
+            "check", "heat.toml", "--backend", "reference", *sets(*overrides)
+        ).stdout.splitlines()
         return [line.split(maxsplit=1)[1] for line in lines if line.startswith("wall")]
 
     assert walls("grid.boundary={ dirichlet = 0 }") == []
@@ -125,3 +130,45 @@ def test_check_says_where_a_wall_lowers_the_order(halocline):
     assert polynomial.startswith("u at y_min, y_max: the polynomial may need")
     (staggered,) = walls("grid.boundary={ neumann = 1 }", "fields.u.stagger=x")
     assert staggered.startswith("u at x_min: the order falls from 2 to 1")
+
+
+LAYERED = """\
+[grid]
+x = 23
+y = 17
+boundary = "reflect"
+
+[derived]
+inside = "ix < 3 or ix >= 20 or iy >= 12"
+
+[fields]
+u.initial = "random()"
+a.initial = "where(inside, random(), 0)"
+b.initial = "where(inside, random(), 0)"
+
+[model]
+equations = '''
+d/dt u = laplace(u) + a - b
+d/dt a = where(inside, u - a[y-1], 0)
+d2/dt2 b = where(inside, laplace(b) + u, 0)
+'''
+
+[time]
+dt = 0.1
+steps = 7
+
+[output]
+checkpoint_every = 3
+"""
+
+
+def test_fields_with_a_region_resume_on_other_ranks_as_whole_ones_run(halocline):
+    Path("whole.toml").write_text(
+        LAYERED.replace("where(inside, r", "where(ix < 3 or ix >= 20 or iy >= 12, r")
+    )
+    Path("parts.toml").write_text(re.sub(r"where\(inside, (.*), 0\)", r"\1", LAYERED))
+    regions = [f"fields.{name}.region={{ x = 3, y_max = 5 }}" for name in "ab"]
+    halocline("run", "whole.toml", "--backend", "reference")
+    halocline("run", "parts.toml", *sets(*regions, "time.steps=3"), ranks=3)
+    halocline("run", "parts.toml", "--resume", *sets(*regions), ranks=4)
+    assert datasets("parts.out/final.h5") == datasets("whole.out/final.h5")

@@ -218,7 +218,7 @@ TEST_CASE("a new word never takes a name from a case") {
     const auto result_as = [&](const std::string& definition, const std::string& model) {
       INFO(word << ": " << definition << model);
       const std::string text =
-          "[grid]\nx = 1\n[fields.u]\n" + definition + "\n[model]\nupdate = '''" + model + "'''";
+          fmt::format("[grid]\nx = 1\n[fields.u]\n{}\n[model]\nupdate = '''{}'''", definition, model);
       return run_reference(load(fmt::format(fmt::runtime(text), word))).fields[0][0];
     };
     CHECK(result_as("[parameters]\n{0} = 3", "u = {0} + 1") == 4);

@@ -8,7 +8,7 @@
 
 namespace {
 
-constexpr auto surroundings = R"toml([grid]
+constexpr auto around_the_model = R"toml([grid]
 x = 5
 y = {{ points = 4, range = [0, 1] }}
 boundary = {{ x = "periodic", y = {{ dirichlet = "t" }} }}
@@ -45,7 +45,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::size_t mark = std::min(input.find('@'), input.size());
   const std::string model = input.substr(0, mark);
   const std::string text =
-      fmt::format(surroundings, mark < input.size() ? input.substr(mark + 1) : "q",
+      fmt::format(around_the_model, mark < input.size() ? input.substr(mark + 1) : "q",
                   model.find("/dt") == std::string::npos ? "update" : "equations", model);
   const FileReaders readers{
       nullptr, [](const ArrayName& /*name*/, Index /*most*/) { return NumberTable{{3}, {0, 1, 4}}; }};

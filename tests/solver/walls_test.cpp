@@ -55,9 +55,8 @@ std::string random_walls(unsigned seed) {
   Dice dice(seed);
   const int dims = dice.between(1, 3);
   const auto rule = [&](const std::string& own) {
-    const std::string value =
-        dice.pick<std::string>({"0", "'0.3 * sin(t + x)'", "'k'", "'0.1 * k * cos(t)'"});
-    const std::string order = dice.pick<std::string>({"", ", order = 2", ", order = 3", ", order = 4"});
+    const auto value = dice.pick<std::string>({"0", "'0.3 * sin(t + x)'", "'k'", "'0.1 * k * cos(t)'"});
+    const auto order = dice.pick<std::string>({"", ", order = 2", ", order = 3", ", order = 4"});
     return dice.pick<std::string>({"{ dirichlet = " + value + order + " }",
                                    "{ neumann = " + value + order + " }",
                                    "{ neumann = '-0.1 * " + own + "^2'" + order + " }",
@@ -197,6 +196,36 @@ TEST_CASE("each rule converges at its own order") {
       }
     }
   }
+}
+
+TEST_CASE("extrapolation, and a rule that reads its field, converge as they should") {
+  constexpr auto growing = R"toml([grid]
+x = {{ {} = {}, range = [0, 1] }}
+[fields.u]
+initial = "exp(x)"
+[diagnostics]
+error = "maximum(abs(u - exp(x + t)))"
+)toml";
+  const auto order_of = [&](const std::string& layout, const Names& overrides) {
+    const auto error_on = [&](int cells) {
+      const std::string text = fmt::format(growing, layout, cells + (layout == "points" ? 1 : 0));
+      return run_reference(load(text, overrides)).diagnostics.back();
+    };
+    return std::log2(error_on(20) / error_on(40));
+  };
+  for (const int degree : {0, 1, 2, 3, 5}) {
+    const Names moved{fmt::format("fields.u.boundary.default.extrapolate={}", degree),
+                      "model.update=u = u[x+1]", "time={ dt = 'dx', steps = 1 }"};
+    CHECK(std::abs(order_of("cells", moved) - (degree + 1)) < 0.3);
+  }
+  const auto heated = [](int order) -> Names {
+    return {fmt::format("fields.u.boundary={{ neumann = '(2 * x - 1) * u', order = {} }}", order),
+            "model={ order = 4, equations = 'd/dt u = laplace(u)' }",
+            "time={ dt = '0.2 * dx^2', end = 0.1 }"};
+  };
+  CHECK(std::abs(order_of("cells", heated(2)) - 1) < 0.3);
+  CHECK(std::abs(order_of("points", heated(2)) - 2) < 0.3);
+  CHECK(std::abs(order_of("points", heated(4)) - 4) < 0.3);
 }
 
 TEST_CASE("extrapolation continues a polynomial of its degree") {
