@@ -16,7 +16,14 @@ bool is_read_beyond(const Program& program, FieldId field, Side side) {
   });
 }
 
-std::string effect_of(const Face& face, int inside) {
+std::string effect_of(const Face& face, bool is_coefficient, int inside) {
+  if (is_coefficient) {
+    if (face.is_polynomial || face.order == 0 || inside == 2) return "";
+    return fmt::format(
+        "a mirrored coefficient lowers the order from {} to 2; if it is smooth, {{ extrapolate = {} }} "
+        "keeps that",
+        inside, std::min(inside, limits::wall_order) - 1);
+  }
   if (face.order > 0 && face.order < inside) {
     std::string lowers = fmt::format("the order falls from {} to {}", inside, face.order);
     if (face.lags) return lowers + ", since the rule reads the field half a cell or more inside the face";
@@ -38,9 +45,8 @@ Names wall_notes(const Program& program) {
     const Field& field = program.fields[id];
     std::map<std::string, Names> faces;
     for (const Side side : sides(program.grid.dims)) {
-      const std::string effect = effect_of(field.boundary[side], program.order);
-      if (field.assigned && !effect.empty() && is_read_beyond(program, id, side))
-        faces[effect].push_back(name_of(side));
+      const std::string effect = effect_of(field.boundary[side], !field.assigned, program.order);
+      if (!effect.empty() && is_read_beyond(program, id, side)) faces[effect].push_back(name_of(side));
     }
     for (const auto& [effect, names] : faces)
       groups[fmt::format("{}: {}", joined(names), effect)].push_back(field.name);

@@ -128,6 +128,8 @@ def test_check_says_where_a_wall_lowers_the_order(halocline):
     plain, polynomial = walls("model.order=4", rules)
     assert plain.startswith("u at x_min, x_max: the order falls from 4 to 2")
     assert polynomial.startswith("u at y_min, y_max: the polynomial may need")
+    varying = ["model.order=4", "fields.k.initial=x", "model.update=u = u + 1e-9 * diff(k * u, x)"]
+    assert "{ extrapolate = 3 }" in walls(*varying, "grid.boundary={ dirichlet = 0, order = 4 }")[0]
     (staggered,) = walls("grid.boundary={ neumann = 1 }", "fields.u.stagger=x")
     assert staggered.startswith("u at x_min: the order falls from 2 to 1")
 
