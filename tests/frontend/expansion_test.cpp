@@ -89,6 +89,10 @@ TEST_CASE("a short form gives the bits of the long one") {
       {"u = div(u * v) + curl(twice)",
        "u = (diff(u * v_x, x) + diff(u * v_y, y)) + (diff(v_y, x) - diff(v_x, y))"},
       {"u = div(grad(u, 1/2), -1/2)", "u = diff(diff(u, x+1/2), x-1/2) + diff(diff(u, y+1/2), y-1/2)"},
+      {"f, u = curl(f), div(f)",
+       "f_0, f_1, f_2, u = diff(f_2, y), -diff(f_2, x), diff(f_1, x) - diff(f_0, y), "
+       "diff(f_0, x) + diff(f_1, y)"},
+      {"u = u + sum(f[q] for q in 2..0)", "u = u"},
       {"u = dot(v, v) + max(f)", "u = (v_x * v_x + v_y * v_y) + max(f_0, f_1, f_2)"},
       {"v = v - mean(v)\nf = u", "v_x, v_y = v_x - mean(v_x), v_y - mean(v_y)\nf_0, f_1, f_2 = u, u, u"},
       {"v = v[t-1, x+1] * (axes == y) + [where(a == x, u, f[9 * (a == x)]) for a in axes]",
