@@ -167,8 +167,8 @@ void PointEntries::add_traces(const Entry& sources, const Program& declared, Pro
     if (!source["traces"]) continue;
     const Stagger stagger = declared.fields[field_of_source(source, declared)].stagger;
     const std::vector<Position>& points = source_positions(source, declared.grid);
-    add_trace_table(source["traces"], surroundings(declared.grid, stagger, points, Overhang::ToLastCell),
-                    builder, constants_, files_);
+    add_trace_table(source, surroundings(declared.grid, stagger, points, Overhang::ToLastCell), builder,
+                    constants_, files_);
   }
 }
 

@@ -7,6 +7,11 @@
 namespace halocline {
 namespace {
 
+/// The components of one source have its path, but cells of their own where they are staggered.
+std::string trace_table_name(const Entry& source) {
+  return fmt::format("{} for {}", source["traces"].path(), source["field"].string());
+}
+
 void check_trace_shape(const Entry& traces, const NumberTable& table, Index points, const CaseFiles& files) {
   if (table.shape.size() <= 2 && table.columns() == points) return;
   const bool is_transposed = table.shape.size() == 2 && table.rows() == points;
@@ -52,8 +57,9 @@ bool has_traces(const Entry& sources) {
                              [](const Entry& source) { return static_cast<bool>(source["traces"]); });
 }
 
-void add_trace_table(const Entry& traces, const Surroundings& points, ProgramBuilder& builder,
+void add_trace_table(const Entry& source, const Surroundings& points, ProgramBuilder& builder,
                      Constants& constants, CaseFiles& files) {
+  const Entry traces = source["traces"];
   if (!traces.is_table()) traces.fail(R"(expected an array, such as { file = "traces.npy" })");
   CaseFiles::allow_keys(traces, {"spacing", "origin"});
   const NumberTable& table = files.table(traces);
@@ -65,7 +71,7 @@ void add_trace_table(const Entry& traces, const Surroundings& points, ProgramBui
   }
   const Entry origin = traces["origin"];
   builder.add_table(
-      traces.path(), traces_of_cells(table, points), origin ? constants.finite_number(origin) : 0,
+      trace_table_name(source), traces_of_cells(table, points), origin ? constants.finite_number(origin) : 0,
       read_trace_spacing(traces, builder.so_far(), constants),
       constants.is_parametric(origin) || (traces["spacing"] ? constants.is_parametric(traces["spacing"])
                                                             : constants.parametric().contains("dt")));
@@ -73,8 +79,9 @@ void add_trace_table(const Entry& traces, const Surroundings& points, ProgramBui
 
 void apply_traces(const Entry& sources, ProgramBuilder& builder) {
   for (std::size_t k = 0; k < sources.children().size(); ++k) {
-    if (const Entry traces = sources.children()[k]["traces"])
-      traces.locating([&] { builder.scale_source(k, traces.path()); });
+    const Entry& source = sources.children()[k];
+    if (const Entry traces = source["traces"])
+      traces.locating([&] { builder.scale_source(k, trace_table_name(source)); });
   }
 }
 

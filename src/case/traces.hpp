@@ -9,9 +9,9 @@ namespace halocline {
 
 bool has_traces(const Entry& sources);
 
-/// Adds a table under the entry's path, as `ProgramBuilder::scale_source` takes it. A cell's trace is the
+/// Adds the source's table, as `ProgramBuilder::scale_source` takes it. A cell's trace is the
 /// mean of those of the points around it, by their weights.
-void add_trace_table(const Entry& traces, const Surroundings& points, ProgramBuilder& builder,
+void add_trace_table(const Entry& source, const Surroundings& points, ProgramBuilder& builder,
                      Constants& constants, CaseFiles& files);
 
 /// Once the step has ended.

@@ -291,6 +291,26 @@ def test_each_point_of_a_source_takes_its_own_trace(halocline, options):
     np.testing.assert_allclose(series("shots.out", "u")[-1], u, atol=1e-13)
 
 
+def test_each_component_has_its_own_file_and_its_own_share_of_the_traces(halocline):
+    dice = np.random.default_rng(5)
+    start, traces, points = dice.random((2, 8)), dice.normal(size=(1, 3)), [2.2, 2.9, 3.4]
+    for name, values in {"a": start[0], "b": start[1], "traces": traces}.items():
+        np.save(name, values)
+    Path("pair.toml").write_text(f"""
+        grid.x = 8
+        model.update = "v = v"
+        sources = [{{ field = "v", at.x = {points}, traces.file = "traces.npy" }}]
+        [fields.v]
+        components = ["a", "b"]
+        initial = [{{ file = "a.npy" }}, {{ file = "b.npy" }}]
+        b.stagger = ["x"]
+    """)
+    halocline("run", "pair.toml", *REFERENCE)
+    for name, before, first in [("v_a", start[0], 0.5), ("v_b", start[1], 1)]:
+        shares = np.maximum(0, 1 - abs(first + np.arange(8)[:, None] - points))
+        np.testing.assert_allclose(series("pair.out", name)[-1], before + shares @ traces[0], atol=1e-14)
+
+
 def test_mistakes_are_named(halocline, box):
     np.save("a.npy", np.zeros((3, 5)))
     source = "sources=[{{field='u', at={{x=[0, 0.5, 1], y=0, z=0}}, traces={{file='a.npy'{}}}}}]".format
