@@ -11,8 +11,8 @@
 namespace halocline::h5 {
 namespace {
 
-std::vector<hsize_t> in_array_order(Offset values, int dims) { return {values.rend() - dims, values.rend()}; }
 std::vector<hsize_t> as_sizes(const Shape& values) { return {values.begin(), values.end()}; }
+std::vector<hsize_t> in_array_order(Offset values, int dims) { return as_sizes(shape_of(values, dims)); }
 
 }  // namespace
 

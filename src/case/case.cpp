@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "case/components.hpp"
 #include "case/constants.hpp"
 #include "case/expand_document.hpp"
 #include "case/initial.hpp"
@@ -52,8 +53,7 @@ void check_sections(const Entry& root) {
   if (fields.entries().size() > limits::fields) {
     fields.fail(fmt::format("a case may have at most {} fields", limits::fields));
   }
-  for (const Entry& field : fields.entries())
-    field.allow_keys({"initial", "previous", "stagger", "boundary", "solver", "region"});
+  for (const Entry& field : fields.entries()) field.allow_keys(keys_of_a_field());
   const Entry sources = root["sources"];
   if (sources && !sources.is_list()) sources.fail("each source begins with [[sources]], in double brackets");
   for (const char* section : {"tables", "kernels", "derived", "sources", "probes"}) {

@@ -10,11 +10,6 @@
 namespace halocline {
 namespace {
 
-const Names& keys_of_a_field() {
-  static const Names keys{"initial", "previous", "stagger", "boundary", "solver", "region"};
-  return keys;
-}
-
 /// An array with no items yet, but with their labels if they have any.
 Symbolic read_components(const Entry& entry, Expansion& expansion) {
   Names labels;
@@ -90,6 +85,11 @@ void note_stagger(const Entry& field, Expansion& expansion) {
 }
 
 }  // namespace
+
+const Names& keys_of_a_field() {
+  static const Names keys{"initial", "previous", "stagger", "boundary", "solver", "region"};
+  return keys;
+}
 
 Entry for_component(const Entry& value, Pick pick) {
   if (!value.is_list()) return value.picking(pick);

@@ -9,9 +9,6 @@
 namespace halocline {
 namespace {
 
-/// Each keeps files open.
-constexpr std::size_t most_views = 100;
-
 void check_view_name(const Entry& view) {
   constexpr std::size_t longest = 100;
   const std::string& name = view.key();
@@ -97,8 +94,8 @@ View read_view(const Entry& root, const Entry& entry, ProgramBuilder& builder, C
 
 std::vector<View> read_views(const Entry& root, ProgramBuilder& builder, Constants& constants) {
   const Entry entries = root["output"]["views"];
-  if (entries.entries().size() > most_views)
-    entries.fail(fmt::format("a case may have at most {} views", most_views));
+  if (entries.entries().size() > limits::views)
+    entries.fail(fmt::format("a case may have at most {} views", limits::views));
   std::vector<View> views;
   for (const Entry& entry : entries.entries()) views.push_back(read_view(root, entry, builder, constants));
   return views;

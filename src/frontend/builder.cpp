@@ -5,12 +5,11 @@
 #include <utility>
 
 #include "frontend/boundary_tables.hpp"
+#include "frontend/symbolic.hpp"
 #include "ir/reference.hpp"
 
 namespace halocline {
 namespace {
-
-Expr name_alone(const std::string& name) { return {.kind = Expr::Kind::Name, .name = name}; }
 
 /// One on the axes where a cell lies beyond a face.
 Offset overhang_of(const Domain& domain, const std::vector<Offset>& cells) {
@@ -232,7 +231,7 @@ void ProgramBuilder::add_quantity(const std::string& name) {
   }
   StageWriter making(draft_);
   making.begin({.what = "an output"});
-  const NodeId node = making.lower_checked(name_alone(name));
+  const NodeId node = making.lower_checked(name_at(name, {}));
   const Stagger stagger = stagger_of(program, node);
   // No stage reads the version, so which field it counts under does not matter.
   const VersionId version = program.versions.add({FieldId(0)});
@@ -263,7 +262,7 @@ void ProgramBuilder::start(FieldId field, Level level, const Expr& value) {
   const NodeId node = setup.lower_checked(value);
   // At step 0 the time is 0, whatever the step size.
   const NodeId timeless = draft_.program.adaptive && level == Level::Current
-                              ? graph.substitute(node, {{setup.lower(name_alone("t")), graph.constant(0)}})
+                              ? graph.substitute(node, {{setup.lower(name_at("t", {})), graph.constant(0)}})
                               : node;
   if (draft_.program.adaptive && std::ranges::count(graph.reachable({timeless}), draft_.number("dt")) > 0)
     throw ExpressionError(value.span,

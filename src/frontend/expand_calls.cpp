@@ -17,6 +17,16 @@ void expect_arguments(const Expr& call, const Span& span, std::size_t least, std
                                           counted(std::ssize(call.operands), "argument")));
 }
 
+/// Lowering refuses other unknown names, but it cannot suggest the case's functions.
+void refuse_if_misspelt(const std::string& called, const Definitions& definitions, const Span& span) {
+  static const Names built_in = all_function_names();
+  if (contains(built_in, called) || called == "iterations" || called == "residual") return;
+  Names own;
+  for (const auto& [name, function] : definitions.functions) own.push_back(name);
+  if (nearest_name(called, own))
+    throw ExpressionError(span, fmt::format("unknown function '{}'{}", called, near_miss(called, own)));
+}
+
 Symbolic sum_of(std::vector<Symbolic> terms, const Span& span) {
   return item_by_item(std::move(terms), span,
                       [&](std::vector<Expr> own) { return chain_of("+", std::move(own), span); });
@@ -54,12 +64,7 @@ Symbolic Expander::call(const Expr& expr) {
       operands.size() == 1 && operands[0].is_array() &&
       (called == "min" || called == "max" || (called == "sum" && arguments[0].kind == Expr::Kind::Generator));
   if (folds) return folded(expr, std::move(operands[0]));
-  Names own_functions;
-  for (const auto& [name, function] : definitions_.functions) own_functions.push_back(name);
-  if (!own_functions.empty() && !contains(all_function_names(), called) && called != "iterations" &&
-      called != "residual" && nearest_name(called, own_functions))
-    throw ExpressionError(span,
-                          fmt::format("unknown function '{}'{}", called, near_miss(called, own_functions)));
+  refuse_if_misspelt(called, definitions_, span);
   return operation(expr, std::move(operands));
 }
 

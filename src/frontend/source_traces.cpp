@@ -1,5 +1,6 @@
 #include "core/layout.hpp"
 #include "frontend/builder.hpp"
+#include "frontend/symbolic.hpp"
 #include "ir/formula.hpp"
 
 namespace halocline {
@@ -37,8 +38,8 @@ void ProgramBuilder::scale_source(std::size_t source, const std::string& table) 
   const std::vector<Offset>& cells = program.cell_lists[list].cells;
   Table first_trace = draft_.tables.at(table);
   first_trace.length /= std::ssize(cells);
-  const NodeId time = Lowering(graph, program.grid, draft_.constant_scope("a source"))
-                          .lower({.kind = Expr::Kind::Name, .name = "t"});
+  const NodeId time =
+      Lowering(graph, program.grid, draft_.constant_scope("a source")).lower(name_at("t", {}));
   const NodeId of_first = look_up(graph, first_trace, time);
 
   const Formula ahead = static_cast<double>(first_trace.length) * place_in_list(program, cells);

@@ -33,6 +33,8 @@ inline constexpr int written_out_nesting = 1000;
 inline constexpr int nested_calls = 20;
 inline constexpr int nested_arrays = 8;
 inline constexpr std::size_t includes = 100;
+/// Each keeps files open.
+inline constexpr std::size_t views = 100;
 inline constexpr Index axis_length = Index{1} << 40U;
 inline constexpr Index solved_axis_length = Index{1} << 30U;
 inline constexpr double cells = 0x1p60;
