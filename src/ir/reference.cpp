@@ -1,5 +1,6 @@
 #include "ir/reference.hpp"
 
+#include <cstdint>
 #include <cstdlib>
 #include <map>
 
@@ -92,22 +93,44 @@ class Reader {
     const Parts& array = data_.reads[stage_.input_index(version)];
     const Domain& domain = program_.grid.domain;
     const bool row_inside = !side_beyond(domain, 1, first[1]) && !side_beyond(domain, 2, first[2]);
-    for (Index i = 0; i < std::ssize(row); ++i) {
+    for (Index i = 0; i < std::ssize(row);) {
       const Offset cell = first + Offset{i};
-      const bool inside = row_inside && (domain.periodic[0] || (cell[0] >= 0 && cell[0] < domain.size[0]));
-      row[i] = inside ? stored(array, cell) : extended(version, array, cell, max_axes - 1);
+      const Index left = std::ssize(row) - i;
+      if (!row_inside || side_beyond(domain, 0, cell[0])) {
+        row[i++] = extended(version, array, cell, max_axes - 1);
+      } else {
+        const Index inside = domain.periodic[0] ? left : std::min(left, domain.size[0] - cell[0]);
+        i += std::ssize(read_stored(array, cell, row.subspan(i, inside)));
+      }
     }
   }
 
  private:
-  [[nodiscard]] double stored(const Parts& parts, Offset cell) const {
+  /// Fills the start of `row` with the cells from `first` on, at least one, and returns them. A cell
+  /// comes from the first part that has it, and is 0 if none does.
+  [[nodiscard]] std::span<double> read_stored(const Parts& parts, Offset first, std::span<double> row) const {
     const auto part =
-        std::ranges::find_if(parts, [&](const ArrayView& one) { return one.layout.stored.has(cell); });
-    if (part == parts.end()) return 0;
-    const ArrayView& array = *part;
-    if (array.layout.cell_bytes == 1) return std::to_integer<int>(*array.at(cell));
-    return with_type(program_.precision,
-                     [&]<class T>(T) -> double { return *reinterpret_cast<const T*>(array.at(cell)); });
+        std::ranges::find_if(parts, [&](const ArrayView& one) { return one.layout.stored.has(first); });
+    if (part == parts.end()) {
+      row[0] = 0;
+      return row.first(1);
+    }
+    const Index count =
+        part == parts.begin() ? std::min<Index>(std::ssize(row), part->layout.stored.hi[0] - first[0]) : 1;
+    const auto copy = [&]<class T>(T) {
+      std::copy_n(reinterpret_cast<const T*>(part->at(first)), count, row.begin());
+    };
+    if (part->layout.cell_bytes == 1) {
+      copy(std::uint8_t{});
+    } else {
+      with_type(program_.precision, copy);
+    }
+    return row.first(count);
+  }
+
+  [[nodiscard]] double stored(const Parts& parts, Offset cell) const {
+    double value = 0;
+    return read_stored(parts, cell, {&value, 1})[0];
   }
 
   /// The array extended along x, then y, and so on up to `axis`.
