@@ -64,8 +64,10 @@ if(HALOCLINE_SANITIZED_TESTS)
 endif()
 add_subdirectory(fuzz)
 add_subdirectory(stand_ins)
-# The longest test starts first.
+# The long tests start first, so that none is left to run alone at the end.
 set_tests_properties(cli PROPERTIES COST 1000)
+set_tests_properties(threads emulated PROPERTIES COST 100)
+set_tests_properties(ranks PROPERTIES COST 50)
 
 # The tests build it against the installed package. This is for the compiler's warnings, and the linter.
 add_library(thermostat OBJECT ../examples/coupling/thermostat.cpp)

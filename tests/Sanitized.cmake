@@ -27,5 +27,4 @@ halocline_test(sanitized-threads halocline_tests_sanitized [threads]~[long])
 set_property(TEST sanitized-unit sanitized-threads APPEND PROPERTY ENVIRONMENT
   ASAN_OPTIONS=detect_leaks=0 UBSAN_OPTIONS=print_stacktrace=1 OMP_WAIT_POLICY=passive HALOCLINE_TEST_SEEDS=1,2
   HALOCLINE_CXX=${CMAKE_CURRENT_SOURCE_DIR}/support/sanitizing-c++)
-# It is long, and should not be left to run alone at the end.
-set_tests_properties(sanitized-unit PROPERTIES COST 100)
+set_tests_properties(sanitized-unit sanitized-threads PROPERTIES COST 100)
