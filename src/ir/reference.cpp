@@ -115,6 +115,7 @@ class Reader {
       row[0] = 0;
       return row.first(1);
     }
+    // Only the first part gives a run: in a later one, the next cell might be an earlier part's too.
     const Index count =
         part == parts.begin() ? std::min<Index>(std::ssize(row), part->layout.stored.hi[0] - first[0]) : 1;
     const auto copy = [&]<class T>(T) {
