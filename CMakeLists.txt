@@ -5,6 +5,7 @@ project(Halocline VERSION 0.1.0
 set(HALOCLINE_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")
 set(HALOCLINE_NCCL AUTO CACHE STRING "Build the NCCL transport: AUTO, ON or OFF")
 option(HALOCLINE_TESTS "Build the tests" ON)
+option(HALOCLINE_PYTHON_MODULE "Build the Python package, for Python_EXECUTABLE" OFF)
 option(HALOCLINE_SANITIZED_TESTS "Add a short pass of the tests under the sanitizers" OFF)
 option(HALOCLINE_FUZZ "Link the fuzz targets with libFuzzer" OFF)
 # Most of the compiler's time goes to library headers, and the linter's too.
@@ -55,6 +56,9 @@ add_subdirectory(src/plot)
 add_subdirectory(src/scaling)
 add_subdirectory(src/slurm)
 add_subdirectory(src/cli)
+if(HALOCLINE_PYTHON_MODULE)
+  add_subdirectory(python)
+endif()
 
 include(cmake/Install.cmake)
 

@@ -97,7 +97,15 @@ const Names& environment_without_mpi() {
   return variables;
 }
 
-MpiSession::MpiSession() {
+void choose_mpi_io_settings() {
+  // Shared file pointers are never used, but one kind must be left. `lockedfile` overflows a buffer on a long
+  // path, `individual` makes two files for each rank at every open, and `sm` needs the session directory.
+  setenv("OMPI_MCA_sharedfp", can_find_ranks() ? "sm" : "individual", 0);
+  // Sieving writes back the bytes between a rank's own, which are other ranks'.
+  setenv("OMPI_MCA_fbtl_posix_write_datasieving", "0", 0);
+}
+
+void initialise_mpi() {
   environment_without_mpi();
   // Started without a launcher, Open MPI would fork a daemon that one rank has no use for.
   setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
@@ -109,11 +117,7 @@ MpiSession::MpiSession() {
     setenv("OMPI_MCA_pml", "ob1", 0);
     setenv("OMPI_MCA_btl", "self", 0);
   }
-  // Shared file pointers are never used, but one kind must be left. `lockedfile` overflows a buffer on a long
-  // path, `individual` makes two files for each rank at every open, and `sm` needs the session directory.
-  setenv("OMPI_MCA_sharedfp", can_find_ranks() ? "sm" : "individual", 0);
-  // Sieving writes back the bytes between a rank's own, which are other ranks'.
-  setenv("OMPI_MCA_fbtl_posix_write_datasieving", "0", 0);
+  choose_mpi_io_settings();
   // Open MPI would see Slurm and abort. As one rank it starts, and several such copies are then explained.
   if (is_step_without_mpi() && mpi_family() == MpiFamily::OpenMpi) {
     for (const char* name : {"SLURM_NODELIST", "SLURM_JOBID", "SLURM_STEP_ID", "SLURM_STEPID"})
@@ -125,6 +129,7 @@ MpiSession::MpiSession() {
                   &provided);
 }
 
+MpiSession::MpiSession() { initialise_mpi(); }
 MpiSession::~MpiSession() { MPI_Finalize(); }
 
 bool mpi_allows_threads() {

@@ -11,6 +11,11 @@
 
 namespace halocline {
 
+/// `MPI_Init_thread`, with the settings that suit Halocline.
+void initialise_mpi();
+/// Those of them that Open MPI reads only when it opens its first file.
+void choose_mpi_io_settings();
+
 /// MPI, from start to finish.
 class MpiSession {
  public:

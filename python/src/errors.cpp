@@ -1,0 +1,34 @@
+#include <cstring>
+
+#include "bindings.hpp"
+#include "core/error.hpp"
+
+namespace halocline::python {
+namespace {
+
+const char* class_for(ExitStatus status) {
+  if (status == ExitStatus::BadInput) return "InputError";
+  return status == ExitStatus::NonFinite ? "NonFiniteError" : "RunError";
+}
+
+void set_python_error(const Error& error) {
+  const nb::object type = nb::module_::import_("halocline._errors").attr(class_for(error.status()));
+  // It may quote a file's name or contents, which need not be UTF-8.
+  const nb::object message = nb::steal(
+      PyUnicode_DecodeUTF8(error.what(), static_cast<Py_ssize_t>(std::strlen(error.what())), "replace"));
+  PyErr_SetObject(type.ptr(), message.ptr());
+}
+
+}  // namespace
+
+void translate_errors() {
+  nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*payload*/) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const std::exception& exception) {
+      set_python_error(as_error(exception));
+    }
+  });
+}
+
+}  // namespace halocline::python

@@ -1,0 +1,79 @@
+#include "mpi_life.hpp"
+
+#include <mpi.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "bindings.hpp"
+#include "decomposition/communicator.hpp"
+#include "decomposition/launcher.hpp"
+#include "io/formats/array_file.hpp"
+#include "support/process.hpp"
+
+namespace halocline::python {
+namespace {
+
+bool has_mpi_started() {
+  int answer = 0;
+  MPI_Initialized(&answer);
+  return answer != 0;
+}
+
+bool has_mpi_ended() {
+  int answer = 0;
+  MPI_Finalized(&answer);
+  return answer != 0;
+}
+
+/// `MPI_Finalize` would wait for ranks that may be waiting for this one.
+void abort_other_ranks(int status) {
+  if (has_mpi_started() && !has_mpi_ended() && Communicator::world().size() > 1)
+    Communicator::world().abort(static_cast<ExitStatus>(status));
+}
+
+/// What was set for one process alone would break an mpirun that this one starts.
+void restore_environment(const Names& before) {
+  for (const std::string& variable : own_environment()) {
+    if (!contains(before, variable)) unsetenv(variable.substr(0, variable.find('=')).c_str());
+  }
+  for (const std::string& variable : before) {
+    const std::size_t sign = variable.find('=');
+    setenv(variable.substr(0, sign).c_str(), variable.substr(sign + 1).c_str(), 0);
+  }
+}
+
+void start_own_mpi() {
+  static const pid_t owner = getpid();
+  const Names before = own_environment();
+  const bool is_launched = can_find_ranks();
+  initialise_mpi();
+  if (!is_launched) restore_environment(before);
+  // This comes after the interpreter has ended, and so after the last solver and all that mpi4py does.
+  on_exit(
+      [](int status, void* /*argument*/) {
+        if (getpid() != owner || has_mpi_ended()) return;
+        if (status != 0) abort_other_ranks(status);
+        MPI_Finalize();
+      },
+      nullptr);
+}
+
+}  // namespace
+
+void start_mpi() {
+  if (has_mpi_ended()) throw InputError("Halocline cannot be used after MPI_Finalize");
+  static bool is_ready = false;
+  if (is_ready) return;
+  start_hdf5();
+  if (!has_mpi_started()) start_own_mpi();
+  choose_mpi_io_settings();
+  is_ready = true;
+}
+
+void bind_mpi(nb::module_& module) {
+  module.def("start_mpi", start_mpi);
+  module.def("abort_other_ranks", abort_other_ranks);
+}
+
+}  // namespace halocline::python
