@@ -10,6 +10,7 @@ option(HALOCLINE_SANITIZED_TESTS "Add a short pass of the tests under the saniti
 option(HALOCLINE_FUZZ "Link the fuzz targets with libFuzzer" OFF)
 # Most of the compiler's time goes to library headers, and the linter's too.
 option(CMAKE_UNITY_BUILD "Compile each layer as one file" ON)
+option(HALOCLINE_WHEEL "Build for the binary wheel, as scripts/build-wheel does" OFF)
 option(HALOCLINE_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)

@@ -9,7 +9,6 @@ target_compile_definitions(halocline_decomposition PRIVATE HALOCLINE_MPIEXEC_NAM
 if(HALOCLINE_HAS_NCCL)
   target_sources(halocline_decomposition PRIVATE nccl_transport.cpp)
   target_include_directories(halocline_decomposition SYSTEM PRIVATE ${NCCL_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})
-  target_link_libraries(halocline_decomposition PRIVATE ${NCCL_LIBRARY})
 else()
   target_sources(halocline_decomposition PRIVATE nccl_absent.cpp)
 endif()

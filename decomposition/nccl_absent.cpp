@@ -9,5 +9,6 @@ std::unique_ptr<Transport> make_nccl_transport(const Communicator& /*communicato
 }
 
 std::optional<std::string> nccl_version() { return std::nullopt; }
+std::optional<std::string> nccl_absence() { return std::nullopt; }
 
 }  // namespace halocline

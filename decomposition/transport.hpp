@@ -96,7 +96,9 @@ constexpr double nccl_buffer_bytes(Index near, Index far) {
   return for_reductions + 0x1p29 * static_cast<double>(near) + 0x1p26 * static_cast<double>(far);
 }
 
-/// Nothing in a build without NCCL.
+/// Nothing in a build without NCCL, or on a host without it.
 std::optional<std::string> nccl_version();
+/// Why a build with NCCL cannot load it, and what to do. Otherwise nothing.
+std::optional<std::string> nccl_absence();
 
 }  // namespace halocline

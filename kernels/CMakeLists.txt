@@ -29,7 +29,7 @@ endif()
 
 if(HALOCLINE_HAS_CUDA)
   target_sources(halocline_kernels PRIVATE cuda/nvrtc_compiler.cpp)
-  target_link_libraries(halocline_kernels PRIVATE halocline_nvrtc)
+  target_include_directories(halocline_kernels SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 else()
   target_sources(halocline_kernels PRIVATE cuda/nvrtc_absent.cpp)
 endif()

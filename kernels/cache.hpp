@@ -24,8 +24,8 @@ using Builder = std::function<std::string(const std::string& code)>;
 std::optional<Compiler> host_compiler();
 
 /// NVRTC, making cubins for an architecture such as 90. Each is followed by the assembler's report, which the
-/// driver ignores. Nothing in a build without CUDA. Throws `InputError` if the toolkit lacks the
-/// architecture.
+/// driver ignores. Nothing in a build without CUDA, or on a host without NVRTC. Throws `InputError` if the
+/// toolkit lacks the architecture.
 std::optional<Compiler> cuda_compiler(int architecture);
 
 /// Compiled kernels on disk. Any number of processes may use one cache at once, and one that is damaged,

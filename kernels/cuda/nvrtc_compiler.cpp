@@ -5,33 +5,54 @@
 #include <vector>
 
 #include "core/error.hpp"
+#include "device/cuda_library.hpp"
 #include "kernels/cache.hpp"
 #include "support/text.hpp"
 
 namespace halocline {
 namespace {
 
+struct Nvrtc {
+  const LateLibrary& library = nvrtc_library();
+  HC_LATE_FUNCTION(version, nvrtcVersion);
+  HC_LATE_FUNCTION(error_text, nvrtcGetErrorString);
+  HC_LATE_FUNCTION(count_architectures, nvrtcGetNumSupportedArchs);
+  HC_LATE_FUNCTION(architectures, nvrtcGetSupportedArchs);
+  HC_LATE_FUNCTION(create, nvrtcCreateProgram);
+  HC_LATE_FUNCTION(destroy, nvrtcDestroyProgram);
+  HC_LATE_FUNCTION(compile, nvrtcCompileProgram);
+  HC_LATE_FUNCTION(log_size, nvrtcGetProgramLogSize);
+  HC_LATE_FUNCTION(log, nvrtcGetProgramLog);
+  HC_LATE_FUNCTION(cubin_size, nvrtcGetCUBINSize);
+  HC_LATE_FUNCTION(cubin, nvrtcGetCUBIN);
+};
+
+const Nvrtc& nvrtc() {
+  static const Nvrtc calls;
+  return calls;
+}
+
 void check(nvrtcResult status) {
-  if (status != NVRTC_SUCCESS) throw RunError(fmt::format("NVRTC failed: {}", nvrtcGetErrorString(status)));
+  if (status != NVRTC_SUCCESS) throw RunError(fmt::format("NVRTC failed: {}", nvrtc().error_text(status)));
 }
 
 std::string compile(const std::string& code, const Names& flags) {
   nvrtcProgram program = nullptr;
-  check(nvrtcCreateProgram(&program, code.c_str(), "kernels.cu", 0, nullptr, nullptr));
-  const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(&program, nvrtcDestroyProgram);
+  check(nvrtc().create(&program, code.c_str(), "kernels.cu", 0, nullptr, nullptr));
+  const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(&program, nvrtc().destroy);
   std::vector<const char*> options;
   for (const std::string& flag : flags) options.push_back(flag.c_str());
-  const nvrtcResult status = nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data());
+  const nvrtcResult status = nvrtc().compile(program, static_cast<int>(options.size()), options.data());
   std::size_t size = 0;
-  check(nvrtcGetProgramLogSize(program, &size));
+  check(nvrtc().log_size(program, &size));
   std::string log(size, '\0');
-  check(nvrtcGetProgramLog(program, log.data()));
+  check(nvrtc().log(program, log.data()));
   if (status != NVRTC_SUCCESS)
     throw RunError(
         fmt::format("NVRTC could not compile the kernels with {}:\n{:.4000}", flags[0], log.c_str()));
-  check(nvrtcGetCUBINSize(program, &size));
+  check(nvrtc().cubin_size(program, &size));
   std::string cubin(size, '\0');
-  check(nvrtcGetCUBIN(program, cubin.data()));
+  check(nvrtc().cubin(program, cubin.data()));
   return cubin + log;
 }
 
@@ -39,9 +60,9 @@ void check_architecture(int architecture, const std::string& toolkit) {
   // Kernels take their arguments as __grid_constant__, which began with Volta.
   constexpr int volta = 70;
   int count = 0;
-  check(nvrtcGetNumSupportedArchs(&count));
+  check(nvrtc().count_architectures(&count));
   std::vector<int> known(count);
-  check(nvrtcGetSupportedArchs(known.data()));
+  check(nvrtc().architectures(known.data()));
   const auto refuse = [&](const std::string& cause) {
     throw InputError(fmt::format("this GPU has compute capability {}.{}, {}, or use --backend cpu",
                                  architecture / 10, architecture % 10, cause));
@@ -57,9 +78,10 @@ void check_architecture(int architecture, const std::string& toolkit) {
 }  // namespace
 
 std::optional<Compiler> cuda_compiler(int architecture) {
+  if (nvrtc_library().absence()) return std::nullopt;
   int major = 0;
   int minor = 0;
-  check(nvrtcVersion(&major, &minor));
+  check(nvrtc().version(&major, &minor));
   check_architecture(architecture, fmt::format("{}.{}", major, minor));
   // A cubin, since a driver refuses PTX that is newer than itself. Contraction would change results.
   const Names flags{fmt::format("--gpu-architecture=sm_{}", architecture), "--std=c++17", "--fmad=false",

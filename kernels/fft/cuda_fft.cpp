@@ -2,8 +2,8 @@
 #include <cufft.h>
 #include <fmt/format.h>
 
+#include "device/cuda_library.hpp"
 #include "kernels/fft/overlap_save.hpp"
-#include "support/late_library.hpp"
 
 namespace halocline {
 namespace {
@@ -12,8 +12,8 @@ constexpr int block_threads = 256;
 
 /// Loaded when first needed: the library is hundreds of megabytes, and most runs have no use for it.
 struct Cufft {
-  LateLibrary library{fmt::format("libcufft.so.{}", CUFFT_VER_MAJOR),
-                      "add it to LD_LIBRARY_PATH, or use --method direct"};
+  LateLibrary library =
+      load_cuda_library(fmt::format("libcufft.so.{}", CUFFT_VER_MAJOR), "use --method direct");
   HC_LATE_FUNCTION(plan, cufftPlanMany);
   HC_LATE_FUNCTION(set_stream, cufftSetStream);
   HC_LATE_FUNCTION(run_f32, cufftExecC2C);

@@ -75,8 +75,8 @@ struct GpuCensus {
   int count = 0;
   /// Why there is none.
   std::string reason;
-  /// There is a driver, so the user will expect a GPU.
-  bool is_driver_too_old = false;
+  /// There is none that can be used, but there is a driver, so the user will expect one.
+  bool is_expected = false;
 };
 
 GpuCensus count_gpus();

@@ -9,8 +9,8 @@
 #include <bit>
 #include <utility>
 
+#include "device/cuda_library.hpp"
 #include "device/gpu.hpp"
-#include "support/late_library.hpp"
 #include "support/text.hpp"
 
 namespace halocline {
@@ -326,7 +326,11 @@ class CudaGpu final : public Gpu {
 GpuCensus count_gpus() {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
-  if (status == cudaSuccess && count > 0) return {count, ""};
+  if (status == cudaSuccess && count > 0) {
+    const auto absence = nvrtc_library().absence();
+    return absence ? GpuCensus{0, "this host's GPU takes NVRTC, and Halocline " + *absence, true}
+                   : GpuCensus{count, ""};
+  }
   if (driver_version() == 0) return {0, "this host has no NVIDIA driver"};
   if (status != cudaErrorInsufficientDriver) return {0, cudaGetErrorString(status)};
   return {

@@ -30,9 +30,10 @@ bool choose_gpus(const Communicator& communicator, const SolverOptions& options,
   if (!all && communicator.any(census.count > 0)) {
     warnings.emplace_back("only some ranks see a GPU, so all run on the CPU");
   }
-  if (communicator.any(census.is_driver_too_old))
-    warnings.push_back("the run is on the CPU, since " +
-                       (census.count == 0 ? census.reason : "a host's NVIDIA driver is too old"));
+  if (communicator.any(census.is_expected)) {
+    const Names reasons = communicator.gather(census.is_expected ? census.reason : "");
+    warnings.push_back("the run is on the CPU, since " + std::ranges::max(reasons));
+  }
   return all;
 }
 
@@ -53,6 +54,15 @@ void warn_of_starving(Machine& machine) {
                   "which is slow; {}",
                   cores, cores == 1 ? "" : "s",
                   advice.empty() ? fmt::format("give each rank {}", cores_for_gpu_rank) : advice));
+}
+
+/// Whether all ranks have it.
+bool has_nccl(Machine& machine) {
+  if (!machine.communicator.any(!nccl_version())) return true;
+  const std::string absence = std::ranges::max(machine.communicator.gather(nccl_absence().value_or("")));
+  if (!absence.empty())
+    machine.warnings.push_back("halos go through MPI, which is slower, since Halocline " + absence);
+  return false;
 }
 
 void open_gpus(Machine& machine, const SolverOptions& options) {
@@ -78,7 +88,7 @@ void open_gpus(Machine& machine, const SolverOptions& options) {
   const bool forced = options.transport == TransportKind::Nccl;
   const bool suits = options.transport == TransportKind::Auto && communicator.size() > 1 &&
                      !communicator.any(machine.sharers > 1);
-  if (forced || (suits && nccl_version())) {
+  if (forced || (suits && has_nccl(machine))) {
     machine.transport = make_nccl_transport(communicator, *machine.gpu(), forced);
   }
 }

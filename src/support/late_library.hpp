@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <optional>
+
 #include "core/error.hpp"
 
 namespace halocline {
@@ -11,7 +13,14 @@ class LateLibrary {
  public:
   /// `advice` is for when the library or one of its functions is absent.
   LateLibrary(const std::string& name, const std::string& advice)
-      : handle_(dlopen(name.c_str(), RTLD_NOW)), failure_(" from " + name + "; " + advice) {}
+      : handle_(dlopen(name.c_str(), RTLD_NOW)),
+        // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps a message for each thread
+        failure_((handle_ != nullptr ? name : name + " (" + dlerror() + ")") + "; " + advice) {}
+
+  /// Why it could not be loaded, with the advice. Nothing if it was.
+  [[nodiscard]] std::optional<std::string> absence() const {
+    return handle_ != nullptr ? std::nullopt : std::optional("cannot load " + failure_);
+  }
 
   /// Null if it is absent.
   template <class Function>
@@ -22,7 +31,7 @@ class LateLibrary {
   template <class Function>
   [[nodiscard]] Function* find(const std::string& name) const {
     auto* function = look_for<Function>(name);
-    if (function == nullptr) throw RunError("cannot load " + name + failure_);
+    if (function == nullptr) throw RunError(absence().value_or("cannot load " + name + " from " + failure_));
     return function;
   }
 

@@ -1,4 +1,4 @@
-"""Runs the program with one of the libraries of tests/stand_ins, and reads what that records."""
+"""Runs the program with libraries of tests/stand_ins, and reads what they record."""
 
 import os
 import subprocess
@@ -9,13 +9,13 @@ import pytest
 from conftest import BUILD, PROGRAM, launcher
 
 
-def run_with(library, *arguments, ranks=1, program=PROGRAM, **settings):
-    """The result has `records`: for each rank, its lines as lists of words."""
-    path = BUILD / f"stand_in_{library}.so"
-    if not path.exists():
-        pytest.skip(f"this build has no {path.name}")
+def run_with(libraries, *arguments, ranks=1, program=PROGRAM, **settings):
+    """`libraries` are words. The result has `records`: for each rank, its lines as lists of words."""
+    paths = [BUILD / f"stand_in_{library}.so" for library in libraries.split()]
+    if not paths[0].exists():
+        pytest.skip(f"this build has no {paths[0].name}")
     with tempfile.TemporaryDirectory() as records:
-        preloaded = f"{path} {os.environ.get('LD_PRELOAD', '')}"
+        preloaded = " ".join([*map(str, paths), os.environ.get("LD_PRELOAD", "")])
         variables = {"LD_PRELOAD": preloaded, "STAND_IN_RECORDS": records} | settings
         words = ["env", *(f"{name}={value}" for name, value in variables.items()), program, *arguments]
         words = [*(launcher(ranks) if ranks > 1 else []), *map(str, words)]

@@ -23,7 +23,9 @@ output = { fields = [], diagnostics_every = 30 }
 @pytest.fixture
 def on_gpus(halocline):
     Path("cube.toml").write_text(CUBE)
-    return lambda *flags, **settings: run_with("gpus", "run", "cube.toml", "--overwrite", *flags, **settings)
+    return lambda *flags, **settings: run_with(
+        "gpus nccl", "run", "cube.toml", "--overwrite", *flags, **settings
+    )
 
 
 def assert_used_properly(result):
@@ -85,14 +87,40 @@ def test_a_gpu_that_is_too_old_is_told_its_toolkit(on_gpus, halocline):
 
 def test_a_gpu_rank_on_one_core_is_warned(halocline):
     words = ["--cpu-list", 0, BUILD / "halocline", "run", "heat.toml"]
-    assert "a GPU rank has only 1 core" in run_with("gpus", *words, program="taskset").stderr
+    assert "a GPU rank has only 1 core" in run_with("gpus nccl", *words, program="taskset").stderr
 
 
 def test_the_library_uses_the_device_it_is_given_and_restores_the_callers(halocline):
-    result = run_with("gpus", "heat.toml", 1, 3, program=BUILD / "gpu_caller")
+    result = run_with("gpus nccl", "heat.toml", 1, 3, program=BUILD / "gpu_caller")
     devices = dict(line.split() for line in result.stdout.splitlines())
     assert {"from_file", "destructor", "on_progress", "run"} <= set(devices), result.stderr
     assert all(line.endswith(" 1") for line in result.stdout.splitlines())
     assert lines_of(result, "misuse") == [] and sorted(lines_of(result, "context")) == [["1"], ["2"], ["3"]]
-    refused = run_with("gpus", "heat.toml", 0, 4, program=BUILD / "gpu_caller")
+    refused = run_with("gpus nccl", "heat.toml", 0, 4, program=BUILD / "gpu_caller")
     assert refused.stdout == "there is no CUDA device 4: this rank sees 4 GPUs, numbered from 0 0\n"
+
+
+def hiding(library):
+    """The loader gives up at the first file of that name."""
+    Path("hidden").mkdir()
+    for version in ("2", "11.2", "12", "13"):
+        Path("hidden", f"{library}.so.{version}").touch()
+    return {"LD_LIBRARY_PATH": Path("hidden").resolve()}
+
+
+def test_without_nvrtc_a_run_is_on_the_cpu_and_says_why(halocline):
+    hidden = hiding("libnvrtc")
+    result = run_with("gpus", "run", "heat.toml", **hidden)
+    assert result.returncode == 0 and report("heat.out")["backend"] == "cpu"
+    assert re.search(r"on the CPU, since .*cannot load libnvrtc.*LD_LIBRARY_PATH", result.stderr)
+    refused = run_with("gpus", "run", "heat.toml", "--overwrite", "--backend", "cuda", **hidden)
+    assert refused.returncode == 2 and "cannot load libnvrtc" in refused.stderr
+
+
+def test_without_nccl_halos_go_through_mpi_and_it_says_why(halocline):
+    hidden = hiding("libnccl")
+    result = run_with("gpus", "run", "heat.toml", ranks=2, **hidden)
+    assert result.returncode == 0 and report("heat.out")["transport"] == "mpi"
+    assert re.search(r"halos go through MPI.*cannot load libnccl", result.stderr)
+    refused = run_with("gpus", "run", "heat.toml", "--overwrite", "--transport", "nccl", ranks=2, **hidden)
+    assert refused.returncode == 1 and "cannot load libnccl" in refused.stderr

@@ -6,12 +6,16 @@ target_link_libraries(stand_in_yield PRIVATE halocline_options ${CMAKE_DL_LIBS})
 set(stand_ins stand_in_disk stand_in_yield)
 
 if(HALOCLINE_HAS_NCCL)
-  add_library(stand_in_gpus MODULE cuda.cpp nccl.cpp)
-  target_include_directories(stand_in_gpus SYSTEM PRIVATE ${NCCL_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})
-  target_link_libraries(stand_in_gpus PRIVATE halocline_options)
-  # Under this name it is also the driver that the program loads later.
+  add_library(stand_in_gpus MODULE cuda.cpp)
+  add_library(stand_in_nccl MODULE nccl.cpp)
+  foreach(stand_in stand_in_gpus stand_in_nccl)
+    target_include_directories(${stand_in} SYSTEM PRIVATE ${NCCL_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})
+    target_link_libraries(${stand_in} PRIVATE halocline_options)
+    list(APPEND stand_ins ${stand_in})
+  endforeach()
+  # Under these names they are also the libraries that the program loads later.
   target_link_options(stand_in_gpus PRIVATE LINKER:-soname,libcuda.so.1)
-  list(APPEND stand_ins stand_in_gpus)
+  target_link_options(stand_in_nccl PRIVATE LINKER:-soname,libnccl.so.2)
 
   add_executable(gpu_caller gpu_caller.cpp)
   target_link_libraries(gpu_caller PRIVATE halocline_options halocline_library CUDA::cudart)

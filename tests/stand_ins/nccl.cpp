@@ -37,6 +37,14 @@ ncclResult_t post(const char* call, const void* data, size_t bytes, ncclDataType
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 extern "C" {
 
+ncclResult_t ncclGetVersion(int* version) {
+  *version = NCCL_VERSION_CODE;
+  return ncclSuccess;
+}
+
+const char* ncclGetErrorString(ncclResult_t /*status*/) { return "the stand-in failed"; }
+const char* ncclGetLastError(ncclComm_t /*nccl*/) { return ""; }
+
 ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
   *id = {};
   return ncclSuccess;

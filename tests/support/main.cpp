@@ -17,7 +17,7 @@ constexpr int skipped = 77;
 std::string obstacle(std::string_view filter) {
   if ((filter.starts_with("[gpu") || filter == "[nccl]") && count_gpus().count == 0)
     return count_gpus().reason;
-  if (filter == "[nccl]" && !nccl_version()) return "this build has no NCCL support";
+  if (filter == "[nccl]" && !nccl_version()) return nccl_absence().value_or("this build has no NCCL support");
   if (filter == "[nvrtc]" && !cuda_version()) return "this build has no CUDA support";
   return "";
 }
