@@ -2,7 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <cstring>
+#include <numeric>
+
 #include "io/formats/readers.hpp"
+#include "io/formats/slice_names.hpp"
 
 namespace halocline {
 namespace {
@@ -76,16 +80,43 @@ Attributes describing_attributes(const AttributeReader& attributes, bool is_scal
   return found;
 }
 
-std::unique_ptr<ArrayFile> open_if_known(const ArrayName& name) {
+void copy_cells(const Shape& count, Index bytes, const std::byte* from, const Shape& from_pitches,
+                std::byte* to, const Shape& to_pitches) {
+  for_each_line(count, from_pitches, to_pitches, [&](const CellLine& line) {
+    const Index at_once = line.step == std::array{bytes, bytes} ? line.length : 1;
+    for (Index k = 0; k < line.length; k += at_once)
+      std::memcpy(to + line.first[1] + k * line.step[1], from + line.first[0] + k * line.step[0],
+                  at_once * bytes);
+  });
+}
+
+ArrayInfo ramp_array(const std::string& axis, Index length, const Ramp& ramp) {
+  return {.name = "/" + axis,
+          .shape = {length},
+          .element = ElementType{},
+          .packing = {.scale = ramp.spacing, .offset = ramp.first},
+          .attributes = ramp.units.empty() ? Attributes{} : Attributes{{"units", ramp.units}},
+          .is_scale = true};
+}
+
+void read_ramp(const Slab& slab, std::byte* cells) {
+  auto* indices = reinterpret_cast<double*>(cells);
+  std::iota(indices, indices + slab.count[0], slab.first[0]);
+}
+
+bool begins_as_tiff(std::string_view start) {
   using namespace std::string_view_literals;
+  return std::ranges::count(std::array{"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}, start.substr(0, 4)) > 0;
+}
+
+std::unique_ptr<ArrayFile> open_if_known(const ArrayName& name) {
   const fs::path& path = name.file;
+  if (stands_for_slices(path)) return open_slices(name);
   const auto start = read_file(path, 8);
   if (!start) refuse_to_read(path, system_message());
   if (start->empty()) refuse_to_read(path, "the file is empty");
-  if (start->starts_with("\x93NUMPY")) return open_npy(path);
-  for (const std::string_view mark : {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}) {
-    if (start->starts_with(mark)) return open_tiff(path);
-  }
+  if (begins_as_npy(*start)) return open_npy(path);
+  if (begins_as_tiff(*start)) return open_tiff(path);
   if (is_hdf5(path) || start->starts_with("\x89HDF")) return open_hdf5(path);
   if (name.raw) return open_raw(path, *name.raw, Order::C, "raw binary", false);
   if (contains({"CDF\1", "CDF\2", "CDF\5"}, start->substr(0, 4))) return open_netcdf(path);

@@ -12,6 +12,14 @@ namespace halocline {
 
 using Attributes = std::vector<std::pair<std::string, std::variant<std::string, std::vector<double>>>>;
 
+/// Evenly spaced coordinates.
+struct Ramp {
+  double first = 0;
+  /// Negative if they fall.
+  double spacing = 1;
+  std::string units;
+};
+
 struct ArrayInfo {
   /// With its leading slash. A format without names has "/data".
   std::string name;
@@ -92,6 +100,13 @@ class ArrayFile {
   [[nodiscard]] virtual std::optional<ArrayInfo> scale_of(const ArrayInfo& /*array*/, int /*place*/) const {
     return std::nullopt;
   }
+  /// What the file's description says of the cells along the axis of this name, which a slice may lack.
+  [[nodiscard]] virtual std::optional<Ramp> stated_ramp(const ArrayInfo& /*array*/,
+                                                        const std::string& /*axis*/) const {
+    return std::nullopt;
+  }
+  /// The axis that the file was cut from as a slice; empty if it does not say.
+  [[nodiscard]] virtual std::string stacking_axis() const { return ""; }
   /// All files that the array's values or description come from.
   [[nodiscard]] virtual std::vector<fs::path> sources(const ArrayInfo& /*array*/) const { return {path_}; }
 
@@ -101,10 +116,13 @@ class ArrayFile {
   fs::path path_;
 };
 
-/// Tells the format from the content. A file of no known format is raw, if the name says how.
+/// Tells the format from the content. A file of no known format is raw, if the name says how. A folder or a
+/// pattern stands for its numbered slices.
 std::unique_ptr<ArrayFile> open_array_file(const ArrayName& name);
 /// The same, but null for a file of no known format, such as text.
 std::unique_ptr<ArrayFile> open_if_known(const ArrayName& name);
+/// Whether the name is that of a folder or a pattern, and there are slices in it.
+bool holds_slices(const ArrayName& name);
 
 std::string hdf5_version();
 std::string tiff_version();

@@ -14,6 +14,11 @@ std::unique_ptr<ArrayFile> open_hdf5(const fs::path& path);
 std::unique_ptr<ArrayFile> open_netcdf(const fs::path& path);
 std::unique_ptr<ArrayFile> open_npy(const fs::path& path);
 std::unique_ptr<ArrayFile> open_tiff(const fs::path& path);
+std::unique_ptr<ArrayFile> open_slices(const ArrayName& name);
+
+/// Of a file's first bytes.
+bool begins_as_tiff(std::string_view start);
+inline bool begins_as_npy(std::string_view start) { return start.starts_with("\x93NUMPY"); }
 
 enum class Order : std::uint8_t { C, Fortran };
 
@@ -24,6 +29,14 @@ std::unique_ptr<ArrayFile> open_raw(const fs::path& path, const RawFormat& raw, 
 /// Packs a slab of the array that lies in C order in an open file, whose `path` is for messages.
 void read_contiguous(const Descriptor& file, const fs::path& path, const RawFormat& raw, const Slab& slab,
                      std::byte* cells);
+
+/// Copies so many cells of so many `bytes` between two arrays, whose pitches are in bytes.
+void copy_cells(const Shape& count, Index bytes, const std::byte* from, const Shape& from_pitches,
+                std::byte* to, const Shape& to_pitches);
+
+/// The coordinates of an axis, as an array whose stored numbers `read_ramp` gives.
+ArrayInfo ramp_array(const std::string& axis, Index length, const Ramp& ramp);
+void read_ramp(const Slab& slab, std::byte* cells);
 
 /// Those of an array's attributes that stay true of it when it is filtered.
 Attributes describing_attributes(const AttributeReader& attributes, bool is_scale);

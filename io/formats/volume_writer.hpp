@@ -2,56 +2,40 @@
 
 #include <atomic>
 
-#include "io/formats/array_file.hpp"
-#include "io/hdf5/shared_file.hpp"
+#include "decomposition/communicator.hpp"
+#include "io/formats/output/destination.hpp"
 
 namespace halocline {
 
-struct Coordinates {
-  std::string name;
-  /// Integers stay as they are, and all else is f64.
-  ElementType type;
-  std::vector<std::byte> values;
-  Attributes attributes;
-};
+class ArrayStore;
 
-/// What stays true of an array once it has been filtered. The lists are empty, or have an item for each axis.
-struct Annotations {
-  Attributes attributes;
-  ArrayAxes axes;
-  std::vector<std::optional<Coordinates>> coordinates;
-};
-
-Annotations annotations_of(const ArrayFile& file, const ArrayInfo& array);
-
-/// An HDF5 file with one array, which appears whole or not at all.
-///
-/// The root lays the file out, and each rank then writes its cells straight to their place. That needs
-/// neither HDF5 nor MPI, so a second thread can do it while a third reads with HDF5, and ranks need not keep
-/// in step.
+/// Writes one array from all ranks, in any format that a `Destination` names. It appears whole or not at all.
 class VolumeWriter {
  public:
+  /// About what a rank holds for it.
   static constexpr Index buffer_bytes = Index{1} << 20U;
 
   /// Collective. Throws `SharedError`.
-  VolumeWriter(const Communicator& communicator, const ArrayName& name, const Shape& shape, ElementType type,
-               const Annotations& annotations);
+  VolumeWriter(const Communicator& communicator, const Destination& destination, const NewArray& array);
+  VolumeWriter(const VolumeWriter&) = delete;
+  VolumeWriter& operator=(const VolumeWriter&) = delete;
+  ~VolumeWriter();
 
-  /// From any one thread at a time. Throws `RunError`.
+  /// Each cell once, in slabs of any shape and order, from any one thread at a time. It calls neither HDF5
+  /// nor MPI. Throws `RunError`.
   void write(const Slab& slab, const SlabView& cells);
   /// Whether this rank has written a finite value as an infinity.
   [[nodiscard]] bool has_overflowed() const { return has_overflowed_; }
 
-  /// Collective. Throws `SharedError`.
-  void publish();
+  /// Collective. The root calls `check` just before the output takes its name. Throws `SharedError`.
+  void publish(const std::function<void()>& check = [] {});
   /// For a rank that is about to end the job.
-  void discard() const { file_.discard(); }
+  void discard() const;
 
  private:
+  Communicator communicator_;
   ElementType type_;
-  Shape shape_;
-  SharedFile file_;
-  Index first_byte_ = 0;
+  std::unique_ptr<ArrayStore> store_;
   std::atomic<bool> has_overflowed_ = false;
 };
 

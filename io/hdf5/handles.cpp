@@ -89,15 +89,17 @@ Handle unfilled_dataset() {
   return creation;
 }
 
-Handle compressed_dataset(const Shape& shape, ElementType type, int level) {
-  // Within HDF5's default cache, and in the order in which the cells are written.
-  constexpr Index chunk_bytes = Index{1} << 20U;
-  Index room = chunk_bytes / type.bytes;
+Shape chunk_shape(const Shape& shape, ElementType type, Index bytes) {
+  Index room = bytes / type.bytes;
   Shape chunk(shape.size());
   for (std::size_t k = shape.size(); k-- > 0;) {
     chunk[k] = ceil_div(shape[k], ceil_div(shape[k], room));
     room = chunk[k] < shape[k] ? 1 : room / chunk[k];
   }
+  return chunk;
+}
+
+Handle compressed_dataset(const Shape& chunk, int level) {
   Handle creation(H5Pcreate(H5P_DATASET_CREATE));
   H5Pset_obj_track_times(creation, false);
   H5Pset_chunk(creation, static_cast<int>(chunk.size()), as_sizes(chunk).data());

@@ -70,8 +70,12 @@ std::string text_in(hid_t owner, const char* name);
 /// The properties of a dataset whose space is set aside at once, and whose file has no time stamp.
 Handle unfilled_dataset();
 
-/// The properties of one in chunks, shuffled and compressed at this level of gzip.
-Handle compressed_dataset(const Shape& shape, ElementType type, int level);
+/// Chunks of at most so many bytes, in the order in which cells are written. By default they fit HDF5's
+/// cache.
+Shape chunk_shape(const Shape& shape, ElementType type, Index bytes = Index{1} << 20U);
+
+/// The properties of a dataset in chunks, shuffled and compressed at this level of gzip.
+Handle compressed_dataset(const Shape& chunk, int level);
 
 hid_t native_type(Precision precision);
 /// In this host's byte order, and not for f16.

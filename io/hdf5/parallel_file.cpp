@@ -105,7 +105,7 @@ void ParallelFile::add_text(const std::string& name, const std::string& text) {
 void ParallelFile::add_array(const std::string& name, ElementType type, const Shape& shape, int compression) {
   together([&] {
     const Handle creation =
-        compression > 0 ? compressed_dataset(shape, type, compression) : unfilled_dataset();
+        compression > 0 ? compressed_dataset(chunk_shape(shape, type), compression) : unfilled_dataset();
     datasets_[name] = {Handle(checked(H5Dcreate2(file_, name.c_str(), type_of(type), space_of(shape),
                                                  H5P_DEFAULT, creation, H5P_DEFAULT))),
                        type, static_cast<int>(shape.size()), compression > 0};

@@ -30,9 +30,12 @@ void add_run_flags(CLI::App& app, RunCommand& run) {
 }
 
 void add_convolve_flags(CLI::App& app, ConvolveCommand& command) {
-  app.add_option("in", command.input, "FILE[:DATASET] in HDF5, netCDF, MATLAB v7.3, .npy, TIFF or raw binary")
+  app.add_option(
+         "in", command.input,
+         "FILE[:DATASET] in HDF5, netCDF, MATLAB v7.3, .npy, TIFF or raw binary, or a folder of slices")
       ->required();
-  app.add_option("out", command.output, "FILE[:DATASET] in HDF5; the dataset is /data unless named")
+  app.add_option("out", command.output,
+                 "FILE[:DATASET] in HDF5, FILE.tif, FILE.ome.tif, or FOLDER/ for slices")
       ->required();
   app.add_option("--kernel", command.kernel, "Convolve with this array, in any of those formats or as text")
       ->type_name("FILE[:DATASET]");
@@ -74,7 +77,11 @@ void add_convolve_flags(CLI::App& app, ConvolveCommand& command) {
              "The most memory for the ranks of a host, such as 2G; by default half of what is free");
   add_raw_flags(app, command.raw);
   add_device_flags(app, command.solver);
-  app.add_flag("--overwrite", command.overwrite, "Replace the output file if it exists");
+  app.add_flag_callback(
+      "--compress", [&command] { command.compression = std::max(command.compression, 1); },
+      "Compress HDF5 output with gzip");
+  add_count(app, "--compress-level", command.compression, 9, "The same at a level from 1, the default, to 9");
+  app.add_flag("--overwrite", command.overwrite, "Replace the output if it exists");
   app.add_flag("--quiet", command.quiet, "Print only warnings and errors");
 }
 

@@ -127,6 +127,8 @@ struct ConvolveCommand {
   Method method = Method::Auto;
   double memory = 0;
   SolverOptions solver;
+  /// A level of gzip.
+  int compression = 0;
   bool overwrite = false;
   bool quiet = false;
 };

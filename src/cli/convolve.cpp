@@ -18,9 +18,11 @@ void warn_of_flags(const ConvolveCommand& command, const fs::path& output, const
   }
   // That in "smooth_0.5" is no extension.
   const std::string extension = lower_case(output.extension().string());
-  if (extension.size() > 1 && !is_digit(extension[1]) && !has_hdf5_extension("name" + extension)) {
-    console.warn(fmt::format("{} will be HDF5, whatever its name says; give it one that ends in .h5",
-                             output.string()));
+  if (extension.size() > 1 && !is_digit(extension[1]) && !has_hdf5_extension("name" + extension) &&
+      !names_tiff_output(output)) {
+    console.warn(fmt::format(
+        "{} will be HDF5, whatever its name says; give it one that ends in .h5, or in .tif for TIFF",
+        output.string()));
   }
 }
 
@@ -31,7 +33,7 @@ ConvolutionRequest request_for(const ConvolveCommand& command, const Console& co
   console.communicator.agree([&] {
     check_filter_flags(command);
     request = {.input = command.raw.array(command.input),
-               .output = new_array(command.output),
+               .output = Destination::of(new_array(command.output), command.compression),
                .overwrite = command.overwrite,
                .output_type = command.type,
                .memory = command.memory,
@@ -45,7 +47,7 @@ ConvolutionRequest request_for(const ConvolveCommand& command, const Console& co
     for (const std::string& warning : describe_filter(command, kernel, input, job)) console.warn(warning);
   };
   for (const std::string& warning : kernel.warnings) console.warn(warning);
-  warn_of_flags(command, request.output.file, console);
+  warn_of_flags(command, request.output.name, console);
   return request;
 }
 
@@ -93,7 +95,7 @@ ExitStatus execute(const ConvolveCommand& command, const Console& console) {
   progress.clear();
   if (!command.quiet) {
     console.line(fmt::format("wrote {} in {}, at {:.3g} Gcell/s from file to file",
-                             request.output.file.string(), format_duration(whole.seconds()),
+                             request.output.name.string(), format_duration(whole.seconds()),
                              static_cast<double>(cells_in(report.input.shape)) / whole.seconds() / 1e9));
   }
   return ExitStatus::Done;

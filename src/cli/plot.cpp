@@ -5,6 +5,7 @@
 #include <set>
 
 #include "cli/commands.hpp"
+#include "io/formats/slice_names.hpp"
 
 namespace halocline::cli {
 
@@ -17,9 +18,7 @@ ExitStatus execute(const PlotCommand& command, const Console& console) {
     request.warn = [&](const std::string& message) {
       if (warned.insert(message).second) console.warn(message);
     };
-    if (request.output.empty())
-      request.output = (fs::absolute(request.input.file) / "").lexically_normal().parent_path().stem() +=
-          ".png";
+    if (request.output.empty()) request.output = short_name_of(request.input.file) + ".png";
     const Index frames = plot::write_picture(request);
     if (!command.quiet)
       console.line(fmt::format("wrote {}{}", request.output.string(),

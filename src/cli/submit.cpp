@@ -2,6 +2,7 @@
 
 #include "cli/flag_values.hpp"
 #include "cli/scaled_case.hpp"
+#include "io/formats/slice_names.hpp"
 #include "io/results/result_directory.hpp"
 #include "solver/resume.hpp"
 #include "support/process.hpp"
@@ -93,7 +94,7 @@ Work checked_filter(const Job& job) {
   };
   const fs::path output = new_array(filter.output).file;
   return {{JobCommand::Kind::Convolve,
-           output.stem().string(),
+           short_name_of(output),
            {"convolve", unlike_a_flag(filter.input), unlike_a_flag(filter.output)},
            filter.overwrite},
           output.string(),

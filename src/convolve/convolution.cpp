@@ -1,36 +1,11 @@
 #include "convolve/convolution.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include "convolve/filter_stream.hpp"
 
 namespace halocline {
 namespace {
-
-void check_output(const ConvolutionRequest& request, const Section& input) {
-  const fs::path& path = request.output.file;
-  const auto refuse = [&](const std::string& cause) {
-    throw InputError(fmt::format("cannot write {}: {}", path.string(), cause));
-  };
-  std::error_code ignored;
-  const auto is_same = [&](const fs::path& read) { return fs::equivalent(read, path, ignored); };
-  if (std::ranges::any_of(input.file->sources(input.array), is_same) ||
-      std::ranges::any_of(request.also_read, is_same))
-    refuse("it is an input too, and an input is never changed; name another file");
-  if (!path.has_filename() || (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored)))
-    refuse("it is a directory or a device; name a file");
-  if (fs::exists(path, ignored) && !request.overwrite)
-    refuse("it exists already; name another file, or replace all of this one with --overwrite");
-  const fs::path folder = fs::absolute(path).parent_path();
-  if (access(folder.c_str(), W_OK | X_OK) != 0) refuse(folder.string() + ": " + system_message());
-  if (contains({".npy", ".tif", ".tiff", ".mat", ".raw"}, path.extension().string()))
-    refuse("the output is always HDF5, so give it a name that ends in .h5");
-  for (const std::string& part : split(request.output.dataset + "/end", '/')) {
-    if (part == "." || request.output.dataset.ends_with('/'))
-      refuse(fmt::format("'{}' cannot name a dataset", request.output.dataset));
-  }
-}
 
 ElementType output_type_for(const ConvolutionRequest& request, const ArrayInfo& input) {
   return request.output_type.value_or(ElementType{ElementType::Kind::Float, bytes_of(input.precision())});
@@ -46,12 +21,22 @@ std::pair<Section, FilterJob> job_asked_for(const ConvolutionRequest& request, c
   return {input, job};
 }
 
+/// Returns warnings.
+Names check_output(const ConvolutionRequest& request, const Section& input, const NewArray& result) {
+  std::vector<fs::path> inputs = input.file->sources(input.array);
+  inputs.insert(inputs.end(), request.also_read.begin(), request.also_read.end());
+  return check_destination(request.output, result, request.overwrite, inputs);
+}
+
 }  // namespace
 
 void check_convolution(const ConvolutionRequest& request, const Communicator& communicator) {
   communicator.on_root([&] {
     const auto file = open_array_file(request.input);
-    check_output(request, job_asked_for(request, *file).first);
+    const Section input = job_asked_for(request, *file).first;
+    check_output(
+        request, input,
+        {input.array.shape, output_type_for(request, input.array), annotations_of(*file, input.array)});
   });
 }
 
@@ -65,21 +50,21 @@ ConvolutionReport convolve(const ConvolutionRequest& request, const Communicator
     std::tie(input, asked) = job_asked_for(request, *file);
   });
   ConvolutionReport report{input.array, input.places, output_type_for(request, input.array)};
-  Annotations annotations;
+  NewArray result{report.input.shape, report.output_type};
+  Names warnings;
   communicator.on_root([&] {
-    remove_abandoned_partials(request.output.file);
-    check_output(request, input);
-    annotations = annotations_of(*file, input.array);
+    remove_abandoned_output(request.output);
+    result.annotations = annotations_of(*file, input.array);
+    warnings = check_output(request, input, result);
   });
   Machine machine = open_machine(communicator, request.solver);
-  for (const std::string& warning : machine.warnings) observer.warning(warning);
+  append(warnings, machine.warnings);
+  for (const std::string& warning : warnings) observer.warning(warning);
   report.device = machine.device->name();
 
-  ArrayName output = request.output;
-  if (output.dataset.empty()) output.dataset = "/data";
-  VolumeWriter writer(communicator, output, report.input.shape, report.output_type, annotations);
   // Only reading it all shows that the input is finite, so an FFT starts in hope.
   for (const bool is_finite : {true, false}) {
+    VolumeWriter writer(communicator, request.output, result);
     FilterJob job = asked;
     communicator.agree([&] { report.method = job.method = choose_method(asked, is_finite); });
     const auto filter = make_chunk_filter(job, machine, request.solver.tile);
@@ -99,13 +84,13 @@ ConvolutionReport convolve(const ConvolutionRequest& request, const Communicator
               FilterStream(job, plan, *filter, *machine.device).run(input, writer, observer.progressed);
         },
         [&] { writer.discard(); });
-    if (!communicator.any(!finished)) break;
+    if (communicator.any(!finished)) continue;
+    // Another program may have taken the name by now.
+    writer.publish([&] { check_output(request, input, result); });
+    if (communicator.any(writer.has_overflowed()))
+      observer.warning("some values overflow f32, and were written as infinities; --dtype f64 holds them");
+    break;
   }
-  communicator.on_root(
-      [&] { check_output(request, input); });  // another program may have taken the name by now
-  writer.publish();
-  if (communicator.any(writer.has_overflowed()))
-    observer.warning("some values overflow f32, and were written as infinities; --dtype f64 holds them");
   return report;
 }
 

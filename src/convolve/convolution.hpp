@@ -1,6 +1,7 @@
 #pragma once
 
 #include "convolve/job.hpp"
+#include "io/formats/output/destination.hpp"
 #include "io/formats/section.hpp"
 #include "runtime/machine.hpp"
 
@@ -8,7 +9,7 @@ namespace halocline {
 
 struct ConvolutionRequest {
   ArrayName input;
-  ArrayName output;
+  Destination output;
   /// Other files that the output must not replace.
   std::vector<fs::path> also_read;
   bool overwrite = false;
@@ -34,6 +35,7 @@ struct ConvolutionReport {
 
 /// What a convolution tells as it goes, on every rank.
 struct ConvolutionObserver {
+  /// Only the root is sure to get them all.
   std::function<void(const std::string&)> warning;
   /// A second time, if a NaN turns up that rules out an FFT.
   std::function<void(const ConvolutionReport&)> started;

@@ -43,22 +43,24 @@ void check_flags(const Request& request) {
 std::vector<ArrayName> frame_files(const Request& request, bool animates) {
   const fs::path& input = request.input.file;
   std::error_code ignored;
-  if (!fs::is_directory(input, ignored)) {
+  const auto has = [&](std::string_view name) { return fs::exists(input / name, ignored); };
+  if (!fs::is_directory(input, ignored) ||
+      (!has(probes_name) && !has(diagnostics_name) && steps_in(input, snapshot_name).empty() &&
+       holds_slices(request.input))) {
     if (request.step)
       throw InputError(
           fmt::format("--step chooses among the snapshots of a directory, and {} is none", input.string()));
     return {request.input};
   }
   if (request.is_gather) {
-    if (!fs::exists(input / probes_name, ignored))
+    if (!has(probes_name))
       throw InputError(fmt::format("--gather draws probes, and {} has no {}", input.string(), probes_name));
     return {{input / probes_name, request.input.dataset}};
   }
   std::vector<Index> steps = steps_in(input, snapshot_name);
   if (steps.empty()) {
     for (const std::string_view name : {probes_name, diagnostics_name}) {
-      if (!animates && !request.step && fs::exists(input / name, ignored))
-        return {{input / name, request.input.dataset}};
+      if (!animates && !request.step && has(name)) return {{input / name, request.input.dataset}};
     }
     throw InputError(fmt::format("{} has no snapshots", input.string()));
   }

@@ -19,7 +19,10 @@ ArrayName cut_where(const std::string& text, const Test& cuts) {
 ArrayName existing_array(const std::string& text) {
   std::error_code ignored;
   if (fs::exists(text, ignored)) return {text};
-  return cut_where(text, [&](const ArrayName& name) { return fs::exists(name.file, ignored); });
+  return cut_where(text, [&](const ArrayName& name) {
+    const bool is_pattern = name.file.filename().string().find_first_of("*?[%") != std::string::npos;
+    return fs::exists(name.file, ignored) || (is_pattern && name.file.has_extension());
+  });
 }
 
 bool has_hdf5_extension(const fs::path& path) {

@@ -234,7 +234,7 @@ def test_an_interrupted_run_leaves_nothing(halocline):
         ("in.h5:a link.h5 --box 3 --overwrite", "it is an input too"),
         ("in.h5:a heat.toml --box 3", "it exists already"),
         ("in.h5:a nowhere/out.h5 --box 3", "No such file or directory"),
-        ("in.h5:a out.tif --box 3", "always HDF5"),
+        ("in.h5:a out.npy --box 3", "is HDF5 or TIFF"),
         ("in.h5 out.h5 --box 3", "several arrays, so name one"),
         ("in.h5:aa out.h5 --box 3", "did you mean '/a'"),
         ("in.h5:a out.h5", "exactly one filter"),

@@ -93,11 +93,13 @@ def test_seeded_faults_publish_no_wrong_byte_and_lose_no_run(halocline, batch):
 
 
 @pytest.mark.parametrize("fault", ["refused", "short"])
-def test_a_fault_on_one_rank_of_convolve_ends_all_and_leaves_nothing(halocline, fault):
-    np.save("in.npy", np.ones((60, 50)))
+@pytest.mark.parametrize("output", ["out.h5", "out.h5 --compress", "out.tif", "out/"])
+def test_a_fault_on_one_rank_of_convolve_ends_all_and_leaves_nothing(halocline, fault, output):
+    np.save("in.npy", np.ones((6, 60, 50)))
     Path("disk").mkdir()
     cue = {"STAND_IN_FAULT": fault, "STAND_IN_VICTIM": 2, "STAND_IN_CALLS": 1, "STAND_IN_ERRNO": errno.EDQUOT}
-    result = on_watched_disk("disk", "convolve", "in.npy", "disk/out.h5", "--box", 3, *QUICK, ranks=3, **cue)
+    arguments = f"convolve in.npy disk/{output} --box 3".split()
+    result = on_watched_disk("disk", *arguments, *QUICK, ranks=3, **cue)
     assert result.returncode == 1 and "quota" in result.stderr and os.listdir("disk") == []
 
 

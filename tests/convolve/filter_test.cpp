@@ -121,7 +121,7 @@ void check_stream(Machine& machine) {
   const Offset chunk{41, 20, 9};
   filter->plan(chunk);
   filter->load();
-  VolumeWriter writer(machine.communicator, output, job.grid().shape(), {}, {});
+  VolumeWriter writer(machine.communicator, Destination::of(output), {job.grid().shape()});
   const auto file = open_array_file(input);
   const Section section = find_section(*file, input);
   const VolumeGroups groups(section.array.shape, section.array.packed, section.places, 1, 1);

@@ -5,7 +5,6 @@
 
 #include <bit>
 #include <cstdarg>
-#include <cstring>
 
 #include "io/formats/readers.hpp"
 
@@ -199,12 +198,7 @@ void Pages::read(Index page, const Slab& slab, double fill, std::byte* cells) {
     read_block(page, first, fill);
     const std::byte* source = &block_[dot(piece.first, from) - dot(first, from)];
     std::byte* target = cells + (dot(piece.first, to) - dot(slab.first, to));
-    for_each_line(piece.count, from, to, [&](const CellLine& line) {
-      const Index at_once = line.step == std::array{bytes, bytes} ? line.length : 1;
-      for (Index k = 0; k < line.length; k += at_once)
-        std::memcpy(target + line.first[1] + k * line.step[1], source + line.first[0] + k * line.step[0],
-                    at_once * bytes);
-    });
+    copy_cells(piece.count, bytes, source, from, target, to);
   });
 }
 

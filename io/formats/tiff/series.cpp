@@ -7,6 +7,14 @@
 namespace halocline::tiff {
 namespace {
 
+const std::map<char, std::string>& names_by_letter() {
+  static const std::map<char, std::string> names{
+      {'X', "x"},      {'Y', "y"},        {'Z', "z"},        {'T', "time"},     {'C', "channel"},
+      {'S', "colour"}, {'R', "tile"},     {'M', "mosaic"},   {'P', "position"}, {'E', "wavelength"},
+      {'A', "angle"},  {'H', "lifetime"}, {'L', "exposure"}, {'V', "event"}};
+  return names;
+}
+
 void add_no_data(const Tags& tags, Series& series, ElementType element) {
   constexpr int gdal_no_data = 42113;
   std::string text = tags.text(gdal_no_data);
@@ -39,6 +47,19 @@ void add_map_coordinates(const Tags& tags, Series& series) {
 
 }  // namespace
 
+ArrayAxis axis_for(char letter) {
+  const auto found =
+      names_by_letter().find(static_cast<char>(std::toupper(static_cast<unsigned char>(letter))));
+  return found == names_by_letter().end() ? ArrayAxis{} : ArrayAxis::called(found->second);
+}
+
+char letter_for(const std::string& name) {
+  for (const auto& [letter, own] : names_by_letter()) {
+    if (own == name) return letter;
+  }
+  return 0;
+}
+
 int FileSet::add(const fs::path& path) {
   const auto [found, is_new] = numbers_.emplace(path.lexically_normal(), paths_.size());
   if (is_new) paths_.push_back(path);
@@ -67,6 +88,8 @@ void Series::add_page_axes(const PageFormat& format) {
 void Series::add_ramp(char letter, Ramp ramp) {
   if (!std::isfinite(ramp.first + ramp.spacing) || ramp.spacing == 0) return;
   if (contains({R"(\u00B5m)", "\u00B5m", "\u03BCm", "\xB5m"}, ramp.units)) ramp.units = "um";
+  if (contains({R"(\u00C5)", "\xC5"}, ramp.units)) ramp.units = "\u00C5";
+  if (ramp.units == imagej_no_unit || ramp.units == ome_no_unit) ramp.units.clear();
   ramps[letter] = std::move(ramp);
 }
 

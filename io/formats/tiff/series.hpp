@@ -26,13 +26,6 @@ struct PageName {
   Index page = 0;
 };
 
-/// Evenly spaced coordinates.
-struct Ramp {
-  double first = 0;
-  double spacing = 1;
-  std::string units;
-};
-
 /// An array whose last axes are those of a page, and whose others count pages in C order. Axes go by
 /// tifffile's letters.
 struct Series {
@@ -56,6 +49,17 @@ struct Series {
   /// Only if the spacing is finite and not 0.
   void add_ramp(char letter, Ramp ramp);
 };
+
+/// The axis that one of tifffile's letters stands for.
+ArrayAxis axis_for(char letter);
+/// The letter of the axis of this name; 0 if there is none.
+char letter_for(const std::string& name);
+
+/// What ImageJ and OME call the unit of sizes that have none.
+inline constexpr std::string_view imagej_no_unit = "unit";
+inline constexpr std::string_view ome_no_unit = "reference frame";
+/// In the tag Software of the files that this program writes.
+inline constexpr std::string_view own_software = "Halocline";
 
 /// The pages of the first file that are not set aside, in one stack for each format.
 std::vector<Series> plain_stacks(const Pages& pages);

@@ -1,8 +1,9 @@
 // A TIFF file's series as arrays.
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <tiff.h>
 
-#include <numeric>
+#include <cmath>
 #include <set>
 #include <utility>
 
@@ -12,13 +13,18 @@
 namespace halocline::tiff {
 namespace {
 
-ArrayAxis axis_for(char letter) {
-  static const std::map<char, std::string> names{
-      {'X', "x"},      {'Y', "y"},        {'Z', "z"},        {'T', "time"},     {'C', "channel"},
-      {'S', "colour"}, {'R', "tile"},     {'M', "mosaic"},   {'P', "position"}, {'E', "wavelength"},
-      {'A', "angle"},  {'H', "lifetime"}, {'L', "exposure"}, {'V', "event"}};
-  const auto found = names.find(static_cast<char>(std::toupper(static_cast<unsigned char>(letter))));
-  return found == names.end() ? ArrayAxis{} : ArrayAxis::called(found->second);
+/// The size of a pixel by a tag of resolution, unless that is one of a screen or a printer.
+std::optional<Ramp> ramp_from_resolution(const Tags& tags, int code) {
+  constexpr double inch = 25400;
+  constexpr double centimetre = 10000;
+  const std::vector<double> unit = tags.numbers(TIFFTAG_RESOLUTIONUNIT, "u16", 1);
+  const std::vector<double> ratio = tags.numbers(code, "u32", 2);
+  if (unit.empty() || ratio.empty() || unit[0] == RESUNIT_NONE || ratio[0] == ratio[1]) return std::nullopt;
+  const double size = (unit[0] == RESUNIT_CENTIMETER ? centimetre : inch) * ratio[1] / ratio[0];
+  const auto is_near = [&](double dots) { return std::abs(inch / size - dots) < 0.1; };
+  if (!std::isnormal(size) || std::ranges::any_of(std::array{72, 96, 150, 300, 600}, is_near))
+    return std::nullopt;
+  return Ramp{0, size, "um"};
 }
 
 /// A series with all that reading it needs.
@@ -88,8 +94,7 @@ class TiffFile final : public ArrayFile {
 
   void read_stored(const ArrayInfo& array, const Slab& slab, std::byte* cells) const override {
     if (array.is_scale) {
-      std::iota(reinterpret_cast<double*>(cells), reinterpret_cast<double*>(cells) + slab.count[0],
-                slab.first[0]);
+      read_ramp(slab, cells);
       return;
     }
     const Stack& stack = stack_called(array.name);
@@ -108,19 +113,27 @@ class TiffFile final : public ArrayFile {
     });
   }
 
-  /// Its stored numbers are the indices.
   [[nodiscard]] std::optional<ArrayInfo> scale_of(const ArrayInfo& array, int place) const override {
     if (array.is_scale) return std::nullopt;
     const Series& series = stack_called(array.name).series;
     const auto found = series.ramps.find(series.letters[place]);
     if (found == series.ramps.end()) return std::nullopt;
-    const Ramp& ramp = found->second;
-    return ArrayInfo{.name = "/" + array.axes[place].name,
-                     .shape = {array.shape[place]},
-                     .element = ElementType{},
-                     .packing = {.scale = ramp.spacing, .offset = ramp.first},
-                     .attributes = ramp.units.empty() ? Attributes{} : Attributes{{"units", ramp.units}},
-                     .is_scale = true};
+    return ramp_array(array.axes[place].name, array.shape[place], found->second);
+  }
+
+  [[nodiscard]] std::optional<Ramp> stated_ramp(const ArrayInfo& array,
+                                                const std::string& axis) const override {
+    const Series& series = stack_called(array.name).series;
+    const char letter = letter_for(axis);
+    if (const auto found = series.ramps.find(letter); found != series.ramps.end()) return found->second;
+    if (letter != 'X' && letter != 'Y') return std::nullopt;
+    return ramp_from_resolution(files_[series.pages[0].file].tags(series.pages[0].page),
+                                letter == 'X' ? TIFFTAG_XRESOLUTION : TIFFTAG_YRESOLUTION);
+  }
+
+  [[nodiscard]] std::string stacking_axis() const override {
+    const Tags tags = files_[0].tags(0);
+    return tags.text(TIFFTAG_SOFTWARE) == own_software ? tags.text(TIFFTAG_PAGENAME) : "";
   }
 
   [[nodiscard]] std::vector<fs::path> sources(const ArrayInfo& array) const override {

@@ -29,6 +29,7 @@ class Halocline(CMakePackage, CudaPackage):  # type: ignore[misc]
     depends_on("liblzf")
     depends_on("libpng@1.6:")
     depends_on("libtiff@4.1:")
+    depends_on("zlib-api")
     depends_on("netcdf-c@4.7:")
     depends_on("pugixml@1.11:")
     depends_on("tomlplusplus@3.3:")
