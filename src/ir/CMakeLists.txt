@@ -1,3 +1,3 @@
 halocline_layer(ir
-  SOURCES boundary.cpp graph.cpp grid.cpp ops.cpp points.cpp program.cpp program_text.cpp reference.cpp
-          weights.cpp)
+  SOURCES boundary.cpp factors.cpp graph.cpp grid.cpp ops.cpp points.cpp program.cpp program_text.cpp
+          reference.cpp weights.cpp)
