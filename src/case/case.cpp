@@ -139,7 +139,7 @@ Names find_warnings(const Entry& root, const Program& program) {
 
 /// With `other_dt`, only what the analysis of stability needs, and in f64.
 Case build_case(const GivenCase& given, const Document& document, CaseFiles& files,
-                std::optional<double> other_dt) {
+                KernelMethod kernel_method, std::optional<double> other_dt) {
   const Entry& root = document.root;
   const InitialValues initial(root, files);
   Constants constants(root, initial.implied_grid(), other_dt);
@@ -147,7 +147,7 @@ Case build_case(const GivenCase& given, const Document& document, CaseFiles& fil
   if (other_dt) setting.precision = Precision::F64;
   const BoundaryRules rules(root, setting.grid.dims);
   setting.grid.domain.periodic = rules.periodic();
-  const Model model(root);
+  const Model model(root, kernel_method);
   ProgramBuilder builder(setting);
   PointEntries points(constants, files);
   if ((root["derived"] || has_traces(root["sources"])) && !other_dt) {
@@ -191,6 +191,20 @@ Case build_case(const GivenCase& given, const Document& document, CaseFiles& fil
   return result;
 }
 
+/// With direct sums for its kernels, unless it is then refused.
+std::pair<Case, KernelMethod> build_within_limits(const GivenCase& given, const Document& document,
+                                                  CaseFiles& files) {
+  const auto build = [&](KernelMethod method) {
+    return std::pair(build_case(given, document, files, method, std::nullopt), method);
+  };
+  try {
+    return build(KernelMethod::DirectSums);
+  } catch (const InputError&) {
+    if (!document.root["kernels"]) throw;
+  }
+  return build(KernelMethod::Passes);
+}
+
 }  // namespace
 
 std::string read_case_file(const fs::path& path) {
@@ -205,7 +219,7 @@ Case load_case(const GivenCase& given, const FileReaders& readers) {
   check_sections(root);
   check_added_parameters(document);
   CaseFiles files(given.path.parent_path(), readers);
-  Case result = build_case(given, document, files, std::nullopt);
+  auto [result, kernel_method] = build_within_limits(given, document, files);
   result.text = document.text;
   result.files = files.used();
   result.files.insert(result.files.end(), document.included.begin(), document.included.end());
@@ -219,7 +233,9 @@ Case load_case(const GivenCase& given, const FileReaders& readers) {
   append(result.warnings, files.warnings());
   append(result.warnings, find_warnings(root, result.program));
   if (given.analyses_stability) {
-    const ModelAt model_at = [&](double dt) { return build_case(given, document, files, dt); };
+    const ModelAt model_at = [&, method = kernel_method](double dt) {
+      return build_case(given, document, files, method, dt);
+    };
     const auto [summary, warning] = analyse_stability(result, model_at, readers);
     result.stability = summary;
     if (!warning.empty())
@@ -231,7 +247,7 @@ Case load_case(const GivenCase& given, const FileReaders& readers) {
   }
   if (given.optimises) apply_transforms(result.program, TransformGroup::Optimising, given.on_transform);
   apply_transforms(result.program, TransformGroup::ForKernels, given.on_transform);
-  return result;
+  return std::move(result);
 }
 
 }  // namespace halocline

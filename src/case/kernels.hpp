@@ -6,7 +6,10 @@
 
 namespace halocline {
 
+/// Passes round differently from a direct sum, so a case takes them only if it is too large without.
+enum class KernelMethod : std::uint8_t { DirectSums, Passes };
+
 /// An entry of `[kernels]`: a nested list, a file or a Gaussian.
-KernelArray read_kernel(const Entry& entry, Constants& constants, CaseFiles& files);
+KernelArray read_kernel(const Entry& entry, Constants& constants, CaseFiles& files, KernelMethod method);
 
 }  // namespace halocline

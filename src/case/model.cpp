@@ -4,7 +4,6 @@
 
 #include <set>
 
-#include "case/kernels.hpp"
 #include "case/regions.hpp"
 #include "ir/limits.hpp"
 
@@ -77,7 +76,7 @@ void add_tables(const Entry& tables, ProgramBuilder& builder, Constants& constan
 
 }  // namespace
 
-Model::Model(const Entry& root) : root_(root) {
+Model::Model(const Entry& root, KernelMethod kernel_method) : root_(root), kernel_method_(kernel_method) {
   const Entry model = root["model"];
   const Entry equations = model["equations"];
   if (equations && model["update"]) model.fail("give 'update' or 'equations', not both");
@@ -118,7 +117,7 @@ void Model::declare(ProgramBuilder& builder, const BoundaryRules& rules, Constan
                     CaseFiles& files) const {
   add_tables(root_["tables"], builder, constants, files);
   for (const Entry& entry : root_["kernels"].entries())
-    builder.add_kernel(entry.key(), read_kernel(entry, constants, files));
+    builder.add_kernel(entry.key(), read_kernel(entry, constants, files, kernel_method_));
   const Entry fields = root_["fields"];
   const std::vector<Token> solved = targets_in(statements_, Statement::Kind::Solve);
   for (const Entry& field : fields.entries()) {

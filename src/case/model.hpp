@@ -2,6 +2,7 @@
 
 #include "case/case_files.hpp"
 #include "case/constants.hpp"
+#include "case/kernels.hpp"
 #include "case/rules.hpp"
 
 namespace halocline {
@@ -9,7 +10,7 @@ namespace halocline {
 /// `[model]`, and the names that it is written in.
 class Model {
  public:
-  explicit Model(const Entry& root);
+  Model(const Entry& root, KernelMethod kernel_method);
 
   /// The tables and kernels, the fields with their rules, and the derived values.
   void declare(ProgramBuilder& builder, const BoundaryRules& rules, Constants& constants,
@@ -27,6 +28,7 @@ class Model {
   [[nodiscard]] bool assigns(const std::string& field) const;
 
   Entry root_;
+  KernelMethod kernel_method_;
   Entry text_;
   std::vector<Statement> statements_;
   std::optional<Integrator> integrator_;

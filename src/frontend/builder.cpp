@@ -249,7 +249,8 @@ void ProgramBuilder::set_start(FieldId field, Level level, NodeId value) {
 }
 
 void ProgramBuilder::start(FieldId field, Level level, const Expr& value) {
-  const Field& started = draft_.program.fields[field];
+  // A copy, since lowering may add fields.
+  const Field started = draft_.program.fields[field];
   const double ahead = level == Level::Current ? 0 : -1;
   StageWriter& setup = writer(setup_);
   setup.begin({.what = "an initial value",

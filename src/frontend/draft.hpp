@@ -52,6 +52,10 @@ struct Draft {
   IdVector<SolveId, SolveRecord> solves;
   /// For each field that is solved for, the internal one with the same rules but no values on the faces.
   std::map<FieldId, FieldId> corrections;
+  /// The version of the unknown field in the equation that was lowered last.
+  VersionId unknown = no_version;
+  /// By the versions that stand for their results, until frontend/separable.hpp writes their passes.
+  std::map<VersionId, SeparableSum> deferred_sums;
   /// Those of `Setting::following_dt` that have been lowered.
   std::map<std::string, NodeId> followers;
   /// Traps in what has been read since they were last taken.

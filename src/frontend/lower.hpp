@@ -16,9 +16,29 @@ enum class Noise : std::uint8_t { Uniform, Normal };
 /// An entry of `[kernels]`.
 struct KernelArray {
   Offset size;
+  /// None if there are too many for a direct sum.
   std::vector<double> values;
   /// They depend on parameters.
   bool is_parametric = false;
+  /// If it is to run as passes, its factor along each axis from x on.
+  std::vector<std::vector<double>> factors;
+};
+
+/// One factor of a kernel, in its place.
+struct KernelLine {
+  int axis = 0;
+  Weights weights;
+  /// Of its weights, if they are parameters.
+  std::string name;
+};
+
+/// A call of `convolve` or `correlate` that is to run as passes.
+struct SeparableSum {
+  NodeId operand = no_node;
+  /// It tells the function and the kernel.
+  std::string name;
+  /// One for each axis, from x on.
+  std::vector<KernelLine> lines;
 };
 
 /// What an expression may use, and what its names mean. An empty function forbids that feature.
@@ -36,6 +56,8 @@ struct Scope {
   std::function<NodeId(Noise)> noise;
   /// `iterations(p)` or `residual(p)`.
   std::function<NodeId(const Expr& call)> solver_outcome;
+  /// The result of such a call, or why passes cannot give it.
+  std::function<std::variant<NodeId, std::string>(SeparableSum)> in_passes;
   /// The time at a step, where that is not its number times `dt`.
   std::function<NodeId(NodeId step)> time_at;
   /// Where the fields that a node reads put it.

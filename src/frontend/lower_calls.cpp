@@ -157,10 +157,24 @@ NodeId Lowering::filtered(const Expr& expr) {
     throw ExpressionError(named.span,
                           "expected the name of an entry under [kernels]" + suggestion(named.name, known));
   }
-  const auto& [size, values, is_parametric] = scope_.kernels->at(named.name);
-  return weighted_sum(graph_, lower(expr.operands[0]),
-                      expr.name == "convolve" ? convolution(size, values) : correlation(size, values),
-                      is_parametric ? fmt::format("{}(..., {})", expr.name, named.name) : "");
+  const auto& [size, values, is_parametric, factors] = scope_.kernels->at(named.name);
+  const auto place = expr.name == "convolve" ? convolution : correlation;
+  SeparableSum sum{lower(expr.operands[0]), fmt::format("{}(..., {})", expr.name, named.name)};
+  for (int axis = 0; axis < std::ssize(factors); ++axis) {
+    sum.lines.push_back({axis, place(Offset{1, 1, 1} + along(axis, size[axis] - 1), factors[axis], {}),
+                         is_parametric ? fmt::format("{} along {}", sum.name, axis_names[axis]) : ""});
+  }
+  std::variant<NodeId, std::string> outcome = scope_.what + " has no passes";
+  if (!factors.empty() && scope_.in_passes) outcome = scope_.in_passes(sum);
+  if (const auto* result = std::get_if<NodeId>(&outcome)) return *result;
+  if (values.empty()) {
+    throw ExpressionError(
+        expr.operands[0].span,
+        fmt::format("the kernel '{}' is too large for a direct sum, and cannot run as passes, since {}; "
+                    "assign this first to a field that has plain rules",
+                    named.name, std::get<std::string>(outcome)));
+  }
+  return weighted_sum(graph_, sum.operand, place(size, values, {}), is_parametric ? sum.name : "");
 }
 
 NodeId Lowering::ricker(NodeId time, NodeId frequency) {

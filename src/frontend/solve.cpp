@@ -290,7 +290,8 @@ void write_solve(Draft& draft, StageWriter& writer, const Statement& statement, 
   Program& program = draft.program;
   const FieldId field = field_to_solve(draft, statement.targets[0]);
   const NodeId present = draft.load(writer.now[field]);
-  const Equation equation(draft, writer, statement, writer.now[field] = draft.new_version(field, time));
+  draft.unknown = writer.now[field] = draft.new_version(field, time);
+  const Equation equation(draft, writer, statement, draft.unknown);
   add_correction_field(draft, field, statement.targets[0].span);
   const OperatorShape shape = shape_of(program, {field, time, equation.factors()});
   const SolveId id = solve_for(draft, field, shape, statement.targets[0].span.begin);

@@ -32,7 +32,10 @@ void check_targets(const Statement& statement) {
 
 }  // namespace
 
-StageWriter::StageWriter(Draft& draft) : draft_(draft), graph_(draft.program.graph) {
+StageWriter::StageWriter(Draft& draft)
+    : draft_(draft),
+      graph_(draft.program.graph),
+      passes_(draft, [this](const Result& result) { push(StageKind::Store, {result}); }) {
   for (const Field& field : draft.program.named_fields()) now.add(field.current);
 }
 
@@ -74,6 +77,11 @@ Scope StageWriter::scope_for(const std::string& place) {
   scope.noise = [this, place, calls = 0](Noise kind) mutable { return noise(kind, place, calls++); };
   scope.reduce = [this](Reduction kind, NodeId operand) { return reduce(kind, operand); };
   scope.stagger_of = [this](NodeId node) { return stagger_of(draft_.program, node); };
+  scope.in_passes = [this](SeparableSum sum) -> std::variant<NodeId, std::string> {
+    sum.operand = placed(graph_, sum.operand, stagger_of(draft_.program, sum.operand));
+    if (std::string obstacle = obstacle_to_passes(draft_, sum.operand); !obstacle.empty()) return obstacle;
+    return deferred_result(draft_, std::move(sum));
+  };
   scope.on_half_derivative = std::bind_front(&PlacementCheck::add_derivative, &draft_.placement);
   scope.on_div_grad = std::bind_front(&Draft::check_conductivity, &draft_);
   if (!reading_.has_previous) return scope;
@@ -212,10 +220,15 @@ void StageWriter::check_reads(NodeId root, const Span& span) const {
                           count, limits::operations_per_statement));
   }
   for (const NodeId id : nodes) {
-    const Node& node = graph_[id];
+    const Node node = graph_[id];
     if (node.op != Op::Load) continue;
     const Field& field = draft_.program.field_of(node.version());
     const Span place = lowering_->origin(id).value_or(span);
+    if (const auto sum = draft_.deferred_sums.find(node.version()); sum != draft_.deferred_sums.end()) {
+      for (const Offset furthest : furthest_reads(sum->second, node.offset))
+        check_reads(graph_.shift(sum->second.operand, furthest), place);
+      continue;
+    }
     if (std::ranges::max(magnitude(node.offset)) > limits::reach) {
       throw ExpressionError(
           place, fmt::format("this reads '{}' past the limit on reach, {} cells", field.name, limits::reach));
@@ -301,9 +314,11 @@ void StageWriter::add(Control control, const std::vector<NodeId>& operands,
 
 void StageWriter::push(StageKind kind, std::vector<Result> results, Offset overhang) {
   for (Result& result : results) {
+    result.node = passes_.with_passes(result.node, reading_.time_ahead);
     result.node = with_walls(draft_, result.node, {now, reading_.time_ahead, overhang});
     if (kind == StageKind::Store) result.node = draft_.with_regions_tested(result.node);
   }
+  if (kind == StageKind::Control || kind == StageKind::Inject) passes_.forget();
   Stage& stage = stages_.emplace_back(make_stage(graph_, kind, std::move(results)));
   for (const StageInput& input : stage.inputs) {
     if (has_moving_ghosts(draft_.program, draft_.program.field_of(input.version)))

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "frontend/draft.hpp"
+#include "frontend/separable.hpp"
 
 namespace halocline {
 
@@ -125,6 +125,7 @@ class StageWriter {
   /// A source has changed what those before this one read.
   std::size_t first_valid_ = 0;
   std::vector<Stage> stages_;
+  PassWriter passes_;
 };
 
 }  // namespace halocline
