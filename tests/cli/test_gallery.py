@@ -11,7 +11,7 @@ import h5py
 import numpy as np
 import pytest
 from conftest import ROOT, sets
-from scipy import optimize
+from scipy import ndimage, optimize
 
 RANKS = int(os.environ.get("HALOCLINE_TEST_RANKS", "2"))
 IS_FULL = "HALOCLINE_TEST_FULL" in os.environ
@@ -330,3 +330,25 @@ def test_the_drum_stays_symmetric(example):
     u = example("wave").fields["u"]
     assert 0.01 < np.abs(u).max() < 1
     np.testing.assert_allclose(u, u[::-1], atol=1e-9)
+
+
+def test_denoise_is_the_same_scheme_in_scipy_and_beats_any_gaussian(example):
+    start = example("denoise", "time.steps=0").fields
+    result, u = example("denoise"), start["u"]
+    for _ in range(80):
+        soft = ndimage.gaussian_filter(u, 1)
+        slopes = [ndimage.correlate1d(soft, [-0.5, 0, 0.5], axis) for axis in (0, 1)]
+        resistance = np.pad(1 + np.hypot(*slopes) ** 2 / 0.03**2, 1, "edge")
+        padded = np.pad(u, 1, "edge")
+        for axis in (0, 1):
+            flux = (
+                2
+                * np.diff(padded, axis=axis)
+                / np.delete(resistance + np.roll(resistance, -1, axis), -1, axis)
+            )
+            u = u + 0.15 * np.delete(np.diff(flux, axis=axis), [0, -1], 1 - axis)
+    np.testing.assert_allclose(result.fields["u"], u, atol=1e-12, rtol=0)
+    assert np.ptp(result.diagnostics["brightness"]) < 1e-14
+    assert result.diagnostics["error"][[0, -1]] == pytest.approx([0.2, 0.036], abs=1e-3)
+    blurred = [ndimage.gaussian_filter(start["u"], sigma) for sigma in np.arange(0.5, 3, 0.25)]
+    assert min(np.std(picture - start["clean"]) for picture in blurred) > 2 * 0.036
