@@ -119,12 +119,16 @@ std::optional<Unit> find_unit(std::string_view text) {
   return std::nullopt;
 }
 
+double converted(double value, const Unit& from, const Unit& to) {
+  return from.size == to.size ? value : tidied(value * from.size / to.size, tolerance_of(false));
+}
+
 double length_in_cells(const std::string& length, const ArrayFile& file, const ArrayInfo& array, int place) {
   const auto refusal = [&](const std::string& cause) {
     return InputError(fmt::format("'{:.60}' {}", length, cause));
   };
   char* end = nullptr;
-  const double number = std::strtod(length.c_str(), &end);
+  double number = std::strtod(length.c_str(), &end);
   if (end == length.c_str() || !std::isfinite(number))
     throw refusal("is neither a number of cells nor a length such as 0.5um");
   std::string units = end;
@@ -142,7 +146,6 @@ double length_in_cells(const std::string& length, const ArrayFile& file, const A
                               file.path().string(),
                               file.scale_of(array, place) ? "no even coordinates" : "none", where));
   }
-  double factor = 1;
   if (cell->units != units) {
     const auto own = find_unit(cell->units);
     if (!own || !given || own->is_time != given->is_time) {
@@ -150,9 +153,9 @@ double length_in_cells(const std::string& length, const ArrayFile& file, const A
           fmt::format("cannot be converted: the cells of {} {} {}; give it in cells", file.path().string(),
                       where, cell->units.empty() ? "have no unit" : "are in " + cell->units.substr(0, 60)));
     }
-    factor = given->size / own->size;
+    number = converted(number, *given, *own);
   }
-  return tidied(number * factor / std::abs(cell->spacing), tolerance_of(false));
+  return tidied(number / std::abs(cell->spacing), tolerance_of(false));
 }
 
 }  // namespace halocline

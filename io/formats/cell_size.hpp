@@ -23,6 +23,8 @@ struct Unit {
 /// In any usual spelling, such as "micron" or "hours since 2000-01-01".
 std::optional<Unit> find_unit(std::string_view text);
 
+double converted(double value, const Unit& from, const Unit& to);
+
 /// How many cells a length such as "0.5um" spans along the axis at `place`. A bare number is in cells
 /// already. Throws `InputError`, whose message begins with the length.
 double length_in_cells(const std::string& length, const ArrayFile& file, const ArrayInfo& array, int place);

@@ -151,9 +151,19 @@ void NumberedFiles::check_rival(const Files& rival, std::size_t chosen) const {
                                     (folder_ / (names.before + "*" + names.after)).string()));
 }
 
-void NumberedFiles::check_no_other(const std::vector<fs::path>& files) const {
+void NumberedFiles::check_set(const std::vector<fs::path>& files) const {
+  std::error_code ignored;
+  const bool is_folder = fs::is_directory(path_, ignored);
   std::set<std::string> names;
-  for (const fs::path& file : files) names.insert(file.filename().string());
+  for (const fs::path& file : files) {
+    const std::string& name = *names.insert(file.filename().string()).first;
+    if (is_folder || !has_tiff_extension(file) || matches_pattern(path_.filename().string(), name)) continue;
+    refuse_to_read(
+        path_,
+        fmt::format("these are part of an OME set, which has {} too; name the folder for all of it, or "
+                    "the dataset 'pages' for these files alone",
+                    name));
+  }
   for (Files rival : series_) {
     std::erase_if(rival, [&](const File& file) { return names.contains(file.name); });
     if (!rival.empty()) check_rival(rival, files.size());

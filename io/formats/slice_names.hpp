@@ -41,8 +41,8 @@ class NumberedFiles {
   /// That series, in order. Throws `InputError` if it has a gap or a number twice, or if there is another
   /// that may be meant.
   [[nodiscard]] std::vector<fs::path> slices() const;
-  /// The same check for another series, where the longest are these files together.
-  void check_no_other(const std::vector<fs::path>& files) const;
+  /// Throws `InputError` unless the files of this OME set are what is meant.
+  void check_set(const std::vector<fs::path>& files) const;
 
  private:
   struct File {

@@ -49,6 +49,7 @@ class SliceStack final : public ArrayFile {
       : ArrayFile(name.file), name_(name), paths_(std::move(paths)) {
     const OpenSlice first(name_of(0));
     describe(first);
+    if (std::error_code ignored; fs::is_directory(path_, ignored)) sources_.push_back(path_);
     for (Index number = 0; number < std::ssize(paths_); ++number) {
       const OpenSlice& slice = opened(number);
       for (fs::path& source : slice.file->sources(slice.array)) sources_.push_back(std::move(source));
@@ -167,7 +168,7 @@ std::unique_ptr<ArrayFile> open_set(const NumberedFiles& files, const ArrayName&
   if (!file->format().ends_with("TIFF")) return nullptr;
   const std::vector<fs::path> sources = file->sources(file->find(first.dataset));
   if (std::ranges::count_if(sources, has_tiff_extension) < 2) return nullptr;
-  files.check_no_other(sources);
+  files.check_set(sources);
   return file;
 }
 

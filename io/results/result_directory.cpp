@@ -5,6 +5,7 @@
 
 #include "core/error.hpp"
 #include "io/results/view_hdf5.hpp"
+#include "support/known_files.hpp"
 
 namespace halocline {
 namespace {
@@ -76,16 +77,14 @@ void check_writable(const fs::path& directory) {
 
 void check_replaceable(const fs::path& directory, EarlierResults earlier, const std::vector<fs::path>& inputs,
                        const Names& views) {
+  const KnownFiles known(inputs);
   for (const std::string& name : results_in(directory, views)) {
     if (earlier == EarlierResults::Refuse) {
       refuse_directory(directory, fmt::format("it has results already ({}); choose another with -o, go on "
                                               "with --resume, or replace them with --overwrite",
                                               name));
     }
-    std::error_code ignored;
-    if (std::ranges::any_of(inputs, [&](const fs::path& input) {
-          return fs::equivalent(input, directory / name, ignored);
-        })) {
+    if (known.has(directory / name)) {
       refuse_directory(directory,
                        fmt::format("{} {}, which is an input of this case; choose another directory with -o",
                                    earlier == EarlierResults::Resume ? "--resume could replace"

@@ -16,7 +16,7 @@ from scipy import ndimage
 
 NAMES = {"X": "x", "Y": "y", "Z": "z", "T": "time", "C": "channel", "S": "colour", "A": "angle", "R": "tile"}
 LENGTHS = {"X": 9, "Y": 7, "Z": 5, "T": 4, "C": 2, "S": 3, "A": 6, "R": 2}
-SIZES = {"X": (0.25, "um"), "Y": (0.3, "um"), "Z": (1500, "nm"), "T": (2.5, "min")}
+SIZES = {"X": (0.25, "um"), "Y": (0.3, "um"), "Z": (1.5, "um"), "T": (2.5, "min")}
 OUTPUTS = [["out.tif"], ["out.ome.tif"], ["out/"], ["out.h5", "--compress"]]
 
 
@@ -37,6 +37,7 @@ def save(letters, sizes=SIZES):
 
 def sizes_in(file):
     if file.is_ome:
+        assert "&#" not in file.ome_metadata  # Bio-Formats would drop all the metadata
         pixels = ET.fromstring(file.ome_metadata).find(".//{*}Pixels").attrib
         keys = {"T": "TimeIncrement"} | {letter: "PhysicalSize" + letter for letter in "XYZ"}
         return {
@@ -142,7 +143,7 @@ def test_sizes_of_other_kinds(copy):
     assert sizes("out.tif") == ({"Z": (2, "um"), "Y": (0.3, "um"), "X": (0.1, "um")}, "")
     save("ZYX", {"X": (1e-10, "metres"), "Y": (-2, "mm"), "Z": (3, '"<OME\nimages=1')})
     found, warnings = sizes("out.tif")
-    assert found == {"X": (pytest.approx(0.1), "nm"), "Y": (2, "mm"), "Z": (3, '"_OME_images_1')}
+    assert found == {"X": (0.1, "nm"), "Y": (2e6, "nm"), "Z": (3, '"_OME_images_1')}
     assert "fall along y" in warnings
     found, warnings = sizes("out.ome.tif")
     assert found == {"X": (1e-10, "m"), "Y": (2, "mm")}
@@ -215,9 +216,9 @@ def test_replacing_a_folder_keeps_the_other_files(copy, others):
     assert not list(Path().rglob(".*"))
 
 
-def test_slices_may_go_to_the_present_folder(copy):
+def test_slices_may_go_to_the_present_folder(halocline):
     np.save("in.npy", np.ones((2, 3, 4), "f4"))
-    copy("in.npy", "m%d.tif")
+    halocline("convolve", "in.npy", "m%d.tif", "--kernel", "in.npy", "--backend", "reference")
     assert sorted(os.listdir()) == ["heat.toml", "in.npy", "m0.tif", "m1.tif", "ripples.toml"]
 
 

@@ -138,7 +138,7 @@ def test_slices_with_colours_and_numbered_volumes(halocline, read):
     assert "axes time, z, y, x" in halocline("info", "times").stdout
 
 
-def test_the_folder_of_an_ome_set_is_that_set(read):
+def test_the_folder_of_an_ome_set_is_that_set(halocline, read):
     names = [(z, c, f"z{z}_c{c}.ome.tif") for z in range(3) for c in range(2)]
     places = "".join(
         f'<TiffData FirstZ="{z}" FirstC="{c}" IFD="0"><UUID FileName="{name}">urn:{name}</UUID></TiffData>'
@@ -152,6 +152,8 @@ def test_the_folder_of_an_ome_set_is_that_set(read):
         text = f'<OME UUID="urn:{name}"><Image>{pixels}</Image></OME>'
         tifffile.imwrite(f"set/{name}", VOLUME[2 * z + c], description=text, metadata=None)
     np.testing.assert_array_equal(read("set"), VOLUME[:6].reshape(3, 2, 7, 9))
+    assert "which has z0_c0.ome.tif too" in halocline("info", "set/*c1.ome.tif", status=2).stderr
+    np.testing.assert_array_equal(read("set/*c1.ome.tif:pages"), VOLUME[1:6:2])
 
 
 def test_every_command_and_a_case_take_a_folder(halocline):
@@ -164,7 +166,7 @@ def test_every_command_and_a_case_take_a_folder(halocline):
     assert Path("scan.png").exists()
     script = halocline("submit", "convolve", "scan", "soft/", "--box", 3, "--dry-run").stdout
     assert "--job-name=soft" in script
-    case = ["grid={ boundary = 'mirror' }", "fields.u.initial={ file = 'scan' }", "time.steps=0"]
+    case = ["grid={ boundary = 'mirror' }", "fields.u.initial={ file = 'scan/s*.tif' }", "time.steps=0"]
     halocline("run", "heat.toml", "--backend", "reference", *sets(*case), ranks=2)
     with h5py.File("heat.out/final.h5") as file:
         np.testing.assert_array_equal(file["u"], VOLUME)

@@ -63,8 +63,8 @@ std::string ome_sizes(const Picture& picture) {
   std::string text;
   for (const auto& [letter, ramp] : picture.ramps) {
     std::string unit = ramp.units.empty() ? std::string(tiff::ome_no_unit) : ramp.units;
-    if (unit == "\u00C5") unit = "&#197;";
-    if (unit.starts_with('u')) unit.replace(0, 1, "&#181;");
+    // As UTF-8, since Bio-Formats gives up on a character's number.
+    if (unit.starts_with('u')) unit.replace(0, 1, "\u00B5");
     text += fmt::format(R"( {0}="{1}" {0}Unit="{2}")",
                         letter == 'T' ? "TimeIncrement" : fmt::format("PhysicalSize{}", letter), ramp.spacing,
                         unit);

@@ -1,7 +1,6 @@
 #include "io/formats/output/destination.hpp"
 
 #include <fmt/format.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <set>
@@ -11,6 +10,7 @@
 #include "io/formats/output/picture.hpp"
 #include "io/formats/readers.hpp"
 #include "io/formats/tiff/series.hpp"
+#include "support/known_files.hpp"
 
 namespace halocline {
 namespace {
@@ -43,27 +43,14 @@ Coordinates coordinates_in(const ArrayFile& file, const ArrayInfo& scale) {
   return line;
 }
 
-/// The first of `files` that is one of `others` too, under any name.
-std::optional<fs::path> first_among(const std::vector<fs::path>& files, const std::vector<fs::path>& others) {
-  std::set<std::pair<dev_t, ino_t>> known;
-  struct stat status{};
-  for (const fs::path& path : others) {
-    if (stat(path.c_str(), &status) == 0) known.emplace(status.st_dev, status.st_ino);
-  }
-  for (const fs::path& path : files) {
-    if (stat(path.c_str(), &status) == 0 && known.contains({status.st_dev, status.st_ino})) return path;
-  }
-  return std::nullopt;
-}
-
 void check_writable(const Destination& destination, const fs::path& folder) {
   if (access(folder.c_str(), W_OK | X_OK) != 0) destination.refuse(folder.string() + ": " + system_message());
 }
 
-void check_new_file(const Destination& destination, bool overwrite, const std::vector<fs::path>& inputs) {
+void check_new_file(const Destination& destination, bool overwrite, const KnownFiles& inputs) {
   const fs::path& path = destination.path;
   std::error_code ignored;
-  if (first_among({path}, inputs))
+  if (inputs.has(path))
     destination.refuse("it is an input too, and an input is never changed; name another file");
   if (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored))
     destination.refuse("it is a directory or a device; name a file, or end a folder for slices with /");
@@ -78,24 +65,23 @@ bool is_own_slice(const fs::path& path) {
   return begins_as_tiff(start) && start.find(tiff::own_software) != std::string::npos;
 }
 
-void check_new_slices(const Destination& destination, Index count, bool overwrite,
-                      const std::vector<fs::path>& inputs) {
+void check_new_slices(const Destination& destination, Index count, bool overwrite, const KnownFiles& inputs) {
   const fs::path& folder = destination.path;
   std::error_code ignored;
-  if (!fs::exists(folder, ignored)) {
+  if (!fs::exists(fs::symlink_status(folder, ignored))) {
     check_writable(destination, folder.parent_path());
     return;
   }
   if (!fs::is_directory(folder, ignored)) destination.refuse(folder.string() + " is not a folder");
   check_writable(destination, folder);
   const std::vector<fs::path> earlier = destination.earlier_files();
-  if (const auto input = first_among(earlier, inputs)) {
+  for (const fs::path& path : earlier) {
+    if (!inputs.has(path)) continue;
     destination.refuse(fmt::format("{} is an input too, and an input is never changed; name another folder",
-                                   input->filename().string()));
+                                   path.filename().string()));
   }
-  // The folder would no longer read as the input.
-  if (inputs.size() > 1 && fs::equivalent(fs::absolute(inputs[0]).parent_path(), folder, ignored) &&
-      fs::equivalent(fs::absolute(inputs[1]).parent_path(), folder, ignored))
+  // With a second series in it, the folder would no longer read as it did.
+  if (inputs.has(folder))
     destination.refuse("the input's slices are there, and an input is never changed; name another folder");
   if (!overwrite && !earlier.empty()) {
     destination.refuse(
@@ -171,11 +157,12 @@ Annotations annotations_of(const ArrayFile& file, const ArrayInfo& array) {
 
 Names check_destination(const Destination& destination, const NewArray& array, bool overwrite,
                         const std::vector<fs::path>& inputs) {
-  if (destination.format != Destination::Format::Slices) check_new_file(destination, overwrite, inputs);
+  const KnownFiles known(inputs);
+  if (destination.format != Destination::Format::Slices) check_new_file(destination, overwrite, known);
   if (destination.format == Destination::Format::Hdf5) return {};
   const Picture picture = picture_of(array, destination);
   if (destination.format == Destination::Format::Slices)
-    check_new_slices(destination, picture.files, overwrite, inputs);
+    check_new_slices(destination, picture.files, overwrite, known);
   return picture.warnings;
 }
 

@@ -193,15 +193,29 @@ void drop_foreign_units(Picture& picture) {
   });
 }
 
+/// Most readers of ImageJ's description know one unit of length. It is the first axis's, or else the
+/// nanometre.
+void share_length_unit(Picture& picture, double smallest_spacing) {
+  std::optional<Unit> shared;
+  for (const char letter : {'X', 'Y', 'Z'}) {
+    const auto found = picture.ramps.find(letter);
+    const auto own = found == picture.ramps.end() ? std::nullopt : find_unit(found->second.units);
+    if (!own || own->is_time) continue;
+    Ramp& ramp = found->second;
+    if (!shared) shared = ramp.spacing < smallest_spacing ? find_unit("nm") : own;
+    const Unit unit = shared.value_or(*own);
+    ramp = {converted(ramp.first, *own, unit), converted(ramp.spacing, *own, unit), std::string(unit.symbol)};
+  }
+}
+
 /// ImageJ has a pixel's size as a fraction of two 32-bit numbers.
 void fit_resolution(Picture& picture) {
   constexpr double limit = 1e9;
-  const auto fits = [](const Ramp& ramp) { return ramp.spacing >= 1 / limit && ramp.spacing <= limit; };
+  share_length_unit(picture, 1 / limit);
   for (const char letter : {'X', 'Y'}) {
-    if (!picture.ramps.contains(letter) || fits(picture.ramps[letter])) continue;
-    Ramp& ramp = picture.ramps[letter];
-    if (ramp.units == "m") ramp = {ramp.first * limit, ramp.spacing * limit, "nm"};
-    if (fits(ramp)) continue;
+    if (!picture.ramps.contains(letter)) continue;
+    if (const double spacing = picture.ramps[letter].spacing; spacing >= 1 / limit && spacing <= limit)
+      continue;
     picture.warnings.push_back(
         fmt::format("ImageJ cannot keep the spacing along {}, which is too large or too small",
                     tiff::axis_for(letter).name));
@@ -221,7 +235,7 @@ void warn_of_readers(Picture& picture) {
   } else if (type == "f64" || type == "i8") {
     warn(
         fmt::format("Fiji opens {} only through its Bio-Formats importer; --dtype f32 opens directly", type));
-  } else if (picture.samples > 1 && !(picture.is_rgb && (type == "u8" || type == "u16"))) {
+  } else if (picture.samples > 1 && !(picture.is_rgb && type == "u8")) {
     warn(fmt::format("Fiji opens pixels of {} {} samples only through its Bio-Formats importer",
                      picture.samples, type));
   }
