@@ -22,22 +22,25 @@ VolumeWriter::VolumeWriter(const Communicator& communicator, const Destination& 
 VolumeWriter::~VolumeWriter() = default;
 
 void VolumeWriter::write(const Slab& slab, const SlabView& cells) {
-  const std::optional<Shape> chunk = store_->chunk();
+  constexpr Index piece_bytes = Index{1} << 20U;
   std::vector<std::byte> buffer;
-  for_each_piece(slab, chunk.value_or(Shape(slab.count.size(), 1)), chunk ? 0 : buffer_bytes / type_.bytes,
-                 [&](const Slab& piece) {
-                   const std::size_t bytes = cells_in(piece.count) * type_.bytes;
-                   buffer.resize(std::max(buffer.size(), bytes));
-                   const std::byte* values = cells.from(piece, slab).first;
-                   const auto encode_line = [&](const CellLine& line) {
-                     if (encode(cells.precision, {values + line.first[0], line.step[0]}, line.length, type_,
-                                {&buffer[line.first[1]], line.step[1]}))
-                       has_overflowed_ = true;
-                   };
-                   for_each_line(piece.count, cells.pitches, pitches_of(piece.count, type_.bytes),
-                                 encode_line);
-                   store_->put(piece, std::span(buffer).first(bytes));
-                 });
+  const auto put = [&](const Slab& piece) {
+    const std::size_t bytes = cells_in(piece.count) * type_.bytes;
+    buffer.resize(std::max(buffer.size(), bytes));
+    const std::byte* values = cells.from(piece, slab).first;
+    const Shape pitches = pitches_of(piece.count, type_.bytes);
+    for_each_line(piece.count, cells.pitches, pitches, [&](const CellLine& line) {
+      if (encode(cells.precision, {values + line.first[0], line.step[0]}, line.length, type_,
+                 {&buffer[line.first[1]], line.step[1]}))
+        has_overflowed_ = true;
+    });
+    store_->put(piece, std::span(buffer).first(bytes));
+  };
+  if (const std::optional<Shape> chunk = store_->chunk()) {
+    for_each_piece(slab, *chunk, 0, put);
+  } else {
+    for_each_piece(slab, Shape(slab.count.size(), 1), piece_bytes / type_.bytes, put);
+  }
 }
 
 void VolumeWriter::publish(const std::function<void()>& check) {

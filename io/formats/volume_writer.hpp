@@ -12,8 +12,8 @@ class ArrayStore;
 /// Writes one array from all ranks, in any format that a `Destination` names. It appears whole or not at all.
 class VolumeWriter {
  public:
-  /// About what a rank holds for it.
-  static constexpr Index buffer_bytes = Index{1} << 20U;
+  /// The most that a rank holds for it.
+  static constexpr Index buffer_bytes = Index{8} << 20U;
 
   /// Collective. Throws `SharedError`.
   VolumeWriter(const Communicator& communicator, const Destination& destination, const NewArray& array);

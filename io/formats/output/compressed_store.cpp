@@ -5,6 +5,8 @@
 #include <fcntl.h>
 #include <zlib.h>
 
+#include <deque>
+#include <future>
 #include <utility>
 
 #include "io/formats/output/hdf5_layout.hpp"
@@ -15,8 +17,12 @@
 namespace halocline {
 namespace {
 
-/// A piece, its shuffled copy, what that packs into and zlib's own state then fit in the writer's memory.
+/// With what it packs into and zlib's own state, each piece that is being packed takes thrice a chunk's
+/// bytes. All must fit in `VolumeWriter::buffer_bytes`.
 constexpr Index stored_chunk_bytes = Index{1} << 18U;
+constexpr std::size_t most_being_packed = 8;
+
+using StoredBytes = std::vector<std::byte>;
 
 struct SpooledPiece {
   Index chunk = 0;
@@ -37,12 +43,23 @@ SpooledPieces in_order(const std::vector<SpooledPieces>& lists) {
 }
 
 /// As HDF5's filter does: the first byte of every cell, then the second, and so on.
-void shuffle(std::span<const std::byte> cells, Index bytes, std::vector<std::byte>& shuffled) {
+StoredBytes shuffled(std::span<const std::byte> cells, Index bytes) {
   const Index count = std::ssize(cells) / bytes;
-  shuffled.resize(cells.size());
+  StoredBytes result(cells.size());
   for (Index byte = 0; byte < bytes; ++byte) {
-    for (Index k = 0; k < count; ++k) shuffled[byte * count + k] = cells[k * bytes + byte];
+    for (Index k = 0; k < count; ++k) result[byte * count + k] = cells[k * bytes + byte];
   }
+  return result;
+}
+
+StoredBytes deflated(const StoredBytes& cells, int level) {
+  uLongf length = compressBound(cells.size());
+  StoredBytes packed(length);
+  if (compress2(reinterpret_cast<Bytef*>(packed.data()), &length,
+                reinterpret_cast<const Bytef*>(cells.data()), cells.size(), level) != Z_OK)
+    throw std::bad_alloc();
+  packed.resize(length);
+  return packed;
 }
 
 class CompressedStore final : public ArrayStore {
@@ -82,17 +99,14 @@ class CompressedStore final : public ArrayStore {
     const SpooledPiece spooled{dot(number, pitches_of(chunks_)),
                                static_cast<std::int32_t>(dot(first, pitches_of(chunk_))),
                                static_cast<std::int32_t>(dot(last, pitches_of(chunk_)))};
-    shuffle(cells, bytes_, shuffled_);
-    if (!is_all) {
-      parts_.push_back(spool(spooled, shuffled_, Z_BEST_SPEED));
-    } else if (piece.count == chunk_) {
-      wholes_.push_back(spool(spooled, shuffled_, destination_.compression));
-    } else {
-      // A chunk that reaches past the array is stored in full.
-      std::vector<std::byte> whole(cells_in(chunk_) * bytes_);
-      place(spooled, shuffled_, whole);
-      wholes_.push_back(spool(spooled, whole, destination_.compression));
+    StoredBytes stored = shuffled(cells, bytes_);
+    // A chunk that reaches past the array is stored in full.
+    if (is_all && piece.count != chunk_) {
+      StoredBytes whole = empty_chunk();
+      place(spooled, stored, whole);
+      stored = std::move(whole);
     }
+    spool(spooled, std::move(stored), is_all);
   }
 
   void finish() override {
@@ -115,25 +129,38 @@ class CompressedStore final : public ArrayStore {
   }
 
  private:
+  struct PieceInWork {
+    SpooledPiece piece;
+    bool is_whole = false;
+    std::future<StoredBytes> bytes;
+  };
+
+  [[nodiscard]] StoredBytes empty_chunk() const { return StoredBytes(cells_in(chunk_) * bytes_); }
   [[nodiscard]] fs::path spool_path(int rank) const { return hidden_.folder() / std::to_string(rank); }
 
   void flush_spool() {
+    while (!in_work_.empty()) spool_oldest();
     if (!spool_->flush()) fail_writing(destination_.path);
     // A network file system shows what other hosts have added only when a file is opened again.
     read_spool_.reset();
   }
 
-  SpooledPiece spool(SpooledPiece piece, std::span<const std::byte> cells, int level) {
-    uLongf length = compressBound(cells.size());
-    packed_.resize(length);
-    if (compress2(reinterpret_cast<Bytef*>(packed_.data()), &length,
-                  reinterpret_cast<const Bytef*>(cells.data()), cells.size(), level) != Z_OK)
-      throw std::bad_alloc();
+  /// Each piece is packed by a thread of its own. A part of a chunk will be unpacked again, so speed counts.
+  void spool(const SpooledPiece& piece, StoredBytes cells, bool is_whole) {
+    if (in_work_.size() == most_being_packed) spool_oldest();
+    const int level = is_whole ? destination_.compression : Z_BEST_SPEED;
+    in_work_.push_back({piece, is_whole, std::async(std::launch::async, deflated, std::move(cells), level)});
+  }
+
+  void spool_oldest() {
+    auto [piece, is_whole, future] = std::move(in_work_.front());
+    in_work_.pop_front();
+    const StoredBytes bytes = future.get();
     piece.rank = communicator_.rank();
-    piece.bytes = static_cast<std::int32_t>(length);
+    piece.bytes = static_cast<std::int32_t>(bytes.size());
     piece.position = std::exchange(spool_bytes_, spool_bytes_ + piece.bytes);
-    write_run(*spool_, destination_.path, piece.position, std::span(packed_).first(length));
-    return piece;
+    write_run(*spool_, destination_.path, piece.position, bytes);
+    (is_whole ? wholes_ : parts_).push_back(piece);
   }
 
   /// Into `packed_`.
@@ -160,18 +187,17 @@ class CompressedStore final : public ArrayStore {
   }
 
   void join(const SpooledPieces& parts) {
-    std::vector<std::byte> whole(cells_in(chunk_) * bytes_);
-    shuffled_.resize(whole.size());
+    StoredBytes whole = empty_chunk();
+    StoredBytes part = empty_chunk();
     for (std::size_t k = 0; k < parts.size(); ++k) {
       fetch(parts[k]);
-      uLongf length = shuffled_.size();
-      if (uncompress(reinterpret_cast<Bytef*>(shuffled_.data()), &length,
+      uLongf length = part.size();
+      if (uncompress(reinterpret_cast<Bytef*>(part.data()), &length,
                      reinterpret_cast<const Bytef*>(packed_.data()), packed_.size()) != Z_OK)
         fail_on_spool();
-      place(parts[k], shuffled_, whole);
+      place(parts[k], part, whole);
       if (k + 1 < parts.size() && parts[k + 1].chunk == parts[k].chunk) continue;
-      wholes_.push_back(spool(parts[k], whole, destination_.compression));
-      std::ranges::fill(whole, std::byte{});
+      spool(parts[k], std::exchange(whole, empty_chunk()), true);
     }
   }
 
@@ -210,8 +236,8 @@ class CompressedStore final : public ArrayStore {
   int read_rank_ = 0;
   SpooledPieces wholes_;
   SpooledPieces parts_;
-  std::vector<std::byte> shuffled_;
-  std::vector<std::byte> packed_;
+  std::deque<PieceInWork> in_work_;
+  StoredBytes packed_;
 };
 
 }  // namespace
