@@ -90,8 +90,8 @@ NumberedFiles::NumberedFiles(fs::path path, bool are_raw) : path_(std::move(path
   for (const fs::directory_entry& entry : entries) {
     File file{entry.path().filename().string()};
     const std::string& name = file.name;
-    if (name.starts_with('.') || !(entry.is_regular_file(failure) || !entry.exists(failure)) ||
-        !(is_folder || matches_pattern(path_.filename().string(), name)))
+    if (name.starts_with('.') || (entry.exists(failure) && !entry.is_regular_file(failure)) ||
+        (!is_folder && !matches_pattern(path_.filename().string(), name)))
       continue;
     std::string rest;
     std::size_t end = 0;

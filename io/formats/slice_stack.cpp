@@ -95,7 +95,7 @@ class SliceStack final : public ArrayFile {
     format_ = first.file->format();
     element_ = own.element.value_or(ElementType{});
     slice_shape_ = first.own(own.shape);
-    const auto stacked = []<class List>(typename List::value_type item, List rest) {
+    const auto stacked = [](auto item, auto rest) {
       rest.insert(rest.begin(), std::move(item));
       return rest;
     };

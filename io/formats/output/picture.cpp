@@ -68,26 +68,27 @@ class AxisCasting {
     return place;
   }
 
-  /// Axes that say what they are come first. The others take what is left, from the inside out.
+  /// Axes that say what they are come first, and long ones before those of length 1. The others take what is
+  /// left, from the inside out.
   void cast_letters(int leading) {
-    const auto offer = [&](int place, std::string_view letters) {
-      for (const char letter : letters) {
-        if (parts_[place] == 0 && parts_.find(letter) == std::string::npos) parts_[place] = letter;
-      }
-    };
-    for (const bool is_long : {true, false}) {
-      for (const bool by_name : {true, false}) {
-        for (int place = leading; place-- > 0;) {
-          const ArrayAxis& axis = axes_[place];
-          if ((array_.shape[place] > 1) != is_long) continue;
-          if (axis.kind == Kind::Time) offer(place, "T");
-          if (axis.kind == Kind::Channel || axis.kind == Kind::Colour) offer(place, "C");
-          if (axis.grid_axis() == 2) offer(place, "Z");
-          if (!by_name && axis.kind == Kind::Plain && inner_kind(place) == "other")
-            offer(place, is_long ? "ZTC" : "Z");
-        }
+    for (const auto& [is_long, by_name] :
+         {std::pair{true, true}, {true, false}, {false, true}, {false, false}}) {
+      for (int place = leading; place-- > 0;) {
+        if ((array_.shape[place] > 1) != is_long || parts_[place] != 0) continue;
+        const std::string_view letters = letters_for(place, by_name);
+        const std::size_t free = letters.find_first_not_of(parts_);
+        if (free != std::string::npos) parts_[place] = letters[free];
       }
     }
+  }
+
+  [[nodiscard]] std::string_view letters_for(int place, bool by_name) const {
+    const ArrayAxis& axis = axes_[place];
+    if (axis.kind == Kind::Time) return "T";
+    if (axis.kind == Kind::Channel || axis.kind == Kind::Colour) return "C";
+    if (by_name) return axis.grid_axis() == 2 ? "Z" : "";
+    if (inner_kind(place) != "other") return "";
+    return array_.shape[place] > 1 ? "ZTC" : "Z";
   }
 
   /// In OME's words.

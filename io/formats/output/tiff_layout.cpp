@@ -64,7 +64,7 @@ std::optional<std::vector<Index>> as_fraction(double value) {
   for (double rest = value; best[1] == 0 || std::abs(best[0] / best[1] - value) > 0x1p-51 * value;) {
     const double whole = std::floor(rest);
     const std::array next{whole * best[0] + before[0], whole * best[1] + before[1]};
-    if (!(next[0] < limit && next[1] < limit)) break;
+    if (whole >= limit || next[0] >= limit || next[1] >= limit) break;
     before = std::exchange(best, next);
     rest = 1 / (rest - whole);
   }
