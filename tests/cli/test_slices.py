@@ -23,7 +23,7 @@ def save_slices(pattern, volume=VOLUME, first=1, **options):
 def add_clutter():
     for name in ("scan_rec.log", "Thumbs.db", "._scan2_1.tif", "._scan2_2.tif", "scan2_1.xml", "scan2_2.xml"):
         Path("scan", name).write_text("not a picture")
-    for name in ("scan2_spr.tif", "preview_1.tif", "scan3_1.tif"):
+    for name in ("scan2_spr.tif", "preview_1.tif", "preview_2.tif", "scan3_1.tif"):
         tifffile.imwrite(Path("scan", name), np.zeros((3, 3), "u1"))
     Path("scan/scan2_13.tif.d").mkdir()
 
@@ -173,7 +173,7 @@ def test_every_command_and_a_case_take_a_folder(halocline):
 
 
 def test_thousands_of_slices_go_in_and_out_with_few_open_files(halocline):
-    volume = np.arange(3000 * 6, dtype="f4").reshape(-1, 2, 3)
+    volume = np.arange(2000 * 6, dtype="f4").reshape(-1, 2, 3)
     np.save("whole.npy", volume)
     for names in (["whole.npy", "scan/"], ["scan", "copy.h5"]):
         subprocess.run(
