@@ -11,6 +11,7 @@ import h5py
 import numpy as np
 import pytest
 import tifffile
+from cluster import wait_for
 from conftest import command
 from scipy import ndimage
 
@@ -249,6 +250,16 @@ def test_an_output_that_is_refused_changes_nothing(copy, arguments, cause):
     before = everything()
     assert cause in copy(*arguments.split(), status=2)
     assert everything() == before
+
+
+def test_an_interrupted_launcher_leaves_no_slices(halocline):
+    np.save("large.npy", np.zeros((400, 100, 100), "u1"))
+    arguments = ["convolve", "large.npy", "out/", "--gaussian", 20, "--backend", "reference"]
+    with subprocess.Popen(command(arguments, 3), stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        assert list(Path().glob(".out*/slice_0399.tif"))
+        process.terminate()
+    wait_for(lambda: not list(Path().glob("*out*")))
 
 
 @pytest.mark.parametrize("output", OUTPUTS[1:])

@@ -69,8 +69,8 @@ HiddenFiles::HiddenFiles(const Communicator& communicator, const fs::path& path,
     : file_(communicator, path, bytes, ExitStatus::BadInput),
       folder_(file_.hidden_path().string().append(folder_ending)),
       is_root_(communicator.is_root()) {
-  // Only the root changes what can be seen, so no other may take the folder from under it.
-  remove_on_interrupt(file_.hidden_path(), is_root_ ? folder_.string() : "");
+  // On every rank, since a launcher kills the rest as soon as one has gone.
+  remove_on_interrupt(file_.hidden_path(), folder_);
   // It tells the next writer that this one lives.
   if (is_root_) std::ignore = file_.descriptor().try_lock();
 }

@@ -97,9 +97,11 @@ class SliceStore final : public ArrayStore {
   }
 
   void publish() override {
+    communicator_.on_root([&] { flush_to_disk(hidden_.folder()); });
+    // No rank may empty the hidden folder once the root has begun to move it.
+    const HeldInterrupts held;
+    communicator_.barrier();
     communicator_.on_root([&] {
-      flush_to_disk(hidden_.folder());
-      const HeldInterrupts held;
       if (!swap_folders()) move_slices_in();
     });
   }
