@@ -198,6 +198,13 @@ void Communicator::broadcast(std::vector<Index>& numbers) const {
   MPI_Bcast(numbers.data(), length, MPI_LONG_LONG, 0, native(*this));
 }
 
+void Communicator::broadcast(std::span<double> values) const {
+  constexpr std::size_t most = std::size_t{1} << 27U;
+  for (std::size_t done = 0; done < values.size(); done += most)
+    MPI_Bcast(&values[done], static_cast<int>(std::min(most, values.size() - done)), MPI_DOUBLE, 0,
+              native(*this));
+}
+
 Names Communicator::gather(const std::string& text) const {
   const auto length = static_cast<int>(text.size());
   std::vector<int> lengths(size_);

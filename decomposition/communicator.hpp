@@ -66,6 +66,8 @@ class Communicator {
   void barrier() const;
   void broadcast(std::string& bytes, int from = 0) const;
   void broadcast(std::vector<Index>& numbers) const;
+  /// All ranks give as many.
+  void broadcast(std::span<double> values) const;
   /// Every rank's text, in rank order.
   [[nodiscard]] Names gather(const std::string& text) const;
   /// On the root, every rank's values in rank order; elsewhere nothing.

@@ -8,12 +8,15 @@
 #include <string>
 #include <vector>
 
+#include "halocline/array.hpp"
+
 namespace halocline {
 
 enum class BackendKind : std::uint8_t { Auto, Cuda, Cpu, Reference };
 enum class TransportKind : std::uint8_t { Auto, Nccl, Mpi };
 
-/// As the flags of `halocline run`. Zeros are chosen automatically. Only `overrides` can change a result.
+/// As the flags of `halocline run`. Zeros are chosen automatically. Only `overrides` and `arrays` can change
+/// a result.
 struct Options {
   /// Each is `dotted.key=VALUE`.
   std::vector<std::string> overrides;
@@ -28,6 +31,10 @@ struct Options {
   /// This rank's CUDA device, which may differ between ranks. By default it is that of the rank's place on
   /// its host.
   int device = -1;
+  /// They stand for files. Each rank gives the whole of each, in memory that outlives the run or the solver.
+  GivenArrays arrays = {};  // NOLINT(readability-redundant-member-init): it may be left out
+  /// Whether a `Solver` keeps its probes' samples for `take_probes`.
+  bool keeps_probes = false;
 };
 
 struct Progress {
@@ -59,6 +66,21 @@ struct RunOptions {
   /// times a second.
   std::function<void(const std::string&)> on_message;
   std::function<void(const Progress&)> on_progress;
+  /// Called on every rank, a few times a second. If any gives the number of a signal and not 0, the run stops
+  /// with a checkpoint.
+  std::function<int()> caught_signal = nullptr;
+  /// `walltime` counts from the call, and not from the program's start.
+  bool counts_from_call = false;
+};
+
+/// How a run ended.
+struct RunOutcome {
+  /// If not, it stopped early with a checkpoint.
+  bool has_finished = false;
+  /// What stopped it early; 0 if that was the time limit.
+  int signal = 0;
+  std::int64_t step = 0;
+  std::filesystem::path directory;
 };
 
 }  // namespace halocline

@@ -47,6 +47,9 @@ Slab slab_at(Slab rest, const std::vector<int>& places, const Box& box);
 SlabView view_at(const Slab& slab, const std::vector<int>& places, const Box& box, const ArrayView& cells,
                  Index pitch);
 
+/// The named array of a file that is open. Refuses more than `most` values.
+NumberTable table_in(const ArrayFile& file, const ArrayName& name, Index most);
+
 /// From an array in any format, or from text. Refuses more than `most` values.
 NumberTable read_number_table(const ArrayName& name, Index most);
 

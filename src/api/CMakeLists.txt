@@ -1,6 +1,7 @@
-halocline_uses(below api ir decomposition hdf5 runtime solver)
+halocline_uses(below api ir case device decomposition hdf5 runtime solver)
 # The program links these objects itself, since it needs the layers below too. The library hides those.
-add_library(halocline_api OBJECT caller.cpp mpi_hooks.cpp run.cpp solver.cpp)
+add_library(halocline_api OBJECT block_copies.cpp caller.cpp kept_samples.cpp mpi_hooks.cpp named_arrays.cpp
+  new_parameters.cpp open_views.cpp pacer.cpp run.cpp solver.cpp)
 target_link_libraries(halocline_api PUBLIC ${below} MPI::MPI_CXX ${CMAKE_DL_LIBS} PRIVATE fmt::fmt)
 
 add_library(halocline_library SHARED)
@@ -8,7 +9,8 @@ target_link_libraries(halocline_library PUBLIC MPI::MPI_CXX PRIVATE halocline_ap
 target_link_options(halocline_library PRIVATE LINKER:--exclude-libs,ALL)
 target_compile_features(halocline_library INTERFACE cxx_std_17)
 target_sources(halocline_library PUBLIC FILE_SET HEADERS BASE_DIRS ${PROJECT_SOURCE_DIR}/include
-  FILES ../../include/halocline/error.hpp ../../include/halocline/halocline.hpp ../../include/halocline/options.hpp)
+  FILES ../../include/halocline/array.hpp ../../include/halocline/error.hpp ../../include/halocline/halocline.hpp
+        ../../include/halocline/options.hpp)
 set_target_properties(halocline_library PROPERTIES
   OUTPUT_NAME halocline EXPORT_NAME halocline LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

@@ -1,5 +1,7 @@
 #include "api/caller.hpp"
 
+#include "solver/simulation.hpp"
+
 namespace halocline {
 namespace {
 
@@ -11,6 +13,10 @@ Communicator own_copy_of(MPI_Comm given) {
   if (has_started == 0 || has_ended != 0)
     throw InputError("Halocline must be called between MPI_Init and MPI_Finalize");
   if (given == MPI_COMM_NULL) throw InputError("Halocline was given MPI_COMM_NULL");
+  int joins_groups = 0;
+  MPI_Comm_test_inter(given, &joins_groups);
+  if (joins_groups != 0)
+    throw InputError("Halocline was given an intercommunicator, and not one group of ranks");
   return Communicator::duplicate(MPI_Comm_c2f(given));
 }
 
@@ -33,6 +39,19 @@ Caller::Caller(MPI_Comm given, const Options& options)
     if (options.device < -1) throw InputError("a device is a number from 0, or -1 to have it chosen");
     solver.tile = tile_from_environment();
   });
+}
+
+GivenCase Caller::case_in(const fs::path& path, const Options& options) const {
+  return {.path = path,
+          .text = shared_case_text(communicator, path),
+          .overrides = options.overrides,
+          .arrays = options.arrays};
+}
+
+GivenCase Caller::case_of(std::string text, const Options& options) const {
+  communicator.broadcast(text);
+  return {
+      .path = "case.toml", .text = std::move(text), .overrides = options.overrides, .arrays = options.arrays};
 }
 
 void Caller::warn(const std::string& message) const {

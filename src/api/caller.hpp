@@ -1,5 +1,6 @@
 #pragma once
 
+#include "case/case.hpp"
 #include "halocline/halocline.hpp"
 #include "runtime/machine.hpp"
 
@@ -9,6 +10,10 @@ namespace halocline {
 struct Caller {
   /// Collective. Throws `InputError` if MPI is not ready, and `SharedError` for bad options.
   Caller(MPI_Comm given, const Options& options);
+
+  /// Collective: the root's file, or the root's text. Throws `SharedError`.
+  [[nodiscard]] GivenCase case_in(const fs::path& path, const Options& options) const;
+  [[nodiscard]] GivenCase case_of(std::string text, const Options& options) const;
 
   void warn(const std::string& message) const;
   void warn(const Names& messages) const;

@@ -1,12 +1,15 @@
 // The two calls by which HDF5 writes through MPI-IO, replaced as MPI's profiling interface allows. Outside a
 // `WriteGuard` they only pass the call on. They are in this layer because the library exports no other's
 // symbols.
+#include "api/mpi_hooks.hpp"
+
 #include <dlfcn.h>
 #include <mpi.h>
 
 #include <array>
 #include <cerrno>
 
+#include "io/hdf5/imports.hpp"
 #include "io/hdf5/write_guard.hpp"
 #include "support/files.hpp"
 
@@ -56,7 +59,25 @@ int guarded_write(MPI_File file, MPI_Offset at, const void* data, int count, MPI
   return MPI_SUCCESS;
 }
 
+int hooked_write(MPI_File file, MPI_Offset at, const void* data, int count, MPI_Datatype type,
+                 MPI_Status* status) {
+  return (WriteGuard::is_active() ? guarded_write : plain_write)(file, at, data, count, type, status);
+}
+
+// The collective call hangs, or reports success, when some ranks' writes fail. Each rank writes for itself.
+int hooked_write_all(MPI_File file, MPI_Offset at, const void* data, int count, MPI_Datatype type,
+                     MPI_Status* status) {
+  static const WriteCall call = next_call("MPI_File_write_at_all", PMPI_File_write_at_all);
+  return (WriteGuard::is_active() ? guarded_write : call)(file, at, data, count, type, status);
+}
+
 }  // namespace
+
+void claim_hdf5_writes() {
+  redirect_hdf5_import("MPI_File_write_at", reinterpret_cast<void*>(hooked_write));
+  redirect_hdf5_import("MPI_File_write_at_all", reinterpret_cast<void*>(hooked_write_all));
+}
+
 }  // namespace halocline
 
 // NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
@@ -64,16 +85,12 @@ int guarded_write(MPI_File file, MPI_Offset at, const void* data, int count, MPI
 
 extern "C" int MPI_File_write_at(MPI_File file, MPI_Offset at, const void* data, int count, MPI_Datatype type,
                                  MPI_Status* status) {
-  using namespace halocline;
-  return (WriteGuard::is_active() ? guarded_write : plain_write)(file, at, data, count, type, status);
+  return halocline::hooked_write(file, at, data, count, type, status);
 }
 
-// The collective call hangs, or reports success, when some ranks' writes fail. Each rank writes for itself.
 extern "C" int MPI_File_write_at_all(MPI_File file, MPI_Offset at, const void* data, int count,
                                      MPI_Datatype type, MPI_Status* status) {
-  using namespace halocline;
-  static const WriteCall call = next_call("MPI_File_write_at_all", PMPI_File_write_at_all);
-  return (WriteGuard::is_active() ? guarded_write : call)(file, at, data, count, type, status);
+  return halocline::hooked_write_all(file, at, data, count, type, status);
 }
 
 #pragma GCC visibility pop

@@ -49,12 +49,10 @@ Progress progress_of(const RunReport& report) {
           .end = report.end.value_or(0)};
 }
 
-}  // namespace
-
-bool run(MPI_Comm communicator, const fs::path& path, const Options& options, const RunOptions& run_options) {
-  Caller caller(communicator, options);
+RunOutcome run_given(Caller caller, const GivenCase& given, const RunOptions& run_options) {
+  const double called_at = process_seconds();
   caller.solver.stall_timeout = run_options.stall_timeout;
-  const Case problem = open_case(caller.communicator, path, options.overrides);
+  const Case problem = open_case(caller.communicator, given);
   caller.warn(problem.warnings);
   const RunRequest request{
       .solver = caller.solver,
@@ -62,17 +60,38 @@ bool run(MPI_Comm communicator, const fs::path& path, const Options& options, co
       .overwrite = run_options.overwrite,
       .resume = run_options.resume,
       .takes_checksum = run_options.checksum,
-      .walltime = run_options.walltime};
+      .walltime = run_options.walltime,
+      .walltime_from = run_options.counts_from_call ? called_at : 0};
   const auto tell = [&](const auto& listener, const auto& news) {
     if (listener && caller.communicator.is_root()) listener(news);
   };
   const RunObserver observer{
       .warning = [&](const std::string& message) { caller.warn(message); },
       .started = [&](const RunReport& report) { tell(run_options.on_message, opening_line(report)); },
-      .progressed = [&](const RunReport& report) { tell(run_options.on_progress, progress_of(report)); }};
+      .progressed = [&](const RunReport& report) { tell(run_options.on_progress, progress_of(report)); },
+      .caught_signal = run_options.caught_signal};
   const RunReport report = run_case(problem, caller.communicator, request, observer);
   tell(run_options.on_message, closing_line(report, request.directory.string()));
-  return report.stopped_by.empty() || report.is_finished();
+  const bool has_finished = report.stopped_by.empty() || report.is_finished();
+  return {has_finished, has_finished ? 0 : report.signal, report.steps, request.directory};
+}
+
+}  // namespace
+
+RunOutcome run_file(MPI_Comm communicator, const fs::path& path, const Options& options,
+                    const RunOptions& run_options) {
+  const Caller caller(communicator, options);
+  return run_given(caller, caller.case_in(path, options), run_options);
+}
+
+RunOutcome run_text(MPI_Comm communicator, const std::string& text, const Options& options,
+                    const RunOptions& run_options) {
+  const Caller caller(communicator, options);
+  return run_given(caller, caller.case_of(text, options), run_options);
+}
+
+bool run(MPI_Comm communicator, const fs::path& path, const Options& options, const RunOptions& run_options) {
+  return run_file(communicator, path, options, run_options).has_finished;
 }
 
 }  // namespace halocline

@@ -145,6 +145,9 @@ Case build_case(const GivenCase& given, const Document& document, CaseFiles& fil
   Constants constants(root, initial.implied_grid(), other_dt);
   Setting setting = read_setting(root, constants);
   if (other_dt) setting.precision = Precision::F64;
+  const ClockOrigin origin = given.clock_origin.value_or(ClockOrigin{});
+  if (given.clock_origin && !other_dt && !setting.following_dt && constants.is_parametric(root["time"]["dt"]))
+    setting.clock_origin = {static_cast<double>(origin.step), origin.time};
   const BoundaryRules rules(root, setting.grid.dims);
   setting.grid.domain.periodic = rules.periodic();
   const Model model(root, kernel_method);
@@ -157,7 +160,9 @@ Case build_case(const GivenCase& given, const Document& document, CaseFiles& fil
     points.add_traces(root["sources"], scratch.so_far(), builder);
   }
 
-  Case result{.name = given.path.stem().string(), .dt = constants.values().at("dt")};
+  Case result{.name = given.path.stem().string(), .dt = constants.values().at("dt"), .clock_origin = origin};
+  for (const std::string& name : document.plain_parameters)
+    result.parameters[name] = constants.values().at(name);
   model.declare(builder, rules, constants, files);
   std::set<std::string> traps;
   const auto note_traps = [&](const Entry& place) {
@@ -218,9 +223,12 @@ Case load_case(const GivenCase& given, const FileReaders& readers) {
   const Entry& root = document.root;
   check_sections(root);
   check_added_parameters(document);
-  CaseFiles files(given.path.parent_path(), readers);
+  CaseFiles files(given.path.parent_path(), given.arrays, readers);
   auto [result, kernel_method] = build_within_limits(given, document, files);
   result.text = document.text;
+  result.arrays = given.arrays;
+  result.components = document.components;
+  for (const Entry& entry : root["derived"].entries()) result.derived.push_back(entry.key());
   result.files = files.used();
   result.files.insert(result.files.end(), document.included.begin(), document.included.end());
   result.table_checksums = files.table_checksums();

@@ -5,12 +5,19 @@
 
 #include "core/fit.hpp"
 #include "core/lattice.hpp"
+#include "halocline/array.hpp"
 #include "support/array_axis.hpp"
 #include "support/array_name.hpp"
 #include "support/number_table.hpp"
 #include "transforms/pipeline.hpp"
 
 namespace halocline {
+
+/// The step from which a fixed `dt` counts, and its time.
+struct ClockOrigin {
+  Index step = 0;
+  double time = 0;
+};
 
 struct GivenCase {
   /// Names the case in messages, and anchors its input paths.
@@ -25,6 +32,9 @@ struct GivenCase {
   /// It may read the inputs, and one rank's warning is enough.
   bool analyses_stability = true;
   TransformObserver on_transform;
+  GivenArrays arrays;
+  /// For a caller whose parameters may change `dt` on the way.
+  std::optional<ClockOrigin> clock_origin;
 };
 
 /// A dataset that fills a version before the program's setup runs.
@@ -93,12 +103,19 @@ struct Case {
   std::string text;
   Program program;
   std::vector<InputArray> inputs;
+  GivenArrays arrays;
+  /// Those that are one number.
+  std::map<std::string, double> parameters;
+  /// Of the fields and derived values that have any.
+  std::map<std::string, Names> components;
+  Names derived;
   /// All that it reads, tables too.
   std::vector<fs::path> files;
   /// By the keys that name their files.
   std::map<std::string, Bits> table_checksums;
   /// Where the step adapts, this is what stands for it before step 0.
   double dt = 1;
+  ClockOrigin clock_origin;
   Index steps = 0;
   /// The time at which a run ends, if the step adapts. `steps` is then only a limit.
   std::optional<double> end;

@@ -10,13 +10,17 @@ namespace halocline {
 /// is placed at the entry.
 class CaseFiles {
  public:
-  CaseFiles(fs::path directory, FileReaders readers)
-      : directory_(std::move(directory)), readers_(std::move(readers)) {}
+  CaseFiles(fs::path directory, GivenArrays given, FileReaders readers)
+      : directory_(std::move(directory)), given_(std::move(given)), readers_(std::move(readers)) {}
 
   /// Refuses keys that neither name an array nor are among `others`.
   static void allow_keys(const Entry& entry, Names others);
 
-  [[nodiscard]] fs::path path(const Entry& entry) const { return directory_ / entry["file"].string(); }
+  /// The name of a caller's array stays as it is.
+  [[nodiscard]] fs::path path(const Entry& entry) const {
+    const std::string& name = entry["file"].string();
+    return given_.contains(name) ? fs::path(name) : directory_ / name;
+  }
   [[nodiscard]] ArrayName name(const Entry& entry) const;
   const ArrayShape& shape(const Entry& entry);
   /// All its values are finite.
@@ -31,6 +35,7 @@ class CaseFiles {
   const Value& remembered(std::map<std::string, Value>& known, const Entry& entry, const Read& read);
 
   fs::path directory_;
+  GivenArrays given_;
   FileReaders readers_;
   std::map<std::string, ArrayShape> shapes_;
   std::map<std::string, NumberTable> tables_;

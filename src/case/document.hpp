@@ -126,6 +126,9 @@ struct Document {
   /// The keys that overrides added.
   Names added_keys;
   std::vector<fs::path> included;
+  /// Expansion notes these: the parameters that are no lists, and the items of fields and derived values.
+  Names plain_parameters;
+  std::map<std::string, Names> components;
 };
 
 Document parse_document(const GivenCase& source);

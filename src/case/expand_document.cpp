@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "case/components.hpp"
 #include "ir/limits.hpp"
 
@@ -36,6 +38,8 @@ class DocumentExpander {
         })
         .expanded_by(expansion_);
   }
+
+  [[nodiscard]] const Symbolic* array(const std::string& name) const { return expansion_->array(name); }
 
  private:
   using Entries = std::vector<Entry>;
@@ -208,7 +212,17 @@ class DocumentExpander {
 }  // namespace
 
 Document expand_document(Document document) {
-  document.root = DocumentExpander(document.root).expanded();
+  DocumentExpander expander(document.root);
+  const Entry written = std::exchange(document.root, expander.expanded());
+  for (const Entry& entry : written["parameters"].entries()) {
+    if (!entry.is_list()) document.plain_parameters.push_back(entry.key());
+  }
+  for (const char* section : {"fields", "derived"}) {
+    for (const Entry& entry : written[section].entries()) {
+      if (const Symbolic* array = expander.array(entry.key()))
+        document.components[entry.key()] = item_names(array, "");
+    }
+  }
   return document;
 }
 

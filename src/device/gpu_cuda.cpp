@@ -7,10 +7,13 @@
 #endif
 
 #include <bit>
+#include <mutex>
+#include <shared_mutex>
 #include <utility>
 
 #include "device/cuda_library.hpp"
 #include "device/gpu.hpp"
+#include "device/gpu_sharing.hpp"
 #include "support/text.hpp"
 
 namespace halocline {
@@ -100,6 +103,12 @@ class EventTimestamps final : public Timestamps {
   std::vector<std::shared_ptr<CUevent_st>> events_;
   std::size_t used_ = 0;
 };
+
+/// Waiting for a whole GPU would spoil a graph that another thread is recording.
+std::shared_mutex& recording_mutex() {
+  static std::shared_mutex mutex;
+  return mutex;
+}
 
 using GraphOwner = std::unique_ptr<CUgraph_st, decltype(&cudaGraphDestroy)>;
 
@@ -192,6 +201,7 @@ class CudaGpu final : public Gpu {
   std::unique_ptr<Timestamps> make_timestamps() override { return std::make_unique<EventTimestamps>(*this); }
 
   Replay record(const std::function<void()>& work) override {
+    const std::shared_lock recording(recording_mutex());
     // Other threads go on using CUDA meanwhile.
     check(cudaStreamBeginCapture(queue(Stream::Compute), cudaStreamCaptureModeThreadLocal), "start a graph");
     cudaGraph_t graph = nullptr;
@@ -208,6 +218,7 @@ class CudaGpu final : public Gpu {
   Replay record_loop([[maybe_unused]] const std::function<void(Bits, bool)>& test,
                      [[maybe_unused]] const std::function<void()>& body) override {
 #if CUDART_VERSION >= 12040
+    const std::shared_lock recording(recording_mutex());
     cudaGraph_t graph = nullptr;
     check(cudaGraphCreate(&graph, 0), "start a graph");
     const GraphOwner owner(graph, cudaGraphDestroy);
@@ -348,6 +359,32 @@ std::shared_ptr<void> select_gpu(int index) {
   check(cudaSetDevice(index), "select the GPU");
   if (!goes_back) return nullptr;
   return {nullptr, [before](void* /*nothing*/) { cudaSetDevice(before); }};
+}
+
+void finish_all_streams() {
+  const std::scoped_lock no_recording(recording_mutex());
+  check(cudaDeviceSynchronize(), "finish the caller's work");
+}
+
+std::shared_ptr<void> allocate_on_gpu(Index bytes) {
+  void* pointer = nullptr;
+  check(cudaMalloc(&pointer, std::max<Index>(bytes, 1)),
+        "allocate " + format_bytes(static_cast<double>(bytes)));
+  return {pointer, cudaFree};
+}
+
+void pack_from_gpu(void* to, const void* from, Offset size, Offset stored) {
+  finish_all_streams();
+  for (Index plane = 0; plane < size[2]; ++plane) {
+    void* target = static_cast<std::byte*>(to) + plane * size[0] * size[1];
+    const void* source = static_cast<const std::byte*>(from) + plane * stored[0] * stored[1];
+    // One row may be longer than a pitch can be.
+    check(size[1] == 1
+              ? cudaMemcpyAsync(target, source, size[0], cudaMemcpyDefault)
+              : cudaMemcpy2DAsync(target, size[0], source, stored[0], size[0], size[1], cudaMemcpyDefault),
+          "copy");
+  }
+  finish_all_streams();
 }
 
 std::unique_ptr<Gpu> open_gpu(int index) { return std::make_unique<CudaGpu>(index); }

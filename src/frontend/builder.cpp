@@ -260,7 +260,11 @@ void ProgramBuilder::start(FieldId field, Level level, const Expr& value) {
                .time_ahead = ahead,
                .step_ahead = ahead});
   Graph& graph = draft_.program.graph;
-  const NodeId node = setup.lower_checked(value);
+  NodeId node = setup.lower_checked(value);
+  if (draft_.setting.clock_origin) {
+    const auto [first, time] = draft_.clock_origin();
+    node = graph.substitute(node, {{first, graph.constant(0)}, {time, graph.constant(0)}});
+  }
   // At step 0 the time is 0, whatever the step size.
   const NodeId timeless = draft_.program.adaptive && level == Level::Current
                               ? graph.substitute(node, {{setup.lower(name_at("t", {})), graph.constant(0)}})

@@ -23,6 +23,12 @@ NodeId Draft::number(const std::string& name) {
                                            : program.graph.constant(value);
 }
 
+std::array<NodeId, 2> Draft::clock_origin() {
+  const auto [step, time] = setting.clock_origin.value_or(std::array{0.0, 0.0});
+  return {program.graph.parameter("the clock's step", step),
+          program.graph.parameter("the clock's time", time)};
+}
+
 NodeId Draft::load(VersionId version) { return program.graph.load(version, program.precision); }
 
 NodeId Draft::pinned(FieldId field, NodeId value, NodeId kept, double time) {
@@ -99,6 +105,12 @@ Scope Draft::constant_scope(const std::string& what) {
     scope.time_at = [&graph = program.graph, first = program.adaptive->clock.number](NodeId step) {
       const auto clock = [&](int which) { return Formula(graph, graph.scalar(ScalarId(first + which))); };
       return fused(Formula(graph, step) - clock(1), clock(0), clock(2)).node();
+    };
+  } else if (setting.clock_origin) {
+    // From an origin of 0, this has the bits of `step * dt`.
+    scope.time_at = [this](NodeId step) {
+      const auto [first, time] = clock_origin();
+      return program.graph.apply(Op::Fma, program.graph.apply(Op::Sub, step, first), number("dt"), time);
     };
   }
   scope.names = [this] {

@@ -17,6 +17,8 @@ struct Setting {
   std::set<std::string> parametric;
   /// Where the step adapts: the parameters that depend on `dt`, as the case defines them.
   std::optional<std::map<std::string, Expr>> following_dt;
+  /// The step from which a fixed `dt` counts, and its time, if they need not be 0.
+  std::optional<std::array<double, 2>> clock_origin;
   int order = 2;
   Bits seed = 0;
 };
@@ -65,6 +67,8 @@ struct Draft {
   VersionId new_version(FieldId field, double time);
   /// One of the setting's constants.
   NodeId number(const std::string& name);
+  /// The two of `Setting::clock_origin`, which are parameters.
+  std::array<NodeId, 2> clock_origin();
   NodeId load(VersionId version);
 
   /// `value` in the program's precision, with the field's pins and region. `kept` is what a fixed layer

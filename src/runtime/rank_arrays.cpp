@@ -2,7 +2,8 @@
 
 namespace halocline {
 
-RankArrays::RankArrays(const Program& program, const Plan& plan, Machine& machine, Backend& backend)
+RankArrays::RankArrays(const Program& program, const Plan& plan, Machine& machine, Backend& backend,
+                       const RankArrays* lender)
     : program_(program),
       plan_(plan),
       machine_(machine),
@@ -13,6 +14,11 @@ RankArrays::RankArrays(const Program& program, const Plan& plan, Machine& machin
       loops_(program, machine, backend, runner_) {
   for (const Solve& solve : program.solves)
     hierarchies_.emplace_back(solve, program.grid.dims, plan.partition, machine, backend, exchange_);
+  if (lender != nullptr) {
+    buffers_ = lender->buffers_;
+    pool_ = lender->pool_;
+    return;
+  }
   machine.communicator.agree([&] {
     for (const auto& [region, count] : plan.buffer_counts) {
       const Layout layout = plan.layout(machine.communicator.rank(), program.precision);
@@ -162,6 +168,55 @@ void RankArrays::shrink() {
 std::vector<ArrayView> RankArrays::parts(VersionId version) const {
   return parts_of(view((observed_.contains(version) ? observed_ : held_).at(version).buffer),
                   boxes_of(program_.versions[version].region, program_.grid.domain.size));
+}
+
+void RankArrays::move_to(VersionId version, BufferId buffer) {
+  const BufferId from = buffer_of(version);
+  if (from == buffer) return;
+  const auto copy = [&](const ArrayView& source, const ArrayView& target, const Box& box) {
+    const BoxCopy one{source, target, box};
+    backend_.copy({&one, 1}, Stream::Compute);
+  };
+  const auto other =
+      std::ranges::find_if(held_, [&](const auto& item) { return item.second.buffer == buffer; });
+  for (const Box& box :
+       io_pieces(plan_.partition.subdomain(machine_.communicator.rank()), program_.precision)) {
+    if (other == held_.end()) {
+      copy(view(from), view(buffer), box);
+      continue;
+    }
+    const ArrayView aside{piece().on_device(), {box, bytes_of(program_.precision)}};
+    copy(view(buffer), aside, box);
+    copy(view(from), view(buffer), box);
+    copy(aside, view(from), box);
+  }
+  if (other != held_.end()) other->second = {from};
+  held_[version] = {buffer};
+  observed_.clear();
+  machine_.device->finish(Stream::Compute);
+}
+
+void RankArrays::take_over(const RankArrays& earlier, const std::map<VersionId, VersionId>& kept,
+                           bool lie_alike) {
+  const Box own = plan_.partition.subdomain(machine_.communicator.rank());
+  for (const auto& [version, old] : kept) {
+    if (!held_.contains(version)) {
+      held_[version] = {earlier.buffer_of(old)};
+      continue;
+    }
+    forget_halo(version);
+    if (lie_alike) {
+      buffers_[buffer_of(version)].memory = earlier.share(old).memory;
+      continue;
+    }
+    const std::vector<ArrayView> sources = earlier.parts(old);
+    const std::vector<ArrayView> targets = parts(version);
+    for (std::size_t k = 0; k < targets.size(); ++k) {
+      const BoxCopy copy{sources[k], targets[k], intersection(own, targets[k].layout.stored)};
+      if (!copy.box.empty()) backend_.copy({&copy, 1}, Stream::Compute);
+    }
+  }
+  machine_.device->finish(Stream::Compute);
 }
 
 Index RankArrays::piece_bytes() const {

@@ -5,11 +5,19 @@
 
 namespace halocline {
 
+/// An array whose memory stays for as long as anyone has this.
+struct SharedArray {
+  std::shared_ptr<std::byte> memory;
+  ArrayView cells;
+};
+
 /// This rank's part of a case's arrays: the buffers, the version that each holds, and the command lists that
 /// take them from round to round. Only `box_in` and `box_out` are not collective.
 class RankArrays {
  public:
-  RankArrays(const Program& program, const Plan& plan, Machine& machine, Backend& backend);
+  /// With a `lender`, whose arrays must lie alike, it shares those and allocates none.
+  RankArrays(const Program& program, const Plan& plan, Machine& machine, Backend& backend,
+             const RankArrays* lender = nullptr);
 
   Runner& runner() { return runner_; }
   SampleBuffers& samples() { return samples_; }
@@ -47,6 +55,16 @@ class RankArrays {
   /// Packs the box's cells into host memory. At most `io_piece_bytes`.
   void box_out(VersionId version, const Box& box, std::byte* cells);
 
+  [[nodiscard]] BufferId buffer_of(VersionId version) const { return held_.at(version).buffer; }
+  [[nodiscard]] SharedArray share(VersionId version) const {
+    return {buffers_[buffer_of(version)].memory, view(buffer_of(version))};
+  }
+  /// For a version with no region. One that is in the way changes places with it.
+  void move_to(VersionId version, BufferId buffer);
+  /// Gives each version in `kept` the cells that the one beside it has in `earlier`: in the same memory if
+  /// their arrays lie alike, and otherwise as a copy.
+  void take_over(const RankArrays& earlier, const std::map<VersionId, VersionId>& kept, bool lie_alike);
+
   /// What arrays, messages and output take on the device.
   [[nodiscard]] Index bytes() const;
   /// How many command lists have been written.
@@ -54,7 +72,7 @@ class RankArrays {
 
  private:
   struct Buffer {
-    Memory memory = no_memory();
+    std::shared_ptr<std::byte> memory;
     Layout layout;
     Index bytes = 0;
   };

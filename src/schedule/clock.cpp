@@ -18,7 +18,10 @@ Clock::Clock(const Case& problem)
     : every_(problem.program.adaptive ? problem.program.adaptive->every : 0),
       end_(problem.end),
       outputs_(output_times(problem)),
-      spell_{.dt = problem.dt, .wanted = problem.dt} {
+      spell_{.step = problem.clock_origin.step,
+             .time = problem.clock_origin.time,
+             .dt = problem.dt,
+             .wanted = problem.dt} {
   for (const Probe& probe : problem.program.probes) samples_every_.push_back(probe.every);
 }
 

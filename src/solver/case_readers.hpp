@@ -5,6 +5,6 @@
 namespace halocline {
 
 /// Those of real files.
-FileReaders case_readers();
+FileReaders case_readers(const GivenArrays& given = {});
 
 }  // namespace halocline

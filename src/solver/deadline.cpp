@@ -15,11 +15,11 @@ double Deadline::reserve(double bytes, std::optional<double> known_rate, double 
   return std::clamp(affordable, 1.25 * needed, 2 * needed);
 }
 
-Deadline deadline_for(std::optional<double> walltime) {
+Deadline deadline_for(std::optional<double> walltime, double from) {
   const double now = process_seconds();
   double at = infinity();
   if (walltime) {
-    at = *walltime - std::min(*walltime / 10, 10.0);
+    at = from + *walltime - std::min(*walltime / 10, 10.0);
   } else if (const auto left = seconds_left_in_job()) {
     // A script needs time to requeue the job, too.
     at = now + *left - std::min((now + *left) / 2, 30.0);

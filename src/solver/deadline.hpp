@@ -17,7 +17,7 @@ struct Deadline {
 
 /// For a run that starts to step now. `walltime` counts from the program's start; without it, Slurm's end
 /// does.
-Deadline deadline_for(std::optional<double> walltime);
+Deadline deadline_for(std::optional<double> walltime, double from = 0);
 
 /// Whether a run that has stopped early spent next to none of its time on getting further, so that another
 /// like it would do no better.

@@ -8,6 +8,7 @@
 #include "core/checksum.hpp"
 #include "io/formats/fitted_array.hpp"
 #include "io/results/result_directory.hpp"
+#include "solver/given_arrays.hpp"
 
 namespace halocline {
 namespace {
@@ -100,7 +101,7 @@ Bits input_checksum(const Case& problem, const InputArray& input, const Communic
   const Program& program = problem.program;
   Bits sum = 0;
   communicator.agree([&] {
-    const auto file = open_array_file(input.array);
+    const auto file = open_input(problem.arrays, input.array);
     const Section array = find_section(*file, input.array);
     const std::vector<Box> pieces = io_pieces(program.grid.domain.box(), program.precision);
     std::vector<std::byte> cells;

@@ -66,7 +66,12 @@ RunObserver aside_from(Machine& machine, const RunObserver& observer) {
   const auto wrapped = [&machine](const auto& listener) {
     return [&machine, &listener](const auto& news) { machine.aside([&] { listener(news); }); };
   };
-  return {wrapped(observer.warning), wrapped(observer.started), wrapped(observer.progressed)};
+  const auto caught_signal = [&] {
+    int signal = 0;
+    if (observer.caught_signal) machine.aside([&] { signal = observer.caught_signal(); });
+    return signal != 0 ? signal : caught_stop_signal();
+  };
+  return {wrapped(observer.warning), wrapped(observer.started), wrapped(observer.progressed), caught_signal};
 }
 
 }  // namespace
@@ -112,9 +117,9 @@ RunReport run_case(const Case& problem, const Communicator& communicator, const 
   report.seconds.startup = whole.seconds() - report.seconds.compiling;
   observer.started(report);
   trace.reset();
-  TimeLoop(problem, machine, simulation, recorder, report, deadline_for(request.walltime),
-           request.takes_checksum)
-      .run(observer.progressed, observer.warning);
+  TimeLoop(problem, machine, simulation, recorder, report,
+           deadline_for(request.walltime, request.walltime_from), request.takes_checksum)
+      .run(observer.progressed, observer.warning, observer.caught_signal);
   if (problem.program.stop != no_node && report.stopped_by == "steps") {
     observer.warning(
         fmt::format("the 'stop' condition never held, and the run ended at its last step, {}", report.steps));

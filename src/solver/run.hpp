@@ -11,8 +11,9 @@ struct RunRequest {
   bool overwrite = false;
   bool resume = false;
   bool takes_checksum = false;
-  /// In seconds from the program's start; by default until Slurm ends the job.
+  /// In seconds from `walltime_from`, which is in `process_seconds`; by default until Slurm ends the job.
   std::optional<double> walltime;
+  double walltime_from = 0;
 };
 
 /// What a run tells as it goes, on every rank.
@@ -20,6 +21,8 @@ struct RunObserver {
   std::function<void(const std::string&)> warning;
   std::function<void(const RunReport&)> started;
   std::function<void(const RunReport&)> progressed;
+  /// It is asked at each pause, beside `caught_stop_signal`. It may be empty.
+  std::function<int()> caught_signal;
 };
 
 /// Collective: runs a case to its end, or to a checkpoint if it is interrupted, and writes its results. If an

@@ -10,6 +10,7 @@
 #include "ir/reference.hpp"
 #include "runtime/stored_tuning.hpp"
 #include "solver/case_readers.hpp"
+#include "solver/given_arrays.hpp"
 #include "support/stopwatch.hpp"
 
 namespace halocline {
@@ -25,8 +26,7 @@ Partition agreed_partition(const Case& problem, const Machine& machine, Offset w
 }
 
 Plan plan_that_fits(const Case& problem, const Partition& partition, const Machine& machine, Backend& backend,
-                    const SolverOptions& options) {
-  const double memory = memory_for_arrays(machine, partition);
+                    const SolverOptions& options, double memory) {
   Plan plan = make_plan(problem, partition, backend, options.depth, memory, machine.target.network);
   if (options.overlaps) plan.set_overlap(*options.overlaps);
   if (plan.bytes_per_rank <= memory) return plan;
@@ -99,7 +99,7 @@ Case open_case(const Communicator& communicator, const GivenCase& given) {
   Case problem;
   GivenCase own = given;
   own.analyses_stability = given.analyses_stability && communicator.is_root();
-  communicator.agree([&] { problem = load_case(own, case_readers()); });
+  communicator.agree([&] { problem = load_case(own, case_readers(own.arrays)); });
   return problem;
 }
 
@@ -112,24 +112,75 @@ Simulation::Simulation(const Case& problem, Machine& machine, const SolverOption
       machine_(machine),
       options_(with_stored_tuning(options, problem.program, partition, machine)),
       backend_(make_backend(problem.program, machine, partition.largest_subdomain(), options_.tile)),
-      plan_(plan_that_fits(problem, partition, machine, *backend_, options_)),
+      memory_(memory_for_arrays(machine, partition)),
+      plan_(plan_that_fits(problem, partition, machine, *backend_, options_, memory_)),
       timetable_(problem, problem.steps, plan_.probes_in_kernels),
       arrays_(problem.program, plan_, machine, *backend_),
       sizer_(problem, plan_, arrays_),
       lap_steps_(steps_in_a_lap(problem.program, plan_, machine, arrays_.samples())) {
+  load_kernels();
+  set_up();
+  sizer_.look_ahead();
+  sample();
+  arrays_.shrink();
+}
+
+Simulation::Simulation(const Case& problem, Simulation& earlier, const std::map<VersionId, VersionId>& kept)
+    : on_samples(earlier.on_samples),
+      problem_(problem),
+      machine_(earlier.machine_),
+      options_(earlier.options_),
+      backend_(make_backend(problem.program, machine_, earlier.plan_.partition.largest_subdomain(),
+                            options_.tile)),
+      memory_(earlier.memory_),
+      plan_(plan_that_fits(problem, earlier.plan_.partition, machine_, *backend_, options_, memory_)),
+      timetable_(problem, problem.steps, plan_.probes_in_kernels),
+      arrays_(problem.program, plan_, machine_, *backend_,
+              can_borrow(earlier, kept) ? &earlier.arrays_ : nullptr),
+      sizer_(problem, plan_, arrays_),
+      lap_steps_(steps_in_a_lap(problem.program, plan_, machine_, arrays_.samples())),
+      growth_(earlier.growth_) {
+  earlier.need_fields();
+  load_kernels();
+  if (!can_borrow(earlier, kept)) {
+    set_up();
+    arrays_.shrink();
+  }
+  arrays_.take_over(earlier.arrays_, kept, lies_like(earlier));
+  if (earlier.step_ == 0) {
+    sizer_.look_ahead();
+    sample();
+    return;
+  }
+  earlier.deliver_samples();
+  earlier.arrays_.runner().fetch_scalars();
+  restore_scalars(earlier.step_, earlier.state_scalars());
+  last_finite_ = earlier.last_finite_;
+  for (const Probe& probe : problem.program.probes) arrays_.samples().restart(probe.list, step_ + 1);
+}
+
+bool Simulation::can_borrow(const Simulation& earlier, const std::map<VersionId, VersionId>& kept) const {
+  const auto have_as_many = [](const auto& own, const auto& other) {
+    return own.first == other.first && own.second.running == other.second.running;
+  };
+  return lies_like(earlier) && kept.size() == plan_.setup.exit.size() &&
+         std::ranges::equal(plan_.buffer_counts, earlier.plan_.buffer_counts, have_as_many);
+}
+
+void Simulation::load_kernels() {
   const Stopwatch compiling;
   for (const Round* round : plan_.rounds()) arrays_.runner().load(*round);
   seconds_compiling_ = compiling.seconds();
+}
+
+void Simulation::set_up() {
   {
-    const auto watch = machine.watch(Watchdog::Wait::Stepping);
+    const auto watch = machine_.watch(Watchdog::Wait::Stepping);
     arrays_.connect();
   }
   load_inputs();
   arrays_.run(plan_.setup, 0);
   arrays_.narrow_masks();
-  sizer_.look_ahead();
-  sample();
-  arrays_.shrink();
 }
 
 void Simulation::load_inputs() {
@@ -140,7 +191,7 @@ void Simulation::load_inputs() {
     std::unique_ptr<ArrayFile> file;
     Section array;
     machine_.communicator.agree([&] {
-      file = open_array_file(input.array);
+      file = open_input(problem_.arrays, input.array);
       array = find_section(*file, input.array);
     });
     const auto fill = [&](const Box& box, std::byte* cells) {
@@ -178,10 +229,36 @@ std::vector<StateArray> Simulation::state() const {
   return arrays;
 }
 
-Bits Simulation::write(VersionId version, const std::function<void(const Box&, std::byte*)>& fill) {
-  const Program& program = problem_.program;
+SharedArray Simulation::share(VersionId version) {
+  need_fields();
+  machine_.device->finish(Stream::Compute);
+  return arrays_.share(version);
+}
+
+void Simulation::note_write(VersionId version) {
+  need_fields();
   arrays_.forget_halo(version);
   arrays_.forget_operators(false);
+}
+
+void Simulation::keep_in_place(const std::vector<VersionId>& versions, const std::function<void()>& steps) {
+  std::map<VersionId, BufferId> homes;
+  for (const VersionId version : versions) homes[version] = arrays_.buffer_of(version);
+  const auto move_back = [&] {
+    for (const auto& [version, buffer] : homes) arrays_.move_to(version, buffer);
+  };
+  try {
+    steps();
+  } catch (const SharedError&) {
+    if (!failure_) move_back();
+    throw;
+  }
+  move_back();
+}
+
+Bits Simulation::write(VersionId version, const std::function<void(const Box&, std::byte*)>& fill) {
+  const Program& program = problem_.program;
+  note_write(version);
   Bits sum = 0;
   machine_.communicator.agree([&] {
     for (const Box& piece : io_pieces(subdomain(), program.precision)) {
@@ -254,6 +331,11 @@ std::map<std::string, double> Simulation::state_scalars() {
 }
 
 void Simulation::jump_to(Index step, const std::map<std::string, double>& scalars) {
+  restore_scalars(step, scalars);
+  sample_again();
+}
+
+void Simulation::restore_scalars(Index step, const std::map<std::string, double>& scalars) {
   step_ = last_finite_ = step;
   if (problem_.program.adaptive) {
     sizer_.restore({static_cast<Index>(scalars.at("clock.step")), scalars.at("clock.time"),
@@ -262,7 +344,10 @@ void Simulation::jump_to(Index step, const std::map<std::string, double>& scalar
   }
   for (const auto& [name, scalar] : solver_outcomes(problem_.program))
     arrays_.runner().set_scalars(scalar, std::array{scalars.at(name)});
-  for (const Probe& probe : problem_.program.probes) arrays_.samples().restart(probe.list, step);
+}
+
+void Simulation::sample_again() {
+  for (const Probe& probe : problem_.program.probes) arrays_.samples().restart(probe.list, step_);
   sample();
 }
 

@@ -31,6 +31,10 @@ class Simulation {
  public:
   /// Plans, allocates, compiles, and makes the initial values. The case and the machine must outlive it.
   Simulation(const Case& problem, Machine& machine, const SolverOptions& options);
+  /// Goes on from where `earlier` is, for the same case with other parameters. `kept` gives, for each version
+  /// that keeps its values, the one in `earlier`; the others are made anew. If the two lie alike they share
+  /// that memory, so only one of them may be used further.
+  Simulation(const Case& problem, Simulation& earlier, const std::map<VersionId, VersionId>& kept);
   Simulation(const Simulation&) = delete;
   Simulation& operator=(const Simulation&) = delete;
   ~Simulation() = default;
@@ -41,10 +45,19 @@ class Simulation {
   /// The same, but it returns early where an adaptive step lands on the time of an output, or on the end.
   void advance_to_landing(Index steps, bool will_look);
 
+  /// Where to pause on the way to `end`, at `limit` or before, so that no other lengths of rounds come up.
+  [[nodiscard]] Index last_break(Index limit, Index end) const {
+    return timetable_.last_break(step_, limit, end);
+  }
+  /// Calls `steps`, and then moves these versions back into the buffers that they are in now.
+  void keep_in_place(const std::vector<VersionId>& versions, const std::function<void()>& steps);
+
   /// Probes' samples wait on the device until there is no room for more, or until `deliver_samples`. They
   /// then go to this, on every rank; only the root's have values.
   std::function<void(std::vector<ProbeRows>)> on_samples;
   void deliver_samples();
+  /// Drops the samples that wait, and takes those of this step again.
+  void sample_again();
 
   Measurement measure();
 
@@ -69,6 +82,14 @@ class Simulation {
   Bits write(VersionId version, const std::function<void(const Box&, std::byte*)>& fill);
   /// The same from a file that has the cells in C order, so that `fill` is given unbroken stretches of it.
   Bits load(VersionId version, const std::function<void(const Box&, std::byte*)>& fill);
+  /// A version's memory, for a caller to use until the next step. It is not collective.
+  SharedArray share(VersionId version);
+  /// For when any rank may have written to that.
+  void note_write(VersionId version);
+  /// Whether their arrays have the same halos, and so the same strides.
+  [[nodiscard]] bool lies_like(const Simulation& other) const {
+    return plan_.halo.reach() == other.plan_.halo.reach();
+  }
   /// Once the state has been written. Samples that were waiting are dropped.
   void jump_to(Index step, const std::map<std::string, double>& scalars);
   /// Of what the case read from files, by key.
@@ -95,7 +116,12 @@ class Simulation {
 
  private:
   Simulation(const Case& problem, Machine& machine, const SolverOptions& options, const Partition& partition);
+  /// Whether it needs no setup, and no buffers but those of `earlier`.
+  [[nodiscard]] bool can_borrow(const Simulation& earlier, const std::map<VersionId, VersionId>& kept) const;
+  void load_kernels();
+  void set_up();
   void load_inputs();
+  void restore_scalars(Index step, const std::map<std::string, double>& scalars);
   /// Queues the rounds up to that step. `is_lap` says that there is room for their samples.
   void step_to(Index end, bool will_look, bool is_lap);
   /// The same for a few dozen short rounds, which may be replayed.
@@ -119,6 +145,8 @@ class Simulation {
   Machine& machine_;
   SolverOptions options_;
   std::unique_ptr<Backend> backend_;
+  /// What the plan had to fit in.
+  double memory_;
   Plan plan_;
   Timetable timetable_;
   RankArrays arrays_;

@@ -31,8 +31,9 @@ TimeLoop::TimeLoop(const Case& problem, Machine& machine, Simulation& simulation
 }
 
 void TimeLoop::run(const std::function<void(const RunReport&)>& progressed,
-                   std::function<void(const std::string&)> warn) {
+                   std::function<void(const std::string&)> warn, std::function<int()> caught_signal) {
   warn_ = std::move(warn);
+  caught_signal_ = std::move(caught_signal);
   observe();
   while (report_.stopped_by.empty()) {
     advance();
@@ -83,10 +84,10 @@ void TimeLoop::confer(double seconds_stepping) {
   const WriteRate& rate = results_.rate();
   const bool is_guessing =
       !rate.known() && recorder_.bytes_to_stop() / rate.guessed() >= seconds_worth_measuring;
-  const std::vector<double> most = machine_.communicator.maximum(std::vector{
-      seconds_stepping, static_cast<double>(caught_stop_signal()), seconds_late(2 * seconds_stepping),
-      interval > 0 ? since_checkpoint_.seconds() - interval : -1, results_.has_failed() ? 1.0 : 0.0,
-      is_guessing ? 1.0 : 0.0});
+  const std::vector<double> most = machine_.communicator.maximum(
+      std::vector{seconds_stepping, static_cast<double>(caught_signal_()), seconds_late(2 * seconds_stepping),
+                  interval > 0 ? since_checkpoint_.seconds() - interval : -1,
+                  results_.has_failed() ? 1.0 : 0.0, is_guessing ? 1.0 : 0.0});
   report_.seconds.stepping += most[0];
   report_.signal = static_cast<int>(most[1]);
   is_timing_checkpoint_ = most[2] >= 0 && most[5] > 0;

@@ -17,7 +17,7 @@ class TimeLoop {
 
   /// Collective. Throws `SharedError`.
   void run(const std::function<void(const RunReport&)>& progressed,
-           std::function<void(const std::string&)> warn);
+           std::function<void(const std::string&)> warn, std::function<int()> caught_signal);
 
  private:
   void advance();
@@ -56,6 +56,7 @@ class TimeLoop {
   double samples_delivered_at_ = 0;
   double seconds_delivering_samples_ = 0;
   std::function<void(const std::string&)> warn_;
+  std::function<int()> caught_signal_;
   Stopwatch since_checkpoint_;
   Stopwatch watch_;
 };

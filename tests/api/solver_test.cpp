@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "halocline/halocline.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/catch.hpp"
@@ -98,6 +100,24 @@ TEST_CASE("a caller may write any values to a coefficient, whatever its formula 
     CHECK_THAT(solver.read("u"),
                Catch::Approx(cells([&](Offset at) { return 2 * k(at) + std::exp(-k(at) / 2); })));
   }
+}
+
+TEST_CASE("the library takes arrays for files, and reads and writes any type with any strides") {
+  std::vector<std::int16_t> numbers(105);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  const std::vector<std::int64_t> shape{3, 5, 7};
+  Solver solver = Solver::from_text(MPI_COMM_SELF, drifting,
+                                    {.overrides = {"fields.u.initial={ file = 'start' }"},
+                                     .backend = BackendKind::Reference,
+                                     .arrays = {{"start", {numbers.data(), "i16", shape}}}});
+  CHECK(solver.read("u") == std::vector<double>(numbers.begin(), numbers.end()));
+  solver.write_array("k", {&numbers.back(), "i16", shape, {-70, -14, -2}});
+  std::vector<float> in_fortran_order(105);
+  solver.read_array("k", {in_fortran_order.data(), "f32", solver.shape("k"), {4, 12, 60}});
+  CHECK(in_fortran_order[2 + 3 * 1 + 15 * 4] == 104 - (2 * 35 + 1 * 7 + 4));
+  CHECK_THROWS_AS(solver.read_array("k", {in_fortran_order.data(), "f32be", shape}), Error);
+  CHECK_THROWS_AS(solver.write_array("k", {numbers.data(), "i16", shape, {2}}), SharedError);
+  CHECK_THROWS_AS(solver.take_probes(), SharedError);
 }
 
 TEST_CASE("the library steps what a caller writes on a GPU", "[.][gpu-ranks]") {

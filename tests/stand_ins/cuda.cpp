@@ -213,6 +213,7 @@ cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned /*flags*
 }
 cudaError_t cudaStreamDestroy(cudaStream_t stream) { return destroy(stream, "cudaStreamDestroy"); }
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) { return use(stream, "cudaStreamSynchronize"); }
+cudaError_t cudaDeviceSynchronize() { return cudaSuccess; }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
   check_use(event, "cudaStreamWaitEvent");
