@@ -11,7 +11,7 @@ halocline_uses(below python ir case device decomposition schedule kernels hdf5 f
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(halocline_python STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE NB_DOMAIN halocline ${sources})
 target_include_directories(halocline_python PRIVATE src)
-target_link_libraries(halocline_python PRIVATE ${below} fmt::fmt)
+target_link_libraries(halocline_python PRIVATE ${below} fmt::fmt OpenMP::OpenMP_CXX)
 target_link_options(halocline_python PRIVATE LINKER:--exclude-libs,ALL)
 target_compile_options(halocline_python PRIVATE $<$<CONFIG:Release>:-O1>)
 

@@ -59,6 +59,13 @@ else()
   halocline_test(cli sh -c "echo 'skipped: no python3 has all the modules that docs/building.md lists' && exit 77")
 endif()
 
+if(HALOCLINE_PYTHON_MODULE)
+  halocline_test(python ${Python_EXECUTABLE} -B -m pytest -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/python)
+  set_tests_properties(python PROPERTIES COST 100)
+  set_tests_properties(cli python PROPERTIES
+    ENVIRONMENT_MODIFICATION PYTHONPATH=path_list_prepend:${PROJECT_BINARY_DIR}/python)
+endif()
+
 if(HALOCLINE_SANITIZED_TESTS)
   include(Sanitized.cmake)
 endif()

@@ -1,5 +1,8 @@
 """What Halocline raises and warns of. The messages are those of the command."""
 
+import inspect
+import warnings
+
 
 class Error(Exception):
     """The base of Halocline's errors."""
@@ -19,6 +22,14 @@ class NonFiniteError(RunError, FloatingPointError):
 
 class HaloclineWarning(UserWarning):
     """What the command prints as a warning."""
+
+
+def warn(message: str) -> None:
+    """The warning points at the line that called Halocline."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in ("halocline", "contextlib"):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, HaloclineWarning, stacklevel=level)
 
 
 for _class in (Error, InputError, RunError, NonFiniteError, HaloclineWarning):

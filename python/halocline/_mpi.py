@@ -1,4 +1,4 @@
-"""Keeps an exception on one rank from leaving the others waiting."""
+"""Living beside mpi4py."""
 
 import atexit
 import contextlib
@@ -6,6 +6,24 @@ import sys
 from types import TracebackType
 
 from . import _core
+from ._errors import InputError
+
+
+def handle_of(comm: object) -> int | None:
+    """What `MPI_Comm_f2c` takes."""
+    mpi = sys.modules.get("mpi4py.MPI")
+    # With one library between them, both would say the same.
+    if mpi is not None and mpi.Is_initialized() != _core.has_mpi_started():
+        raise InputError(
+            f"mpi4py uses another MPI library than Halocline, which has {_core.mpi_version()}; "
+            "build both with the same one"
+        )
+    if comm is None:
+        return None
+    if mpi is None or not isinstance(comm, mpi.Comm):
+        raise InputError(f"comm is a communicator of mpi4py's, and not {comm!r:.60}")
+    _core.start_mpi()
+    return int(comm.py2f())
 
 
 def _abort() -> None:
@@ -16,7 +34,7 @@ def _abort() -> None:
 
 
 def abort_job_after_uncaught_exception() -> None:
-    """mpi4py would end MPI in order, which waits for all ranks."""
+    """mpi4py would end MPI in order, and so wait for ranks that may be waiting for this one."""
     earlier = sys.excepthook
 
     def hook(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:

@@ -1,6 +1,4 @@
-#include <cstring>
-
-#include "bindings.hpp"
+#include "arguments.hpp"
 #include "core/error.hpp"
 
 namespace halocline::python {
@@ -13,10 +11,7 @@ const char* class_for(ExitStatus status) {
 
 void set_python_error(const Error& error) {
   const nb::object type = nb::module_::import_("halocline._errors").attr(class_for(error.status()));
-  // It may quote a file's name or contents, which need not be UTF-8.
-  const nb::object message = nb::steal(
-      PyUnicode_DecodeUTF8(error.what(), static_cast<Py_ssize_t>(std::strlen(error.what())), "replace"));
-  PyErr_SetObject(type.ptr(), message.ptr());
+  PyErr_SetObject(type.ptr(), text_of(error.what()).ptr());
 }
 
 }  // namespace

@@ -7,4 +7,7 @@ NB_MODULE(_core, module) {
   module.attr("version") = HALOCLINE_VERSION;
   translate_errors();
   bind_mpi(module);
+  bind_views(module);
+  bind_solver(module);
+  bind_run(module);
 }

@@ -1,11 +1,13 @@
 #include "mpi_life.hpp"
 
 #include <mpi.h>
+#include <omp.h>
 #include <unistd.h>
 
 #include <cstdlib>
 
-#include "bindings.hpp"
+#include "api/mpi_hooks.hpp"
+#include "arguments.hpp"
 #include "decomposition/communicator.hpp"
 #include "decomposition/launcher.hpp"
 #include "io/formats/array_file.hpp"
@@ -66,6 +68,7 @@ void start_mpi() {
   static bool is_ready = false;
   if (is_ready) return;
   start_hdf5();
+  claim_hdf5_writes();
   if (!has_mpi_started()) start_own_mpi();
   choose_mpi_io_settings();
   is_ready = true;
@@ -74,6 +77,11 @@ void start_mpi() {
 void bind_mpi(nb::module_& module) {
   module.def("start_mpi", start_mpi);
   module.def("abort_other_ranks", abort_other_ranks);
+  module.def("has_mpi_started", has_mpi_started);
+  module.def("mpi_version", mpi_version);
+  module.def("mpi_allows_threads", mpi_allows_threads);
+  // A forked child would wait for ever for OpenMP's threads, which it does not have.
+  module.def("end_idle_threads", [] { omp_pause_resource_all(omp_pause_soft); });
 }
 
 }  // namespace halocline::python

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import h5py
@@ -113,6 +114,8 @@ def test_the_cases_and_commands_of_a_page_run(halocline, shell, page):
     for transcript in blocks(page, "console"):
         check_transcript(shell, transcript)
     for program in blocks(page, "python"):
+        if re.search(r"^(import|from) halocline", program, re.M) and not find_spec("halocline"):
+            pytest.skip("the Python package has not been built")
         shell("halocline run heat.toml --overwrite")
         shell(program, sys.executable)
     for program in blocks(page, "cpp"):
