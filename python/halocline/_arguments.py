@@ -1,5 +1,6 @@
 """Checks the arguments that `Solver` and `run` share."""
 
+import hashlib
 import numbers
 import os
 from collections.abc import Mapping
@@ -29,6 +30,17 @@ class Setup(NamedTuple):
     depth: int
     threads: int
     device: int
+
+    def digest(self) -> str:
+        """Of all that must be the same on every rank."""
+        arrays = [(name, array.shape) for name, array in self.arrays.items()]
+        digest = hashlib.sha256(repr(self._replace(arrays={}, communicator=0, device=0, threads=0)).encode())
+        digest.update(repr(arrays).encode())
+        for name, array in self.arrays.items():
+            # Of initial values, each rank reads its own part alone.
+            if not name.startswith("<fields."):
+                digest.update(array.owner.tobytes())
+        return digest.hexdigest()
 
 
 def whole_number(value: object, name: str, least: int, most: int = 2**31 - 1) -> int:

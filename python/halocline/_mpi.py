@@ -11,18 +11,18 @@ from ._errors import InputError
 
 def handle_of(comm: object) -> int | None:
     """What `MPI_Comm_f2c` takes."""
+    if comm is None:
+        return None
     mpi = sys.modules.get("mpi4py.MPI")
-    # With one library between them, both would say the same.
-    if mpi is not None and mpi.Is_initialized() != _core.has_mpi_started():
+    if mpi is None or not isinstance(comm, mpi.Comm):
+        raise InputError(f"comm is a communicator of mpi4py's, and not {comm!r:.60}")
+    is_shared = mpi.Is_initialized() == _core.has_mpi_started()
+    _core.start_mpi()
+    if not is_shared or _core.mpi_version().split()[-1] not in mpi.Get_library_version():
         raise InputError(
             f"mpi4py uses another MPI library than Halocline, which has {_core.mpi_version()}; "
             "build both with the same one"
         )
-    if comm is None:
-        return None
-    if mpi is None or not isinstance(comm, mpi.Comm):
-        raise InputError(f"comm is a communicator of mpi4py's, and not {comm!r:.60}")
-    _core.start_mpi()
     return int(comm.py2f())
 
 

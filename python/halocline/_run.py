@@ -148,5 +148,5 @@ def run(
         cause = signal.Signals(stopped_by).name if stopped_by else "the time limit"
         warn(f"stopped by {cause} at step {step}; resume=True goes on from there in {outcome.directory}")
     if stopped_by or watcher.caught_signal():
-        raise SystemExit(0 if finished else _STOPPED_EARLY)
+        raise SystemExit(_STOPPED_EARLY)
     return outcome

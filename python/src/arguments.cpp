@@ -1,7 +1,6 @@
 #include "arguments.hpp"
 
-#include "core/error.hpp"
-#include "decomposition/communicator.hpp"
+#include "api/caller.hpp"
 #include "decomposition/launcher.hpp"
 #include "mpi_life.hpp"
 
@@ -34,7 +33,7 @@ std::string bytes_from(nb::handle bytes) {
   return {held.c_str(), held.size()};
 }
 
-nb::str text_of(std::string_view message) {
+nb::str text_of(const std::string& message) {
   return nb::steal<nb::str>(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "replace"));
 }
 
@@ -53,6 +52,13 @@ CaseSetup::CaseSetup(nb::handle setup)
     options.overrides.push_back(bytes_from(override));
   for (const auto [name, array] : nb::cast<nb::dict>(setup.attr("arrays")))
     options.arrays[nb::cast<std::string>(name)] = constant_array_from(array);
+  const auto digest = nb::cast<std::string>(setup.attr("digest")());
+  const nb::gil_scoped_release no_gil;
+  const Names digests = Caller(communicator, {}).communicator.gather(digest);
+  if (std::ranges::count(digests, digest) == std::ssize(digests)) return;
+  throw InputError(
+      "the ranks gave different cases, arrays or options for one run; for a run on each rank, give "
+      "comm=MPI.COMM_SELF");
 }
 
 }  // namespace halocline::python

@@ -20,11 +20,11 @@ ArrayIn constant_array_from(nb::handle described);
 
 std::string bytes_from(nb::handle bytes);
 /// A message may quote a file's name or contents, which need not be UTF-8.
-nb::str text_of(std::string_view message);
+nb::str text_of(const std::string& message);
 
 /// From `_arguments.Setup`.
 struct CaseSetup {
-  /// Starts MPI.
+  /// Starts MPI, and is collective.
   explicit CaseSetup(nb::handle setup);
 
   MPI_Comm communicator = MPI_COMM_NULL;

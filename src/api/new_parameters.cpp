@@ -9,13 +9,10 @@
 namespace halocline {
 namespace {
 
-/// Changes if anything does that the setup makes a version from.
-Bits initial_fingerprint(const Case& problem, VersionId version) {
-  const Program& program = problem.program;
-  std::set<VersionId> versions{std::ranges::find(program.setup.carries, version, &Carry::to)->from};
-  std::set<ScalarId> scalars;
-  std::vector<double> facts;
-  const auto add_nodes = [&](NodeId root) {
+/// What the setup makes a version from, gathered from its last stage back.
+struct Ingredients {
+  /// Returns the versions that it reads beside the cell.
+  std::set<VersionId> add_nodes(NodeId root) {
     std::set<VersionId> read_around;
     for (const NodeId id : program.graph.reachable({root})) {
       const Node& node = program.graph[id];
@@ -26,26 +23,38 @@ Bits initial_fingerprint(const Case& problem, VersionId version) {
       if (node.op == Op::Load && node.offset != Offset{}) read_around.insert(node.version());
     }
     return read_around;
-  };
-  for (const Stage& stage : std::views::reverse(program.setup.stages)) {
-    for (const Result& result : stage.results) {
-      if (stage.stores() ? !versions.contains(result.version())
-                         : stage.reduces() && !scalars.contains(result.scalar()))
-        continue;
-      for (const VersionId read : add_nodes(result.node)) {
-        for (const Side side : sides(program.grid.dims)) {
-          if (const NodeId ghost = program.field_of(read).boundary[side].ghost; ghost != no_node)
-            add_nodes(ghost);
-        }
+  }
+
+  void add_if_needed(const Stage& stage, const Result& result) {
+    if (stage.stores() && !versions.contains(result.version())) return;
+    if (stage.reduces() && !scalars.contains(result.scalar())) return;
+    for (const VersionId read : add_nodes(result.node)) {
+      for (const Side side : sides(program.grid.dims)) {
+        if (const NodeId ghost = program.field_of(read).boundary[side].ghost; ghost != no_node)
+          add_nodes(ghost);
       }
     }
   }
-  for (const InputArray& input : problem.inputs) {
-    if (!versions.contains(input.version)) continue;
-    for (const AxisFit& fit : input.fit)
-      facts.insert(facts.end(), {static_cast<double>(fit.first), static_cast<double>(fit.cells)});
+
+  const Program& program;
+  std::set<VersionId> versions;
+  std::set<ScalarId> scalars;
+  std::vector<double> facts;
+};
+
+/// Changes if the version's initial values may.
+Bits initial_fingerprint(const Case& problem, VersionId version) {
+  const Sequence& setup = problem.program.setup;
+  Ingredients all{problem.program, {std::ranges::find(setup.carries, version, &Carry::to)->from}};
+  for (const Stage& stage : std::views::reverse(setup.stages)) {
+    for (const Result& result : stage.results) all.add_if_needed(stage, result);
   }
-  return checksum(facts);
+  for (const InputArray& input : problem.inputs) {
+    if (!all.versions.contains(input.version)) continue;
+    for (const AxisFit& fit : input.fit)
+      all.facts.insert(all.facts.end(), {static_cast<double>(fit.first), static_cast<double>(fit.cells)});
+  }
+  return checksum(all.facts);
 }
 
 void check_same_shape(const Program& earlier, const Program& later) {

@@ -42,6 +42,8 @@ def test_ranks_and_groups_of_them_have_the_bits_of_one():
         wrong = solver["u"] + (1j if world.rank == 1 else 0)
         assert "rank 1: the array for 'u' holds complex" in refusal(solver.__setitem__, "u", wrong)
         assert "different values" in refusal(solver.parameters.update, {"gain": world.rank})
+        for own in ({"parameters.gain": world.rank}, {"tables.a": np.full(3, world.rank)}):
+            assert "different cases" in refusal(halocline.Solver, "drift.toml", own)
         assert "MPI_COMM_NULL" in refusal(halocline.Solver, "drift.toml", None, MPI.COMM_NULL)
 
         def interrupt(progress):
