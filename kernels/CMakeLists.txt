@@ -11,12 +11,22 @@ halocline_layer(kernels
           cuda/plan/blocked_plan.cpp cuda/plan/design_context.cpp cuda/plan/general_design.cpp
           cuda/plan/kernel_design.cpp cuda/plan/staged_cost.cpp cuda/plan/staged_design.cpp
           cuda/plan/staged_pass.cpp cuda/plan/staged_plan.cpp cuda/plan/sum_design.cpp fft/host_fft.cpp
-          fft/overlap_save.cpp multigrid/aggregation.cpp multigrid/host_jobs.cpp
+          fft/overlap_save.cpp filters/gpu_kernels.cpp filters/host_kernels.cpp filters/host_rows.cpp
+          filters/host_tiles.cpp filters/operation.cpp filters/window_plan.cpp multigrid/aggregation.cpp multigrid/host_jobs.cpp
   USES ir transforms device schedule
   ALONE Eigen3::Eigen OpenMP::OpenMP_CXX ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
 target_include_directories(halocline_kernels SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 # Its rows are vectorised only once the loops over the axes have been unrolled.
 set_source_files_properties(multigrid/host_jobs.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;-fno-trapping-math")
+# A filter's rows are compiled for each instruction set. A square root that sets errno would not be vectorised.
+set(for_rows $<$<CONFIG:Release>:-O2> -fno-math-errno -fno-trapping-math)
+set_source_files_properties(filters/host_rows.cpp PROPERTIES COMPILE_OPTIONS "${for_rows}")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_sources(halocline_kernels PRIVATE filters/rows_avx2.cpp filters/rows_avx512.cpp)
+  set_source_files_properties(filters/rows_avx2.cpp PROPERTIES COMPILE_OPTIONS "${for_rows};-mavx2;-mfma")
+  set_source_files_properties(filters/rows_avx512.cpp PROPERTIES
+    COMPILE_OPTIONS "${for_rows};-mavx512f;-mavx512dq;-mavx512vl;-mfma")
+endif()
 # No transform meets an infinity, so complex products need not look for one.
 set_source_files_properties(fft/host_fft.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>)
 
@@ -37,4 +47,5 @@ endif()
 file(GLOB skeletons RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/math/*.hpp cuda/device/*)
 halocline_embed(halocline_kernels kernels/embedded.hpp halocline::embedded_headers
   ${skeletons} kernels/site.hpp kernels/cpu/lanes.hpp kernels/cpu/sweep.hpp kernels/fft/tile.hpp
+  kernels/filters/anywhere.hpp kernels/filters/cell.hpp kernels/filters/conversion.hpp kernels/filters/window_job.hpp
   kernels/multigrid/cells.hpp kernels/multigrid/job.hpp kernels/multigrid/nodes.hpp kernels/multigrid/work.hpp)

@@ -2,8 +2,7 @@
 
 #include "core/layout.hpp"
 #include "device/gpu.hpp"
-
-#include "ir/weights.hpp"
+#include "kernels/filters/operation.hpp"
 
 namespace halocline {
 
@@ -21,6 +20,8 @@ struct FftTiling {
 };
 
 FftTiling plan_fft(Offset kernel, Offset grid, int dims, bool on_gpu);
+/// Larger tiles, which are fitted to the grid. They overlap less, and take more memory and longer to set up.
+FftTiling plan_wide_fft(Offset kernel, Offset grid, int dims, bool on_gpu);
 
 /// The steps of one tile, on a device.
 class FftEngine {
@@ -48,20 +49,25 @@ std::unique_ptr<FftEngine> make_cuda_fft(Offset size, Precision precision, Gpu& 
 /// Weighted sums by FFT, on the compute stream.
 class OverlapSave {
  public:
-  OverlapSave(const Weights& weights, FftTiling tiling, Precision precision, Device& device,
-              std::unique_ptr<FftEngine> engine);
+  /// `axes` are those of the arrays that become z, y and x.
+  OverlapSave(const filter::Window& window, std::vector<int> axes, FftTiling tiling, Precision precision,
+              Device& device, std::shared_ptr<FftEngine> engine);
 
-  /// `box` begins at a multiple of the unit, and ends at one or at the grid's end. The input has all that it
-  /// reads, beyond the faces too, and the output has the same layout.
-  void run(const Box& box, const ArrayView& input, std::byte* output);
+  /// Computes `wanted`, a part of arrays of this shape. In the whole grid it begins at a multiple of the
+  /// unit, and ends at one or at the grid's end. It waits for the device, and returns whether all that it
+  /// read was finite.
+  bool run(const filter::Operation& operation, const Shape& shape, const Slab& wanted,
+           const filter::Operands& operands);
 
  private:
-  Box taps_;
+  std::vector<int> axes_;
   FftTiling tiling_;
   Precision precision_;
-  std::unique_ptr<FftEngine> engine_;
+  Device& device_;
+  std::shared_ptr<FftEngine> engine_;
   Memory spectrum_ = no_memory();
   Memory cells_ = no_memory();
+  Memory is_spoilt_ = no_memory();
 };
 
 }  // namespace halocline

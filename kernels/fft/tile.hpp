@@ -3,7 +3,7 @@
 #ifndef HALOCLINE_KERNELS_FFT_TILE_HPP
 #define HALOCLINE_KERNELS_FFT_TILE_HPP
 
-#include "math/portable.hpp"
+#include "kernels/filters/cell.hpp"
 
 namespace halocline::fft {
 
@@ -19,6 +19,23 @@ struct Extent {
   int z;
 };
 
+/// A tile's place along one axis of the arrays.
+struct Span {
+  Index length;
+  Index stride;
+  filter::Mode mode;
+  /// The first value that the results depend on, which may lie beyond a face, and how many there are.
+  Index first_given;
+  int given;
+  Index first_wanted;
+  int wanted;
+
+  /// `filter::beyond` for the mode's constant.
+  [[nodiscard]] HC_INLINE Index source(int place) const {
+    return filter::image(mode, first_given + place, length);
+  }
+};
+
 template <class Real>
 struct Tile {
   Pair<Real>* cells;
@@ -26,23 +43,34 @@ struct Tile {
   Extent size;
   /// How far the second real tile is from the first.
   int apart;
-  /// The first value that the results depend on, and how many there are.
   const Real* input;
-  Extent given;
+  const Real* other;
   Real* output;
-  Extent wanted;
-  Index row_pitch;
-  Index plane_pitch;
+  Span along_x;
+  Span along_y;
+  Span along_z;
+  Real outside;
+  filter::Ending ending;
+  /// Set if a value is not finite.
+  int* is_spoilt;
 
   [[nodiscard]] HC_INLINE Index cell(int x, int y, int z) const {
     return (Index{z} * size.y + y) * size.x + x;
   }
 
   HC_INLINE void gather(int x, int y, int z) const {
-    const bool has_row = y < given.y && z < given.z;
-    const Index at = x + y * row_pitch + z * plane_pitch;
-    cells[cell(x, y, z)] = {has_row && x < given.x ? input[at] : 0,
-                            has_row && x + apart < given.x ? input[at + apart] : 0};
+    const bool has_row = y < along_y.given && z < along_z.given;
+    const Index row = along_y.source(y);
+    const Index plane = along_z.source(z);
+    const auto value_at = [&](int place) -> Real {
+      if (!has_row || place >= along_x.given) return 0;
+      const Index column = along_x.source(place);
+      if (column == filter::beyond || row == filter::beyond || plane == filter::beyond) return outside;
+      return input[column * along_x.stride + row * along_y.stride + plane * along_z.stride];
+    };
+    const Pair<Real> both{value_at(x), value_at(x + apart)};
+    if (both.real * 0 != 0 || both.imaginary * 0 != 0) *is_spoilt = 1;
+    cells[cell(x, y, z)] = both;
   }
 
   HC_INLINE void multiply(int x, int y, int z) const {
@@ -53,11 +81,16 @@ struct Tile {
   }
 
   HC_INLINE void scatter(int x, int y, int z) const {
-    if (x >= apart || x >= wanted.x || y >= wanted.y || z >= wanted.z) return;
+    if (x >= apart || x >= along_x.wanted || y >= along_y.wanted || z >= along_z.wanted) return;
     const Pair<Real> both = cells[cell(x, y, z)];
-    const Index at = x + y * row_pitch + z * plane_pitch;
-    output[at] = both.real;
-    if (x + apart < wanted.x) output[at + apart] = both.imaginary;
+    const Index row =
+        (along_y.first_wanted + y) * along_y.stride + (along_z.first_wanted + z) * along_z.stride;
+    const auto put = [&](int place, Real value) {
+      const Index at = row + (along_x.first_wanted + place) * along_x.stride;
+      output[at] = filter::ended(ending, value, filter::reads_other(ending.finish) ? other[at] : Real{});
+    };
+    put(x, both.real);
+    if (x + apart < along_x.wanted) put(x + apart, both.imaginary);
   }
 };
 

@@ -3,42 +3,19 @@
 #include <variant>
 
 #include "cli/commands.hpp"
-#include "math/noise.hpp"
 #include "tuning/benchmark.hpp"
+#include "tuning/named_filters.hpp"
 #include "tuning/tuner.hpp"
 
 namespace halocline::cli {
 namespace {
 
-constexpr auto columns = "{:<22} {:<4} {:>16} {:>6} {:>6} {:>9} {:>9} {:>6} {:>7}";
-
-const Names& standard_filters() {
-  static const Names names{"conv3x3",   "conv7x7",   "conv15x15", "conv31x31",
-                           "conv3x3x3", "conv7x7x7", "gaussian3d"};
-  return names;
-}
+constexpr auto columns = "{:<26} {:<4} {:>16} {:>6} {:>6} {:>9} {:>9} {:>6} {:>7}";
 
 Names standard_names() {
   Names names = embedded_names("bench");
   names.insert(names.end(), standard_filters().begin(), standard_filters().end());
   return names;
-}
-
-/// "gaussian3d", or a dense random kernel of any size, such as "conv5x9".
-std::optional<FilterJob> filter_named(const std::string& name) {
-  if (name == "gaussian3d") return FilterJob{.filter = gaussian_filter(3, {2, 2, 2}, 4), .dims = 3};
-  if (!name.starts_with("conv")) return std::nullopt;
-  std::vector<Index> shape;
-  for (const std::string& length : split(name.substr(4), 'x'))
-    shape.push_back(parse_integer(length).value_or(0));
-  if (shape.size() < 2 || shape.size() > max_axes || std::ranges::min(shape) < 1 ||
-      std::ranges::max(shape) > 255)
-    return std::nullopt;
-  std::vector<double> values(Box{{}, size_of(shape)}.cells());
-  for (std::size_t k = 0; k < values.size(); ++k)
-    values[k] = math::random<double>(1, static_cast<double>(k), 0, 0, 0) - 0.5;
-  return FilterJob{.filter = kernel_filter(convolution(size_of(shape), values), Precision::F32),
-                   .dims = static_cast<int>(shape.size())};
 }
 
 Case open_named(const Communicator& communicator, const std::string& name, const Names& overrides) {
@@ -100,15 +77,24 @@ struct Bench {
     return text;
   }
 
-  std::string operator()(const std::string& name, FilterJob job) const {
-    // A filter cannot be cut short as steps can, so a CPU gets a smaller grid.
-    const bool on_host = machine.gpu() == nullptr;
-    job.size = size_of(job.dims == 2 ? std::vector<Index>(2, on_host ? 4096 : 16384)
-                                     : std::vector<Index>(3, on_host ? 256 : 640));
-    job.method = command.method;
-    machine.communicator.agree([&] { job.method = choose_method(job, true); });
-    return row(fmt::format("{} ({})", name, method_names[static_cast<int>(job.method)]), job.precision,
-               job.grid(), run_benchmark(job, machine, command.flags.solver, bandwidth, command.seconds));
+  std::string operator()(const std::string& name, const FilterSpec& spec) const {
+    const Shape shape = bench_shape(spec, machine.gpu() != nullptr);
+    FilterJob job{.shape = shape};
+    machine.communicator.agree([&] {
+      job.filters = {make_filter(spec, static_cast<int>(shape.size()), job.precision)};
+      job.filters[0].method = command.method;
+      job = with_methods(job, true);
+    });
+    BenchmarkResult result = run_benchmark(job, machine, command.flags.solver, bandwidth, command.seconds);
+    if (spec.kind == FilterKind::Deconvolve) {
+      result.steps *= spec.iterations;
+      result.gcells_per_second *= static_cast<double>(spec.iterations);
+    }
+    const Filter& filter = job.filters[0];
+    return row(
+        filter.has_weights() ? fmt::format("{} ({})", name, method_names[static_cast<int>(filter.method)])
+                             : name,
+        job.precision, {.dims = static_cast<int>(shape.size()), .domain = {.size = size_of(shape)}}, result);
   }
 };
 
@@ -120,10 +106,10 @@ ExitStatus execute(const BenchCommand& command, const Console& console) {
   if (command.tunes && (command.cases.empty() || std::ranges::any_of(command.cases, is_filter)))
     throw SharedError(InputError("--tune needs the cases to tune, and filters have nothing to tune"));
   const Names names = command.cases.empty() ? standard_names() : command.cases;
-  std::vector<std::variant<Case, FilterJob>> problems;
+  std::vector<std::variant<Case, FilterSpec>> problems;
   for (const std::string& name : names) {
-    if (auto job = filter_named(name)) {
-      problems.emplace_back(std::move(*job));
+    if (auto spec = filter_named(name)) {
+      problems.emplace_back(std::move(*spec));
     } else {
       problems.emplace_back(open_named(communicator, name, command.flags.overrides));
     }

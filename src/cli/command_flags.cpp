@@ -37,42 +37,9 @@ void add_convolve_flags(CLI::App& app, ConvolveCommand& command) {
   app.add_option("out", command.output,
                  "FILE[:DATASET] in HDF5, FILE.tif, FILE.ome.tif, or FOLDER/ for slices")
       ->required();
-  app.add_option("--kernel", command.kernel, "Convolve with this array, in any of those formats or as text")
-      ->type_name("FILE[:DATASET]");
-  add_parsed(app, "--gaussian", command.gaussian, parse_lengths, "S[,S..]",
-             "Smooth with this sigma, in cells; lists are in array order");
-  add_parsed(app, "--box", command.box, integers_from(1), "N[,N..]", "Take the mean over this many cells");
-  app.add_flag("--laplace", command.laplace, "Sum the second differences");
-  add_parsed(app, "--log", command.log, parse_lengths, "S[,S..]",
-             "The Laplacian of a Gaussian of this sigma");
-  app.add_option("--sobel", command.sobel,
-                 "Sobel's derivative along x, y or z, or along an array axis such as 0 or -1")
-      ->type_name("AXIS");
-  for (const char* flag : {"--kernel", "--gaussian", "--box", "--laplace", "--log", "--sobel"}) {
-    app.get_option(flag)->each([&command, flag, option = app.get_option(flag)](const std::string& /*value*/) {
-      if (option->count() > 1 && !contains(command.repeated_filters, flag))
-        command.repeated_filters.emplace_back(flag);
-    });
-  }
-  app.add_option("--axes", command.axes,
-                 "The axes to filter along, such as zyx or lat,lon; the others are looped over")
-      ->type_name("AXES");
-  app.add_flag("--correlate", command.correlates, "Do not reverse the kernel");
-  add_choice(app, "--mode", {"wrap", "reflect", "mirror", "nearest", "constant"},
-             "The values beyond the faces; by default reflect", [&command](int place) {
-               command.mode = std::array{RuleKind::Periodic, RuleKind::Reflect, RuleKind::Mirror,
-                                         RuleKind::Nearest, RuleKind::Constant}[place];
-             });
-  add_parsed(app, "--cval", command.cval, parse_real, "V", "The value for --mode constant (default 0)");
-  add_parsed(app, "--origin", command.origin, integers_from(-(Index{1} << 40U)), "O[,O..]",
-             "Shift the kernel or the box, as in SciPy");
-  add_parsed(app, "--truncate", command.truncate, parse_real, "T",
-             "Cut a Gaussian at this many sigmas (default 4)");
+  add_filter_flags(app, command.filters);
   add_parsed(app, "--dtype", command.type, parse_type, "TYPE",
-             "The output's type; by default f32, or f64 where f32 cannot hold the input");
-  add_choice(app, "--nan", {"propagate", "ignore"}, "Pass NaNs on, or leave them out and renormalise",
-             [&command](int place) { command.ignores_nan = place == 1; });
-  add_method_flag(app, command.method);
+             "The output's type; by default f32, f64 where f32 cannot hold the input, or u8 for a mask");
   add_parsed(app, "--memory", command.memory, parse_bytes, "SIZE",
              "The most memory for the ranks of a host, such as 2G; by default half of what is free");
   add_raw_flags(app, command.raw);
@@ -352,6 +319,7 @@ void add_commands(CLI::App& app, Command& chosen) {
   add_command(app, chosen, "convolve", "Filter an array of any size, as scipy.ndimage would",
               add_convolve_flags,
               {"mpirun -np 2 halocline convolve scan.tif smooth.h5 --gaussian 1,2,2",
+               "halocline convolve scan.tif mask.tif --median 3 --then --threshold 0.5",
                "halocline convolve heat.out/final.h5:u edges.h5 --sobel x --mode wrap"});
   add_command(app, chosen, "submit", "Check a case, and queue it as a Slurm job", add_submit_flags,
               {"halocline submit heat.toml -o long.out --nodes 2 --gpus-per-node 4 --time 4h --requeue",

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/console.hpp"
-#include "convolve/job.hpp"
+#include "convolve/recipe.hpp"
 #include "plot/request.hpp"
 #include "runtime/known_gpus.hpp"
 #include "scaling/study.hpp"
@@ -101,30 +101,39 @@ struct CheckCommand {
   bool compile = false;
 };
 
+/// The flags of one filter in a chain. Lists are in array order, and one value stands for all axes.
+struct FilterFlags {
+  /// The flags that name a filter, as they were given.
+  Names given;
+  FilterKind kind = FilterKind::Convolve;
+  /// The kernel's file, or Sobel's axis.
+  std::string text;
+  /// Sigmas or sizes, each in cells or with a unit.
+  Names lengths;
+  double threshold = 0;
+
+  bool correlates = false;
+  std::vector<Index> origin;
+  std::vector<Index> order;
+  std::optional<double> truncate;
+  std::optional<Index> iterations;
+  bool ignores_nan = false;
+
+  // One of these that the chain has only once holds for all its filters.
+  std::optional<std::string> axes;
+  std::optional<std::vector<FilterMode>> modes;
+  std::optional<double> cval;
+  std::optional<Method> method;
+
+  [[nodiscard]] const std::string& flag() const { return given.back(); }
+};
+
 struct ConvolveCommand {
   std::string input;
   std::string output;
   RawFlags raw;
-
-  // Lists are in array order, and one value stands for all axes.
-  std::string kernel;
-  std::vector<double> gaussian;
-  std::vector<Index> box;
-  bool laplace = false;
-  std::vector<double> log;
-  std::string sobel;
-  /// Those of the flags above that were given more than once.
-  Names repeated_filters;
-
-  std::string axes;
-  bool correlates = false;
-  RuleKind mode = RuleKind::Reflect;
-  std::optional<double> cval;
-  std::vector<Index> origin;
-  std::optional<double> truncate;
+  std::vector<FilterFlags> filters;
   std::optional<ElementType> type;
-  bool ignores_nan = false;
-  Method method = Method::Auto;
   double memory = 0;
   SolverOptions solver;
   /// A level of gzip.

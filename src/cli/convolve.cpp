@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "cli/filter_chain.hpp"
 #include "cli/filter_flags.hpp"
 #include "cli/progress.hpp"
 #include "convolve/convolution.hpp"
@@ -8,14 +9,7 @@
 namespace halocline::cli {
 namespace {
 
-void warn_of_flags(const ConvolveCommand& command, const fs::path& output, const Console& console) {
-  if (command.cval.value_or(0) != 0 && command.mode != RuleKind::Constant)
-    console.warn("--cval has no effect without --mode constant");
-  for (const std::string& flag : command.repeated_filters) {
-    console.warn(fmt::format(
-        "{} is given more than once, and only the last counts; to filter twice, run again on the output",
-        flag));
-  }
+void warn_of_extension(const fs::path& output, const Console& console) {
   // That in "smooth_0.5" is no extension.
   const std::string extension = lower_case(output.extension().string());
   if (extension.size() > 1 && !is_digit(extension[1]) && !has_hdf5_extension("name" + extension) &&
@@ -29,25 +23,31 @@ void warn_of_flags(const ConvolveCommand& command, const fs::path& output, const
 /// Collective.
 ConvolutionRequest request_for(const ConvolveCommand& command, const Console& console) {
   ConvolutionRequest request;
-  NumberTable kernel;
+  std::vector<NumberTable> kernels;
+  Names warnings;
   console.communicator.agree([&] {
-    check_filter_flags(command);
+    warnings = check_filter_flags(command);
     request = {.input = command.raw.array(command.input),
                .output = Destination::of(new_array(command.output), command.compression),
                .overwrite = command.overwrite,
                .output_type = command.type,
                .memory = command.memory,
                .solver = command.solver};
-    if (!command.kernel.empty())
-      kernel = read_number_table(existing_array(command.kernel), limits::table_values);
+    for (const FilterFlags& flags : command.filters) {
+      NumberTable& kernel = kernels.emplace_back();
+      if (flags.kind != FilterKind::Convolve && flags.kind != FilterKind::Deconvolve) continue;
+      kernel = read_number_table(existing_array(flags.text), limits::table_values);
+      request.also_read.insert(request.also_read.end(), kernel.sources.begin(), kernel.sources.end());
+      append(warnings, kernel.warnings);
+    }
   });
   request.solver.transport = TransportKind::Mpi;  // ranks read their halos from the file
-  request.also_read = kernel.sources;
-  request.describe = [&command, &console, kernel](Section& input, FilterJob& job) {
-    for (const std::string& warning : describe_filter(command, kernel, input, job)) console.warn(warning);
+  request.describe = [&command, &console, kernels = std::move(kernels)](Section& input, FilterJob& job) {
+    for (const std::string& warning : describe_chain(command.filters, kernels, input, job))
+      console.warn(warning);
   };
-  for (const std::string& warning : kernel.warnings) console.warn(warning);
-  warn_of_flags(command, request.output.name, console);
+  for (const std::string& warning : warnings) console.warn(warning);
+  warn_of_extension(request.output.name, console);
   return request;
 }
 
@@ -55,12 +55,15 @@ std::string opening_line(const ConvolutionReport& report) {
   Names filtered;
   for (const int place : report.places)
     filtered.insert(filtered.begin(), axis_words(report.input.axes)[place]);
+  Names methods;
+  for (const Method method : report.methods) methods.emplace_back(method_names[static_cast<int>(method)]);
   const bool is_whole = filtered.size() == report.input.shape.size();
-  return fmt::format("{} {} to {}, {}{} method, in pieces of {}", report.input.type,
-                     format_shape(report.input.shape), report.output_type.name(),
-                     is_whole ? "" : fmt::format("along {}; ", joined(filtered)),
-                     method_names[static_cast<int>(report.method)],
-                     format_shape({report.chunk.rend() - std::ssize(filtered), report.chunk.rend()}));
+  return fmt::format(
+      "{} {} to {}, {}{} method, in pieces of {}{}", report.input.type, format_shape(report.input.shape),
+      report.output_type.name(), is_whole ? "" : fmt::format("along {}; ", joined(filtered)),
+      joined(methods, " and "),
+      format_shape({report.chunk.rend() - std::ssize(filtered), report.chunk.rend()}),
+      report.trips > 1 ? fmt::format(", in {} trips by way of hidden files", report.trips) : "");
 }
 
 }  // namespace

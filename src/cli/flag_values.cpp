@@ -8,6 +8,7 @@
 #include <set>
 
 #include "cli/commands.hpp"
+#include "io/formats/cell_size.hpp"
 
 namespace halocline::cli {
 namespace {
@@ -16,13 +17,12 @@ namespace {
   throw InputError(fmt::format("{}: cannot use '{}'; expected {}", flag, text, expected));
 }
 
-/// Spaces, and the brackets of a tuple or a list from Python, are dropped.
+}  // namespace
+
 Names items_of(std::string text) {
-  std::erase_if(text, [](char c) { return std::string_view(" ()[]").find(c) != std::string_view::npos; });
+  std::erase_if(text, [](char c) { return std::string_view(" ()[]'\"").find(c) != std::string_view::npos; });
   return split(text, ',');
 }
-
-}  // namespace
 
 Offset parse_split(const std::string& text) {
   Offset parts;
@@ -48,13 +48,36 @@ double parse_real(const std::string& flag, const std::string& text) {
   return value;
 }
 
-std::vector<double> parse_lengths(const std::string& flag, const std::string& text) {
-  std::vector<double> values;
-  for (const std::string& item : items_of(text)) {
-    const double value = values.emplace_back(parse_real(flag, item));
-    if (!std::isfinite(value) || value < 0) refuse(flag, item, "a finite number that is not negative");
+std::pair<double, bool> split_length(const std::string& flag, const std::string& text) {
+  double value = 0;
+  const auto [end, error] =
+      std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0), text.data() + text.size(), value);
+  const std::string_view unit(end, text.data() + text.size());
+  if (error != std::errc{} || (!unit.empty() && !find_unit(unit)))
+    refuse(flag, text, "a number, with a decimal point if any, in cells or with a unit as in 0.5um");
+  if (!std::isfinite(value) || value < 0) refuse(flag, text, "a finite number that is not negative");
+  return {value, !unit.empty()};
+}
+
+Names parse_lengths(const std::string& flag, const std::string& text) {
+  Names items = items_of(text);
+  for (const std::string& item : items) split_length(flag, item);
+  return items;
+}
+
+Names parse_sizes(const std::string& flag, const std::string& text) {
+  Names items = items_of(text);
+  for (const std::string& item : items) {
+    if (parse_integer(item) || !split_length(flag, item).second) parse_integers(flag, item, 1);
   }
-  return values;
+  return items;
+}
+
+int parse_count(const std::string& flag, const std::string& text, int most) {
+  const Index count = parse_integer(text).value_or(0);
+  if (count < 1 || count > most)
+    throw InputError(fmt::format("{} is a whole number from 1 to {}, not '{}'", flag, most, text));
+  return static_cast<int>(count);
 }
 
 std::vector<Index> parse_integers(const std::string& flag, const std::string& text, Index least) {

@@ -10,11 +10,19 @@ namespace halocline::cli {
 
 inline constexpr int most_ranks = 1 << 20;
 
+/// Those of a list. Spaces, and the brackets and quotes of one from Python, are dropped.
+Names items_of(std::string text);
+
 Offset parse_split(const std::string& text);
 /// NaN and infinity too.
 double parse_real(const std::string& flag, const std::string& text);
-/// "1,2,2": finite, and not negative.
-std::vector<double> parse_lengths(const std::string& flag, const std::string& text);
+/// The number of "0.5um" or "2", which is finite and not negative, and whether it has a unit.
+std::pair<double, bool> split_length(const std::string& flag, const std::string& text);
+/// "1,2,2" or "0.5um": such lengths, as they are typed.
+Names parse_lengths(const std::string& flag, const std::string& text);
+/// The same, where those without a unit are whole numbers from 1.
+Names parse_sizes(const std::string& flag, const std::string& text);
+int parse_count(const std::string& flag, const std::string& text, int most);
 std::vector<Index> parse_integers(const std::string& flag, const std::string& text, Index least);
 /// "2G", "512MiB" or plain bytes. Every prefix counts in 1024s.
 double parse_bytes(const std::string& flag, const std::string& text);

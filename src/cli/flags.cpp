@@ -4,26 +4,20 @@
 
 namespace halocline::cli {
 
+int place_among(const std::string& flag, const Names& words, const std::string& word) {
+  if (contains(words, word)) return static_cast<int>(std::ranges::find(words, word) - words.begin());
+  throw InputError(
+      fmt::format("{} is one of {}, not '{}'{}", flag, joined(words), word, near_miss(word, words)));
+}
+
 void add_choice(CLI::App& app, const std::string& flag, const Names& words, const std::string& help,
                 const std::function<void(int)>& choose) {
-  const auto parse = [=](const std::string& word) {
-    if (!contains(words, word)) {
-      throw InputError(
-          fmt::format("{} is one of {}, not '{}'{}", flag, joined(words), word, near_miss(word, words)));
-    }
-    choose(static_cast<int>(std::ranges::find(words, word) - words.begin()));
-  };
+  const auto parse = [=](const std::string& word) { choose(place_among(flag, words, word)); };
   app.add_option_function<std::string>(flag, parse, help)->type_name(joined(words, "|"));
 }
 
 void add_count(CLI::App& app, const std::string& flag, int& value, int most, const std::string& help) {
-  const auto parse = [flag, most, &value](const std::string& text) {
-    const Index count = parse_integer(text).value_or(0);
-    if (count < 1 || count > most) {
-      throw InputError(fmt::format("{} is a whole number from 1 to {}, not '{}'", flag, most, text));
-    }
-    value = static_cast<int>(count);
-  };
+  const auto parse = [flag, most, &value](const std::string& text) { value = parse_count(flag, text, most); };
   app.add_option_function<std::string>(flag, parse, help)->type_name("N");
 }
 
@@ -120,15 +114,22 @@ void add_job_flags(CLI::App& app, JobRequest& job) {
   app.add_flag("--requeue", job.requeues, "Queue the job again each time that it runs out of time");
 }
 
+std::vector<std::pair<const CLI::Option*, std::string>> as_typed(const CLI::App& app) {
+  std::vector<std::pair<const CLI::Option*, std::string>> values;
+  std::map<const CLI::Option*, std::size_t> taken;
+  for (const CLI::Option* option : app.parse_order())
+    values.emplace_back(option, option->results().at(taken[option]++));
+  return values;
+}
+
 void keep_typed(CLI::App& app, Names& typed, const Names& except) {
-  app.parse_complete_callback([options = app.get_options(), &typed, except] {
-    for (const CLI::Option* option : options) {
+  app.parse_complete_callback([&app, options = app.get_options(), &typed, except] {
+    for (const auto& [option, value] : as_typed(app)) {
       const std::string flag = option->get_name();
-      if (!flag.starts_with("--") || contains(except, flag)) continue;
-      for (const std::string& value : option->results()) {
-        typed.push_back(flag);
-        if (option->get_expected_max() > 0) typed.push_back(value);
-      }
+      if (!flag.starts_with("--") || contains(except, flag) || std::ranges::count(options, option) == 0)
+        continue;
+      typed.push_back(flag);
+      if (option->get_expected_max() > 0) typed.push_back(value);
     }
   });
 }

@@ -9,6 +9,8 @@ namespace halocline::cli {
 
 // The kinds of flag, and the groups that several commands share.
 
+/// The place of `word` among those that `flag` takes. Throws `InputError`.
+int place_among(const std::string& flag, const Names& words, const std::string& word);
 /// An option that takes one of a few words, and is given that word's place among them.
 void add_choice(CLI::App& app, const std::string& flag, const Names& words, const std::string& help,
                 const std::function<void(int)>& choose);
@@ -34,8 +36,12 @@ void add_stall_flag(CLI::App& app, double& seconds);
 void add_case_flags(CLI::App& app, CaseFlags& flags);
 void add_raw_flags(CLI::App& app, RawFlags& raw);
 void add_method_flag(CLI::App& app, Method& method);
+/// Those of `convolve` that describe its chain of filters.
+void add_filter_flags(CLI::App& app, std::vector<FilterFlags>& filters);
 void add_job_flags(CLI::App& app, JobRequest& job);
 
+/// Each value that has been parsed, with its option, in the order typed. A flag's is true or false.
+std::vector<std::pair<const CLI::Option*, std::string>> as_typed(const CLI::App& app);
 /// Keeps the options that `app` has so far as they are typed, for passing on to another command.
 void keep_typed(CLI::App& app, Names& typed, const Names& except);
 

@@ -1,8 +1,9 @@
 #pragma once
 
-#include "convolve/chunk_filter.hpp"
+#include "convolve/recipe_runner.hpp"
 #include "convolve/volume_groups.hpp"
 #include "io/formats/section.hpp"
+#include "runtime/machine.hpp"
 
 namespace halocline {
 
@@ -14,18 +15,39 @@ struct ChunkPlan {
   Box subdomain;
   /// The same on all ranks.
   Offset chunk;
-  /// For each member of a group, in each of the input's and the output's two buffers.
+  /// For each member of a group, in each buffer.
   Index array_bytes = 0;
   /// How far a host may go past the limit, because the program itself takes most of that.
   double excess_bytes = 0;
 };
 
-/// Collective. `memory` is for all ranks of a host together; 0 means half of what is free. Throws
-/// `SharedError` if even the smallest chunk needs more.
-ChunkPlan plan_chunks(const FilterJob& job, const Section& input, ChunkFilter& filter, const Machine& machine,
-                      double memory);
+/// What a rank may take for its pieces. It is the same on all ranks.
+struct Budget {
+  double host = 0;
+  double device = 0;
+  /// By how much that exceeds what was asked for.
+  double excess = 0;
+  /// Rather than refuse even the smallest piece, a GPU's context is left out of the count.
+  double device_at_most = device;
+  /// A limit was given.
+  bool is_asked = false;
+};
+
+/// Collective. `memory` is for all ranks of a host together; 0 means half of what is free.
+Budget budget_for(const Section& input, const Machine& machine, double memory);
+
+/// Collective. Throws `SharedError` if even the smallest chunk needs more than the budget.
+ChunkPlan plan_chunks(const RecipeRunner& runner, const Section& input, const Machine& machine,
+                      const Budget& budget);
 
 /// This rank's part of the grid, and the size of the largest part.
-std::pair<Box, Offset> share_of_grid(const FilterJob& job, Offset unit, const Communicator& communicator);
+std::pair<Box, Offset> share_of_grid(const Cutting& cutting, const Communicator& communicator);
+
+/// From x, y and z to array order, and back.
+Slab as_slab(const Box& box, std::size_t dims);
+Box as_box(const Slab& slab);
+
+/// The kernels of the machine's device. Each rank compiles for itself, by way of the cache.
+std::unique_ptr<filter::Kernels> filter_kernels(Machine& machine, const SolverOptions& options);
 
 }  // namespace halocline

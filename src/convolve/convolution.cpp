@@ -2,23 +2,35 @@
 
 #include <fmt/format.h>
 
-#include "convolve/filter_stream.hpp"
+#include "convolve/journey.hpp"
 
 namespace halocline {
 namespace {
 
-ElementType output_type_for(const ConvolutionRequest& request, const ArrayInfo& input) {
-  return request.output_type.value_or(ElementType{ElementType::Kind::Float, bytes_of(input.precision())});
+ElementType output_type_for(const ConvolutionRequest& request, const FilterJob& job) {
+  const bool is_mask = job.filters.back().kind == FilterKind::Threshold;
+  return request.output_type.value_or(is_mask
+                                          ? ElementType{ElementType::Kind::Unsigned, 1}
+                                          : ElementType{ElementType::Kind::Float, bytes_of(job.precision)});
 }
 
 std::pair<Section, FilterJob> job_asked_for(const ConvolutionRequest& request, const ArrayFile& file) {
   Section input{&file, file.find_filled(request.input.dataset)};
   const Precision held = input.array.precision();
   FilterJob job{.precision =
-                    held == Precision::F64 ? held : output_type_for(request, input.array).precision()};
+                    held == Precision::F64 || !request.output_type ? held : request.output_type->precision()};
   request.describe(input, job);
-  choose_method(job, true);
+  with_methods(job, true);
   return {input, job};
+}
+
+std::vector<Method> methods_of(const FilterJob& job) {
+  std::vector<Method> methods;
+  for (const Filter& filter : job.filters) {
+    const bool has_window = filter.kind != FilterKind::Threshold;
+    if (has_window && std::ranges::count(methods, filter.method) == 0) methods.push_back(filter.method);
+  }
+  return methods.empty() ? std::vector{Method::Direct} : methods;
 }
 
 /// Returns warnings.
@@ -33,10 +45,9 @@ Names check_output(const ConvolutionRequest& request, const Section& input, cons
 void check_convolution(const ConvolutionRequest& request, const Communicator& communicator) {
   communicator.on_root([&] {
     const auto file = open_array_file(request.input);
-    const Section input = job_asked_for(request, *file).first;
-    check_output(
-        request, input,
-        {input.array.shape, output_type_for(request, input.array), annotations_of(*file, input.array)});
+    const auto [input, job] = job_asked_for(request, *file);
+    check_output(request, input,
+                 {input.array.shape, output_type_for(request, job), annotations_of(*file, input.array)});
   });
 }
 
@@ -49,7 +60,7 @@ ConvolutionReport convolve(const ConvolutionRequest& request, const Communicator
     file = open_array_file(request.input);
     std::tie(input, asked) = job_asked_for(request, *file);
   });
-  ConvolutionReport report{input.array, input.places, output_type_for(request, input.array)};
+  ConvolutionReport report{input.array, input.places, output_type_for(request, asked)};
   NewArray result{report.input.shape, report.output_type};
   Names warnings;
   communicator.on_root([&] {
@@ -57,34 +68,32 @@ ConvolutionReport convolve(const ConvolutionRequest& request, const Communicator
     result.annotations = annotations_of(*file, input.array);
     warnings = check_output(request, input, result);
   });
-  Machine machine = open_machine(communicator, request.solver);
+  // A CPU's filters are compiled into the program, so it needs no compiler.
+  SolverOptions options = request.solver;
+  options.compiles_on_host = false;
+  Machine machine = open_machine(communicator, options);
   append(warnings, machine.warnings);
   for (const std::string& warning : warnings) observer.warning(warning);
   report.device = machine.device->name();
 
+  const auto kernels = filter_kernels(machine, request.solver);
+
   // Only reading it all shows that the input is finite, so an FFT starts in hope.
   for (const bool is_finite : {true, false}) {
     VolumeWriter writer(communicator, request.output, result);
-    FilterJob job = asked;
-    communicator.agree([&] { report.method = job.method = choose_method(asked, is_finite); });
-    const auto filter = make_chunk_filter(job, machine, request.solver.tile);
-    const ChunkPlan plan = plan_chunks(job, input, *filter, machine, request.memory);
-    if (is_finite && plan.excess_bytes > 0) {
+    FilterJob job;
+    communicator.agree([&] { job = with_methods(asked, is_finite); });
+    Journey journey(recipe_for(job), input, machine, *kernels, request.memory);
+    if (is_finite && journey.excess_bytes() > 0) {
       observer.warning(
           fmt::format("the program and its libraries take most of --memory, which may be exceeded by {}",
-                      format_bytes(plan.excess_bytes)));
+                      format_bytes(journey.excess_bytes())));
     }
-    filter->load();
-    report.chunk = plan.chunk;
+    report.methods = methods_of(job);
+    report.trips = journey.trips();
+    report.chunk = journey.chunk();
     observer.started(report);
-    bool finished = false;
-    communicator.agree_or_abort(
-        [&] {
-          finished =
-              FilterStream(job, plan, *filter, *machine.device).run(input, writer, observer.progressed);
-        },
-        [&] { writer.discard(); });
-    if (communicator.any(!finished)) continue;
+    if (!journey.go(request.output.path, writer, observer.progressed)) continue;
     // Another program may have taken the name by now.
     writer.publish([&] { check_output(request, input, result); });
     if (communicator.any(writer.has_overflowed()))

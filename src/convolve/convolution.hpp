@@ -1,6 +1,6 @@
 #pragma once
 
-#include "convolve/job.hpp"
+#include "convolve/recipe.hpp"
 #include "io/formats/output/destination.hpp"
 #include "io/formats/section.hpp"
 #include "runtime/machine.hpp"
@@ -13,7 +13,7 @@ struct ConvolutionRequest {
   /// Other files that the output must not replace.
   std::vector<fs::path> also_read;
   bool overwrite = false;
-  /// By default f32, or f64 where f32 cannot hold the input's type.
+  /// By default f32, or f64 where f32 cannot hold the input's type, or u8 after a threshold.
   std::optional<ElementType> output_type;
   /// For all ranks of a host; 0 for a share of what is free.
   double memory = 0;
@@ -28,7 +28,10 @@ struct ConvolutionReport {
   /// Of x, y and z among its axes.
   std::vector<int> places;
   ElementType output_type;
-  Method method = Method::Auto;
+  /// Of the filters that have windows, each once.
+  std::vector<Method> methods;
+  /// Between two, the array waits in a hidden file beside the output.
+  Index trips = 1;
   std::string device;
   Offset chunk;
 };

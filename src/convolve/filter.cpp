@@ -2,43 +2,41 @@
 
 #include <cmath>
 #include <numeric>
-
-#include "core/layout.hpp"
-#include "ir/factors.hpp"
+#include <utility>
 
 namespace halocline {
 namespace {
 
-Weights product_of(const PassChain& chain) {
-  return std::accumulate(chain.begin(), chain.end(), Weights{}, outer_product);
+/// The weight of a chain at these offsets: the product of its lines', in their order.
+double weight_of(const PassChain& chain, const Shape& offsets) {
+  Shape rest = offsets;
+  double product = 1;
+  for (const filter::Window& line : chain.lines) {
+    Index place = 0;
+    for (const int axis : line.axes()) place = std::exchange(rest[axis], 0) - line.first[axis];
+    if (place < 0 || place >= std::ssize(*line.weights)) return 0;
+    product *= (*line.weights)[place];
+  }
+  return std::ranges::count(rest, 0) == std::ssize(rest) ? product : 0;
 }
 
-Filter preset(std::vector<PassChain> chains) {
-  for (PassChain& chain : chains) {
-    if (chain.empty()) chain.emplace_back();
-  }
-  return {.chains = std::move(chains), .extends_each_pass = true};
-}
-
-/// With the second derivative along `bent`, if that is an axis.
-PassChain gaussian_chain(int dims, Sigmas sigmas, double truncate, int bent) {
-  constexpr double least_sigma = 1e-15;
-  PassChain chain;
-  for (int axis = dims - 1; axis >= 0; --axis) {
-    if (sigmas[axis] <= least_sigma) continue;
-    chain.push_back(
-        along_axis(axis, (axis == bent ? gaussian_second_derivative : gaussian)(sigmas[axis], truncate)));
-  }
-  return chain;
+filter::Window reversed(const filter::Window& window) {
+  return filter::make_window(window.first, window.size, {window.weights->rbegin(), window.weights->rend()});
 }
 
 }  // namespace
 
-Box Filter::box() const {
-  if (dense) return dense->box;
-  Box all = Weights{}.box;
+Slab Filter::box() const {
+  if (dense) return {dense->first, dense->size};
+  Slab all{Shape(modes.size()), Shape(modes.size(), 1)};
   for (const PassChain& chain : chains) {
-    for (const Weights& line : chain) all = hull(all, line.box);
+    for (const filter::Window& line : chain.lines) {
+      for (const int axis : line.axes()) {
+        const Index end = std::max(all.first[axis] + all.count[axis], line.first[axis] + line.size[axis]);
+        all.first[axis] = std::min(all.first[axis], line.first[axis]);
+        all.count[axis] = end - all.first[axis];
+      }
+    }
   }
   return all;
 }
@@ -47,63 +45,41 @@ double Filter::sum() const {
   if (dense) return dense->sum();
   double total = 0;
   for (const PassChain& chain : chains) {
-    total += std::accumulate(chain.begin(), chain.end(), 1.0,
-                             [](double product, const Weights& line) { return product * line.sum(); });
+    total += std::accumulate(chain.lines.begin(), chain.lines.end(), 1.0,
+                             [](double product, const filter::Window& line) { return product * line.sum(); });
   }
   return total;
 }
 
-Weights Filter::whole() const {
+filter::Window Filter::whole() const {
   if (dense) return *dense;
-  Weights all{box(), std::vector<double>(box().cells())};
-  for (const PassChain& chain : chains) {
-    const Weights part = product_of(chain);
-    for_each_cell(part.box,
-                  [&](Offset offset) { all.values[Layout{all.box}.position(offset)] += part.at(offset); });
-  }
-  return all;
+  const Slab all = box();
+  std::vector<double> weights;
+  for_each_index(all, [&](const Shape& offsets) {
+    double& weight = weights.emplace_back();
+    for (const PassChain& chain : chains) weight += weight_of(chain, offsets);
+  });
+  return filter::make_window(all.first, all.count, std::move(weights));
 }
 
-Filter kernel_filter(Weights weights, Precision precision) {
-  Filter filter;
-  if (auto chain = factors_of(weights, precision)) filter.chains.push_back(std::move(*chain));
-  filter.dense = std::move(weights);
+bool Filter::changes_its_constant() const {
+  const auto is_unnormalised = [](const filter::Window& line) { return std::abs(line.sum() - 1) > 1e-12; };
+  return extends_each_pass && cval != 0 && std::ranges::any_of(chains, [&](const PassChain& chain) {
+           return chain.lines.size() > 1 && std::ranges::any_of(chain.lines, is_unnormalised);
+         });
+}
+
+bool Filter::needs_passes() const {
+  return kind == FilterKind::GradientMagnitude || changes_its_constant() ||
+         std::ranges::any_of(chains, [&](const PassChain& chain) { return chain.modes != modes; });
+}
+
+Filter reversed(Filter filter) {
+  if (filter.dense) filter.dense = reversed(*filter.dense);
+  for (PassChain& chain : filter.chains) {
+    for (filter::Window& line : chain.lines) line = reversed(line);
+  }
   return filter;
-}
-
-Filter gaussian_filter(int dims, Sigmas sigmas, double truncate) {
-  return preset({gaussian_chain(dims, sigmas, truncate, -1)});
-}
-
-Filter box_filter(int dims, Offset size, Offset origin) {
-  PassChain chain;
-  for (int axis = dims - 1; axis >= 0; --axis) {
-    if (size[axis] > 1)
-      chain.push_back(
-          along_axis(axis, std::vector(size[axis], 1 / static_cast<double>(size[axis])), origin[axis]));
-  }
-  return preset({chain});
-}
-
-Filter laplace_filter(int dims) {
-  Filter filter;
-  for (int axis = dims - 1; axis >= 0; --axis) filter.chains.push_back({along_axis(axis, {1, -2, 1})});
-  filter.dense = filter.whole();
-  return filter;
-}
-
-Filter laplacian_of_gaussian(int dims, Sigmas sigmas, double truncate) {
-  std::vector<PassChain> chains;
-  for (int axis = dims - 1; axis >= 0; --axis) chains.push_back(gaussian_chain(dims, sigmas, truncate, axis));
-  return preset(std::move(chains));
-}
-
-Filter sobel_filter(int dims, int axis) {
-  PassChain chain{along_axis(axis, {-1, 0, 1})};
-  for (int other = dims - 1; other >= 0; --other) {
-    if (other != axis) chain.push_back(along_axis(other, {1, 2, 1}));
-  }
-  return preset({chain});
 }
 
 }  // namespace halocline

@@ -19,36 +19,19 @@ void for_each_period(Offset size, const Box& box, const Action& action) {
   });
 }
 
-/// Fills the cells of `box` that lie beyond the faces, from those inside.
-template <class T>
-void extend(const FilterJob& job, const Box& box, const ArrayView& cells) {
-  const Grid grid = job.grid();
-  const auto image = [&](int axis, Index index) {
-    while (const auto side = side_beyond(grid.domain, axis, index))
-      index = fold_of(grid, *side, job.mode, false).image(index);
-    return index;
-  };
-  const auto at = [&](Offset cell) -> T& { return *reinterpret_cast<T*>(cells.at(cell)); };
-  for (const Box& part : difference(box, intersection(box, grid.domain.box()))) {
-    for_each_cell(part, [&](Offset cell) {
-      at(cell) = job.mode == RuleKind::Constant
-                     ? static_cast<T>(job.cval)
-                     : at({image(0, cell[0]), image(1, cell[1]), image(2, cell[2])});
-    });
-  }
-}
-
 }  // namespace
 
-FilterStream::FilterStream(const FilterJob& job, ChunkPlan plan, ChunkFilter& filter, Device& device)
-    : job_(job), plan_(std::move(plan)), filter_(filter), device_(device) {
+FilterStream::FilterStream(RecipeRunner& runner, ChunkPlan plan, Device& device)
+    : runner_(runner), plan_(std::move(plan)), device_(device) {
   for (int axis = 0; axis < max_axes; ++axis)
     counts_[axis] = ceil_div(plan_.subdomain.size()[axis], plan_.chunk[axis]);
-  const Index bytes = plan_.groups.largest() * plan_.array_bytes;
+  const Index inputs = runner.recipe().has_second_input() ? 2 : 1;
   for (Index k = 0; k < std::min<Index>(2, chunks()); ++k) {
     // The threads that read and write must find their memory there.
-    for (auto* buffers : {&inputs_, &outputs_}) buffers->emplace_back(device, bytes).on_host();
+    inputs_.emplace_back(device, inputs * group_bytes()).on_host();
+    outputs_.emplace_back(device, group_bytes()).on_host();
   }
+  if (chunks() > 0) spares_ = device.allocate(runner.spare_arrays() * plan_.array_bytes);
 }
 
 Index FilterStream::chunks() const {
@@ -72,42 +55,49 @@ Box FilterStream::chunk(Index number) const {
 }
 
 Layout FilterStream::layout(Index number) const {
-  const Layout layout = aligned_layout(filter_.input_box(chunk(number)), bytes_of(job_.precision));
+  const Cutting& cutting = runner_.cutting();
+  const Layout layout{as_box(cutting.stored_for(as_slab(chunk(number), cutting.whole.size()))),
+                      bytes_of(runner_.recipe().precision)};
   if (layout.bytes() > plan_.array_bytes) throw std::logic_error("a chunk is larger than was planned");
   return layout;
 }
 
-void FilterStream::read(const Section& input, Index number) {
-  const Box box = filter_.input_box(chunk(number));
-  const ArrayView cells{inputs_[number % 2].on_host(), layout(number)};
-  const Box stored = job_.grid().domain.with_halo(box, Extent{});
+void FilterStream::read(const std::vector<SlabTransfer>& readers, Index number) {
   const std::vector<int>& places = plan_.groups.places();
-  for_each_period(job_.size, stored, [&](const Box& part, Offset shift) {
-    const Slab slab = slab_at(group(number), places, part);
-    input.file->read(input.array, slab, view_at(slab, places, part, cells.moved(shift), plan_.array_bytes));
-  });
-  for (Index at = last_member(number); at >= 0 && stored != box; at -= plan_.array_bytes)
-    with_type(job_.precision, [&]<class T>(T) { extend<T>(job_, box, {cells.data + at, cells.layout}); });
+  ArrayView cells{inputs_[number % 2].on_host(), layout(number)};
+  for (const SlabTransfer& reader : readers) {
+    for_each_period(size_of(runner_.cutting().whole), cells.layout.stored,
+                    [&](const Box& part, Offset shift) {
+                      const Slab slab = slab_at(group(number), places, part);
+                      reader(slab, view_at(slab, places, part, cells.moved(shift), plan_.array_bytes));
+                    });
+    cells.data += group_bytes();
+  }
 }
 
-void FilterStream::write(VolumeWriter& writer, Index number) {
+void FilterStream::write(const SlabTransfer& writer, Index number) {
   const std::vector<int>& places = plan_.groups.places();
   const Slab slab = slab_at(group(number), places, chunk(number));
-  writer.write(slab, view_at(slab, places, chunk(number), {outputs_[number % 2].on_host(), layout(number)},
-                             plan_.array_bytes));
+  writer(slab, view_at(slab, places, chunk(number), {outputs_[number % 2].on_host(), layout(number)},
+                       plan_.array_bytes));
 }
 
 bool FilterStream::compute(Index number) {
+  const Slab wanted = as_slab(chunk(number), runner_.cutting().whole.size());
   for (Index at = last_member(number); at >= 0; at -= plan_.array_bytes) {
-    const ArrayView input{inputs_[number % 2].on_device() + at, layout(number)};
-    if (!filter_.accepts(chunk(number), input)) return false;
-    filter_.run(chunk(number), input, outputs_[number % 2].on_device() + at);
+    const std::byte* input = inputs_[number % 2].on_device() + at;
+    const PieceArrays arrays{{input, runner_.recipe().has_second_input() ? input + group_bytes() : nullptr},
+                             outputs_[number % 2].on_device() + at,
+                             spares_.get(),
+                             plan_.array_bytes};
+    if (!runner_.run(wanted, arrays)) return false;
   }
   return true;
 }
 
 void FilterStream::send(Index number) {
-  inputs_[number % 2].send(last_member(number) + layout(number).bytes(), Stream::Halo);
+  const Index before_last = runner_.recipe().has_second_input() ? group_bytes() : 0;
+  inputs_[number % 2].send(before_last + last_member(number) + layout(number).bytes(), Stream::Halo);
 }
 
 void FilterStream::fetch(Index number) {
@@ -118,12 +108,12 @@ void FilterStream::fetch(Index number) {
       last_member(number) + (all.position(box.hi - Offset{1, 1, 1}) + 1) * all.cell_bytes, Stream::Halo);
 }
 
-bool FilterStream::run(const Section& input, VolumeWriter& writer,
+bool FilterStream::run(const std::vector<SlabTransfer>& readers, const SlabTransfer& writer,
                        const std::function<void(double)>& progressed) {
   const Index chunks = this->chunks();
   if (chunks == 0) return true;
   const auto start_reading = [&](Index number) {
-    return std::async(std::launch::async, [&, number] { read(input, number); });
+    return std::async(std::launch::async, [&, number] { read(readers, number); });
   };
   std::future<void> reading = start_reading(0);
   std::future<void> writing;

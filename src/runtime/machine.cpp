@@ -114,7 +114,7 @@ void open_cpus(Machine& machine, const SolverOptions& options) {
   machine.target.cache = {static_cast<Index>(machine.communicator.minimum(core_cache_bytes())),
                           !machine.communicator.any(!has_quick_shared_cache())};
   warn_of_crowding(machine);
-  if (options.backend == BackendKind::Reference) return;
+  if (options.backend == BackendKind::Reference || !options.compiles_on_host) return;
   const std::optional<Compiler> compiler = host_compiler();
   if (!machine.communicator.any(!compiler)) {
     machine.target.backend = BackendKind::Cpu;

@@ -28,6 +28,8 @@ struct SolverOptions {
   double stall_timeout = RunOptions{}.stall_timeout;
   /// As in `Options`.
   int device = -1;
+  /// False for work whose CPU code is in the program, so that no compiler is looked for.
+  bool compiles_on_host = true;
   /// For tests: whether interiors are computed while halos travel.
   std::optional<bool> overlaps;
 };

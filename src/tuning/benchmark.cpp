@@ -107,30 +107,30 @@ BenchmarkResult run_benchmark(const FilterJob& job, Machine& machine, const Solv
   constexpr double most_repeats = 100;
   const Communicator& communicator = machine.communicator;
   Device& device = *machine.device;
-  const auto filter = make_chunk_filter(job, machine, options.tile);
-  const std::pair<Box, Offset> share = share_of_grid(job, filter->unit(), communicator);
-  const Box& subdomain = share.first;
-  const Layout layout = aligned_layout(filter->input_box(subdomain), bytes_of(job.precision));
-  const double bytes = filter->plan(share.second) + 2 * static_cast<double>(layout.bytes());
-  filter->load();
-  Memory input = no_memory();
-  Memory output = no_memory();
+  const auto kernels = filter_kernels(machine, options);
+  RecipeRunner runner(recipe_for(job), *kernels);
+  const Slab wanted = as_slab(share_of_grid(runner.cutting(), communicator).first, job.shape.size());
+  const bool has_cells = cells_in(wanted.count) > 0;
+  const Index stored = has_cells ? cells_in(runner.cutting().stored_for(wanted).count) : 0;
+  const Index pitch = round_up(stored * bytes_of(job.precision), 256);
+  const double bytes = runner.own_bytes() + static_cast<double>((2 + runner.spare_arrays()) * pitch);
+  Memory arrays = no_memory();
   communicator.agree([&] {
-    input = device.allocate(layout.bytes());
-    output = device.allocate(layout.bytes());
-    fill_with_noise(device, input.get(), layout.stored.cells(), job.precision);
+    runner.load();
+    arrays = device.allocate((2 + runner.spare_arrays()) * pitch);
+    fill_with_noise(device, arrays.get(), stored, job.precision);
   });
 
   BenchmarkResult result{.steps = 1};
   const auto repeat = [&] {
-    for (Index k = 0; k < result.steps && !subdomain.empty(); ++k)
-      filter->run(subdomain, {input.get(), layout}, output.get());
+    for (Index k = 0; k < result.steps && has_cells; ++k)
+      runner.run(wanted, {{arrays.get()}, arrays.get() + pitch, arrays.get() + 2 * pitch, pitch});
     device.finish(Stream::Compute);
   };
   repeat();
   result.steps =
       static_cast<Index>(std::clamp(most_seconds / seconds_for(communicator, repeat), 1.0, most_repeats));
-  const double cells = volume(job.size);
+  const double cells = static_cast<double>(cells_in(job.shape));
   const auto cell_bytes = static_cast<double>(bytes_of(job.precision));
   result.gcells_per_second =
       cells * static_cast<double>(result.steps) / median_seconds(communicator, repeat) / 1e9;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "convolve/job.hpp"
+#include "convolve/recipe.hpp"
 #include "solver/simulation.hpp"
 
 namespace halocline {

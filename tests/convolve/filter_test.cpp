@@ -1,8 +1,9 @@
-// Filters give the reference evaluator's bits on every back end, however the grid is cut into chunks.
+// Filters give the reference's bits on every back end, however the array is cut into pieces.
 #include <fmt/format.h>
 
 #include "convolve/filter_stream.hpp"
-#include "kernels/fft/overlap_save.hpp"
+#include "kernels/cell_code.hpp"
+#include "kernels/filters/window_plan.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/emulated_gpu.hpp"
@@ -10,177 +11,212 @@
 namespace halocline::test {
 namespace {
 
-Weights random_kernel(Dice& dice, int dims, int longest) {
-  Offset size{1, 1, 1};
-  Offset origin;
+Filter random_filter(Dice& dice, FilterKind kind, const FilterJob& job) {
+  const auto dims = static_cast<int>(job.shape.size());
+  const bool has_kernel = kind <= FilterKind::Convolve || kind == FilterKind::Deconvolve;
+  const bool is_wide = kind != FilterKind::Deconvolve && dice.one_in(6);
+  const int longest = std::array{is_wide ? 300 : 30, is_wide ? 15 : 6, is_wide ? 6 : 3, 3}[dims - 1];
+  FilterSpec spec{.kind = kind, .cval = 0.75, .threshold = 0.5, .iterations = 2, .is_line = dims == 1};
+  const auto mode = static_cast<FilterMode>(dice.between(0, 4));
+  Index cells = 1;
   for (int axis = 0; axis < dims; ++axis) {
-    const int length = dice.between(1, longest);
-    size[axis] = length;
-    origin[axis] = dice.one_in(3) ? dice.between(-(length / 2), (length - 1) / 2) : 0;
+    if (dice.one_in(7)) continue;
+    const int size = dice.between(1, longest);
+    spec.axes.push_back({.axis = axis,
+                         .mode = dice.one_in(3) ? static_cast<FilterMode>(dice.between(0, 4)) : mode,
+                         .size = size,
+                         .origin = dice.one_in(3) ? dice.between(-(size / 2), (size - 1) / 2) : 0,
+                         .sigma = (is_wide ? 0.1 * longest + 1 : 1.5) * dice.fraction(),
+                         .order = spec.axes.empty() ? dice.between(0, 3) : 0});
+    cells *= size;
   }
-  std::vector<double> values(Box{{}, size}.cells());
-  for (double& value : values) value = dice.one_in(8) ? 0 : dice.fraction() - 0.3;
-  return convolution(size, values, origin);
+  const bool is_product = dice.one_in(3);
+  const bool has_weights = has_kernel || (kind >= FilterKind::Minimum && dice.one_in(3));
+  for (Index k = 0; k < cells && has_weights; ++k)
+    spec.weights.push_back(is_product || k == 0 ? 0.25 : dice.fraction() * dice.between(0, 7));
+  Filter filter = make_filter(spec, dims, job.precision, job.cut_to.has_value());
+  filter.ignores_nan = kind == FilterKind::Uniform && !job.cut_to && dice.one_in(2);
+  return filter;
 }
 
 FilterJob random_job(unsigned seed) {
+  constexpr unsigned kinds = static_cast<unsigned>(FilterKind::Deconvolve) + 1;
   Dice dice(seed);
-  FilterJob job{.dims = std::array{3, 2, 3, 2, 1}[seed % 5],
-                .precision = dice.one_in(3) ? Precision::F64 : Precision::F32};
-  const std::array<std::vector<int>, max_axes> lengths{
-      {{2, 37, job.dims == 3 ? 70 : 1100}, {1, 9, 41}, {1, 5, 19}}};
-  for (int axis = 0; axis < job.dims; ++axis)
-    job.size[axis] = dice.one_in(2) ? lengths[axis].back() : dice.pick(lengths[axis]);
-  job.mode = dice.pick<RuleKind>(
-      {RuleKind::Periodic, RuleKind::Reflect, RuleKind::Mirror, RuleKind::Nearest, RuleKind::Constant});
-  job.cval = 0.75;
-  const Sigmas sigmas{2.5 * dice.fraction(), 2.5 * dice.fraction(), 2.5 * dice.fraction()};
-  switch (seed % 6) {
-    case 0: job.filter = gaussian_filter(job.dims, sigmas, 4); break;
-    case 1:
-      job.filter =
-          kernel_filter(random_kernel(dice, job.dims, std::array{200, 17, 7}[job.dims - 1]), job.precision);
-      break;
-    case 2:
-      job.filter = dice.one_in(2) ? sobel_filter(job.dims, 0) : laplacian_of_gaussian(job.dims, sigmas, 2);
-      break;
-    case 3: job.filter = kernel_filter(random_kernel(dice, job.dims, 4), job.precision); break;
-    case 4: job.filter = kernel_filter(gaussian_filter(job.dims, sigmas, 3).whole(), job.precision); break;
-    default:
-      // Too long for registers, so it runs from a table.
-      job.filter = kernel_filter(along_axis(job.dims - 1, gaussian(30 + sigmas[0], 4)), job.precision);
-  }
-  job.ignores_nan = seed % 12 == 6;
-  job.method = choose_method(job, false);
-  return job;
+  const int dims = std::array{3, 2, 3, 2, 1, 3, 2, 3, 4}[seed % 9];
+  FilterJob job{.precision = dice.one_in(3) ? Precision::F64 : Precision::F32};
+  // Long rows, some aligned, have tiles that are clear of the faces.
+  const std::array<std::vector<int>, 4> lengths{
+      {{3, 37, dims > 2 ? 70 : 1101, dims > 2 ? 140 : 800}, {1, 9, dims > 3 ? 5 : 72}, {1, 5, 11}, {2, 4}}};
+  for (int axis = dims - 1; axis >= 0; --axis)
+    job.shape.push_back(dice.one_in(2) ? lengths[axis].back() : dice.pick(lengths[axis]));
+  const auto kind = static_cast<FilterKind>(seed % kinds);
+  if (job.precision == Precision::F64 && kind < FilterKind::Minimum && dice.one_in(2))
+    job.cut_to = ElementType{ElementType::Kind::Signed, 1};
+  job.filters.push_back(random_filter(dice, kind, job));
+  if (!job.cut_to && dice.one_in(4))
+    job.filters.push_back(random_filter(dice, static_cast<FilterKind>(dice.between(0, kinds - 2)), job));
+  return with_methods(job, false);
 }
 
-/// A pattern that is periodic with the grid, and has a few NaNs.
-double input_at(const FilterJob& job, Offset cell) {
-  for (int axis = 0; axis < max_axes; ++axis) cell[axis] -= round_down(cell[axis], job.size[axis]);
-  const Index mixed = (Layout{{{}, job.size}}.position(cell) + 1) * 7919 % 10007;
-  return mixed == 77 || (job.ignores_nan && mixed % 5 == 0) ? not_a_number()
-                                                            : static_cast<double>(mixed) / 10007;
+/// A pattern that is periodic with the array, and has a few values that are not finite.
+double input_at(const FilterJob& job, Shape cell) {
+  for (std::size_t axis = 0; axis < cell.size(); ++axis)
+    cell[axis] -= round_down(cell[axis], job.shape[axis]);
+  const Index mixed = (dot(cell, pitches_of(job.shape)) + 1) * 7919 % 100'003;
+  if (job.cut_to) return static_cast<double>(mixed % 200 - 100);
+  if (mixed == 77 || (job.filters[0].ignores_nan && mixed % 5 == 0)) return not_a_number();
+  return mixed == 78 ? -infinity() : static_cast<double>(mixed % 1000 - 100) / 1000;
 }
 
-Outcome filtered(const FilterJob& job, Machine& machine, Offset chunk, const TileRequest& tile = {}) {
-  const auto filter = make_chunk_filter(job, machine, tile);
-  filter->plan(chunk);
-  filter->load();
-  const Layout whole{{{}, job.size}};
-  std::vector<double> result(whole.stored.cells());
-  for (const Box& part : tiles(whole.stored, chunk)) {
-    const Layout layout = aligned_layout(filter->input_box(part), bytes_of(job.precision));
-    REQUIRE(layout.bytes() <= array_bytes(job, chunk));
-    with_type(job.precision, [&]<class T>(T) {
-      std::vector<T> cells(layout.stored.cells(), static_cast<T>(not_a_number()));
-      for_each_cell(filter->input_box(part),
-                    [&](Offset cell) { cells[layout.position(cell)] = static_cast<T>(input_at(job, cell)); });
-      const Memory input = upload(*machine.device, std::as_bytes(std::span(cells)));
-      const Memory output = machine.device->allocate(layout.bytes());
-      filter->run(part, {input.get(), layout}, output.get());
-      machine.device->copy(cells.data(), output.get(), layout.bytes(), Stream::Compute);
-      machine.device->finish(Stream::Compute);
-      for_each_cell(part, [&](Offset cell) { result[whole.position(cell)] = cells[layout.position(cell)]; });
-    });
-  }
+template <class Real>
+void filter_piece(const FilterJob& job, RecipeRunner& runner, Device& device, const Slab& wanted,
+                  std::vector<double>& result) {
+  const Slab stored = runner.cutting().stored_for(wanted);
+  std::vector<Real> cells;
+  for_each_index(stored, [&](const Shape& cell) { cells.push_back(static_cast<Real>(input_at(job, cell))); });
+  REQUIRE(std::ssize(cells) <= cells_in(runner.cutting().most_stored(wanted.count)));
+  const auto bytes = static_cast<Index>(cells.size() * sizeof(Real));
+  const Memory input = upload(device, std::as_bytes(std::span(cells)));
+  const Memory output = device.allocate(bytes);
+  const Memory spares = device.allocate(bytes * runner.spare_arrays());
+  REQUIRE(runner.run(wanted, {{input.get()}, output.get(), spares.get(), bytes}));
+  device.copy(cells.data(), output.get(), bytes, Stream::Compute);
+  device.finish(Stream::Compute);
+  const Shape pitches = pitches_of(stored.count);
+  const Shape whole_pitches = pitches_of(job.shape);
+  for_each_index(wanted, [&](const Shape& cell) {
+    result[dot(cell, whole_pitches)] = cells[dot(cell, pitches) - dot(stored.first, pitches)];
+  });
+}
+
+Outcome filtered(const FilterJob& job, Machine& machine, const SolverOptions& options, bool in_pieces) {
+  const auto kernels = filter_kernels(machine, options);
+  RecipeRunner runner(recipe_for(job), *kernels);
+  runner.load();
+  Shape piece = job.shape;
+  for (std::size_t axis = 0; axis < piece.size() && in_pieces; ++axis)
+    piece[axis] = round_up(ceil_div(2 * piece[axis], 3), runner.cutting().unit[axis]);
+  std::vector<double> result(cells_in(job.shape));
+  for_each_piece(Slab::whole(job.shape), piece, 0, [&](const Slab& wanted) {
+    with_type(job.precision,
+              [&]<class T>(T) { filter_piece<T>(job, runner, *machine.device, wanted, result); });
+  });
   return {.fields = {result}};
 }
 
+Outcome filtered_by_reference(const FilterJob& job) {
+  const SolverOptions options{.backend = BackendKind::Reference};
+  Machine machine = open_machine(Communicator::self(), options);
+  return filtered(job, machine, options, false);
+}
+
 void check_filters(Machine& machine, const std::vector<unsigned>& chosen, const Names& tile_requests) {
-  Machine reference = open_machine(Communicator::self(), {.backend = BackendKind::Reference});
   for (const unsigned seed : chosen) {
     const FilterJob job = random_job(seed);
-    const Outcome expected = filtered(job, reference, job.size);
-    const Offset part{ceil_div(2 * job.size[0], 3), ceil_div(job.size[1], 2), ceil_div(job.size[2], 3)};
+    const Outcome expected = filtered_by_reference(job);
     for (const std::string& tile : tile_requests) {
       INFO("seed " << seed << ", tiles " << tile);
       // NOLINTNEXTLINE(readability-container-size-empty): this way it is printed
-      CHECK(first_difference(filtered(job, machine, seed % 4 < 2 ? part : job.size, parse_tile_request(tile)),
+      CHECK(first_difference(filtered(job, machine, {.tile = parse_tile_request(tile)}, seed % 4 == 1),
                              expected) == "");
     }
   }
 }
 
 void check_stream(Machine& machine) {
-  const FilterJob job{.filter = gaussian_filter(3, {1, 0.5, 1}, 3),
-                      .dims = 3,
-                      .size = {70, 33, 23},
-                      .precision = Precision::F64,
-                      .mode = RuleKind::Periodic,
-                      .method = Method::Separable};
-  const Box whole{{}, job.size};
-  const TemporaryDirectory directory;
-  const ArrayName input{directory.path() / "in.raw", "", RawFormat{job.grid().shape()}};
-  const ArrayName output{directory.path() / "out.h5", "/data"};
-  std::vector<double> values;
-  for_each_cell(whole, [&](Offset cell) { values.push_back(input_at(job, cell)); });
-  write_file(input.file, {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(double)});
-
-  const auto filter = make_chunk_filter(job, machine, {});
-  const Offset chunk{41, 20, 9};
-  filter->plan(chunk);
-  filter->load();
-  VolumeWriter writer(machine.communicator, Destination::of(output), {job.grid().shape()});
-  const auto file = open_array_file(input);
-  const Section section = find_section(*file, input);
-  const VolumeGroups groups(section.array.shape, section.array.packed, section.places, 1, 1);
-  FilterStream stream(job, {groups, {0, 1}, whole, chunk, array_bytes(job, chunk)}, *filter, *machine.device);
-  REQUIRE(stream.run(section, writer, [](double /*done*/) {}));
-  writer.publish();
-
-  const auto written = open_array_file(output);
-  Machine reference = open_machine(Communicator::self(), {.backend = BackendKind::Reference});
-  CHECK(first_difference({.fields = {find_section(*written, output).read_all()}},
-                         filtered(job, reference, job.size))
-            .empty());
+  const FilterMode wrap = FilterMode::Wrap;
+  const FilterSpec spec{.axes = {{0, wrap, 1, 0, 0.7}, {1, wrap, 1, 0, 0.4}, {2, wrap, 1, 0, 0.7}}};
+  const FilterJob job =
+      with_methods({{make_filter(spec, 3, Precision::F64)}, {23, 33, 70}, Precision::F64}, true);
+  std::vector<double> result(cells_in(job.shape));
+  const auto each_cell = [](const Slab& slab, const SlabView& view, const auto& action) {
+    for_each_index(slab, [&](const Shape& cell) {
+      action(cell, *reinterpret_cast<double*>(view.from({cell}, slab).first));
+    });
+  };
+  const SlabTransfer read = [&](const Slab& slab, const SlabView& view) {
+    each_cell(slab, view, [&](const Shape& cell, double& value) { value = input_at(job, cell); });
+  };
+  const SlabTransfer write = [&](const Slab& slab, const SlabView& view) {
+    each_cell(slab, view,
+              [&](const Shape& cell, double value) { result[dot(cell, pitches_of(job.shape))] = value; });
+  };
+  const auto kernels = filter_kernels(machine, {});
+  RecipeRunner runner(recipe_for(job), *kernels);
+  runner.load();
+  const ChunkPlan plan{
+      {job.shape, {1, 1, 1}, {2, 1, 0}, 1, 1}, {0, 1}, {{}, size_of(job.shape)}, {41, 20, 9}, 1 << 18};
+  REQUIRE(FilterStream(runner, plan, *machine.device).run({read}, write, [](double /*done*/) {}));
+  CHECK(first_difference({.fields = {result}}, filtered_by_reference(job)).empty());
 }
 
 }  // namespace
 
-TEST_CASE("filters in CPU code give the same bits in any chunks", "[.][threads]") {
+TEST_CASE("filters on a CPU give the same bits in any pieces", "[.][threads][cpu-filters]") {
   Machine machine = open_machine(Communicator::self(), {.backend = BackendKind::Cpu, .threads = 2});
-  check_filters(machine, seeds(18, 200), {""});
+  check_filters(machine, seeds(70, 2000), {""});
 }
 
-TEST_CASE("filters give the same bits on the emulated GPU", "[.][emulated]") {
+TEST_CASE("filters give the same bits on the emulated GPU", "[.][emulated][emulated-filters]") {
   Machine machine = emulated_machine(Communicator::self());
-  check_filters(machine, seeds(6, 90), {"general,cells=2,chunk=7"});
-  check_filters(machine, seeds(2, 30), {"", "general,cells=8"});
+  check_filters(machine, seeds(14, 200), {"chunk=7"});
+  check_filters(machine, seeds(3, 30), {"general"});
 }
 
-TEST_CASE("a file streams through the emulated GPU in many chunks", "[.][emulated]") {
+TEST_CASE("an array streams through the emulated GPU in many chunks", "[.][emulated][emulated-filters]") {
   Machine machine = emulated_machine(Communicator::self());
   check_stream(machine);
 }
 
-TEST_CASE("a file streams through the GPU in many chunks", "[.][gpu-filters]") {
+TEST_CASE("an array streams through the GPU in many chunks", "[.][gpu-filters]") {
   Machine machine = open_machine(Communicator::self(), {.backend = BackendKind::Cuda});
   check_stream(machine);
 }
 
 TEST_CASE("filters give the same bits on the GPU", "[.][gpu-filters]") {
   Machine machine = open_machine(Communicator::self(), {.backend = BackendKind::Cuda});
-  check_filters(machine, seeds(12, 120), {"", "general,cells=2,chunk=7", "general,cells=8"});
+  check_filters(machine, seeds(28, 500), {"", "chunk=7", "general"});
 }
 
-TEST_CASE("NVRTC compiles the kernels of filters without a GPU", "[.][nvrtc]") {
+TEST_CASE("NVRTC compiles the kernels of filters without a GPU", "[.][nvrtc][nvrtc-filters]") {
   const Compiler compiler = cuda_compiler(90).value_or(Compiler{});
   CHECK(compiler.compile(cuda_fft_code(Precision::F32)).starts_with("\177ELF"));
-  for (const unsigned seed : seeds(6, 30)) {
-    const FilterJob job = random_job(seed);
-    const Program program = filter_program(job);
-    const Round round = single_round(program, program.step);
-    const std::array rounds{&round};
-    CHECK(
-        compiler.compile(make_cuda_backend(program, {.subdomain = job.size}, nullptr, nullptr)->code(rounds))
-            .starts_with("\177ELF"));
+  CHECK(compiler.compile(filter::by_cell_code(Precision::F64)).starts_with("\177ELF"));
+  for (const FilterKind kind : {FilterKind::Gaussian, FilterKind::Median, FilterKind::Minimum}) {
+    FilterSpec spec{.kind = kind};
+    for (int axis = 0; axis < 3; ++axis) spec.axes.push_back({.axis = axis, .size = 3, .sigma = 0.5});
+    const FilterJob job = with_methods({{make_filter(spec, 3, Precision::F32)}, {9, 9, 9}}, true);
+    std::vector<filter::Operation> operations;
+    for (const Recipe::Step& step : recipe_for(job).steps) operations.push_back(step.operation);
+    const auto plan = filter::plan_window({operations, job.shape}, job.precision, {}, {});
+    REQUIRE(plan);
+    const std::string code = filter::window_code(plan.value_or(filter::WindowPlan{}));
+    CHECK(compiler.compile(kernel_file({"kernels/cuda/device/window.cuh"}, code)).starts_with("\177ELF"));
+  }
+}
+
+TEST_CASE("a selection network finds each rank") {
+  Dice dice(1);
+  for (int count = 1; count <= filter::most_exchanged; ++count) {
+    for (int trial = 0; trial < 20; ++trial) {
+      std::vector<int> values(count);
+      for (int& value : values) value = dice.between(0, 2 * count);
+      std::vector<int> sorted = values;
+      std::ranges::sort(sorted);
+      const int rank = dice.between(0, count - 1);
+      for (const auto& [low, high] : filter::selection_network(count, rank)) {
+        if (values[low] > values[high]) std::swap(values[low], values[high]);
+      }
+      REQUIRE(values[rank] == sorted[rank]);
+    }
   }
 }
 
 TEST_CASE("a kernel is separated only if it is a product, zeros included") {
   const auto is_separated = [](std::vector<double> values) {
-    return !kernel_filter(correlation({3, 2, 1}, std::move(values)), Precision::F64).chains.empty();
+    const FilterSpec spec{
+        FilterKind::Correlate, {{.axis = 0, .size = 2}, {.axis = 1, .size = 3}}, std::move(values)};
+    return !make_filter(spec, 2, Precision::F64).chains.empty();
   };
   CHECK(is_separated({1, 0, 3, 0.1, 0, 0.1 * 3}));
   CHECK_FALSE(is_separated({1, 0, 3, 0.1, 1e-30, 0.1 * 3}));

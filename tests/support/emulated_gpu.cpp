@@ -172,6 +172,8 @@ namespace halocline::cuda {{ extern "C" {{ alignas(16) char shared_memory[1 << 1
   if (add_caller("", "copy_batch")) {
     for (const char* name : {"conclude", "add_to"}) add_caller("", name);
   }
+  if (cuda.find("WindowBlock<Plan") != std::string::npos) add_caller("", "window");
+  if (add_caller("", "convert_cells")) add_caller("", "anywhere");
   for (const char* name : {"large_job", "small_jobs", "test_loop"}) add_caller("", name);
   for (int pass = 0; add_caller(fmt::format("code{}::", pass), fmt::format("pass{}", pass));) ++pass;
   return text;
