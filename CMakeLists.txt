@@ -60,6 +60,9 @@ add_subdirectory(src/cli)
 if(HALOCLINE_PYTHON_MODULE)
   add_subdirectory(python)
 endif()
+if(HALOCLINE_WHEEL)
+  add_subdirectory(packaging/wheel)
+endif()
 
 include(cmake/Install.cmake)
 

@@ -220,7 +220,8 @@ double likely_nccl_bytes(const Partition& partition, Index ranks_per_host) {
 Builder shared_builder(const Communicator& communicator, const std::optional<Compiler>& compiler) {
   if (!compiler) {
     return [](const std::string& /*code*/) -> std::string {
-      throw InputError("there is no compiler for this back end");
+      throw InputError(
+          "there is no compiler for this back end: CPUs take g++, and GPUs a build with CUDA and its NVRTC");
     };
   }
   const std::string key = KernelCache::key(*compiler, "");

@@ -93,10 +93,10 @@ def run_cpp(shell, program):
     assert shell("./a.out")
 
 
-# The commands of the first two build Halocline and run these tests.
+# The commands of the first three build Halocline and run these tests.
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if page.stem not in ("building", "CONTRIBUTING", "tutorial")],
+    [page for page in PAGES if page.stem not in ("building", "installing", "CONTRIBUTING", "tutorial")],
     ids=lambda page: page.stem,
 )
 def test_the_cases_and_commands_of_a_page_run(halocline, shell, page):
