@@ -100,10 +100,9 @@ HC_INLINE Real finished(Finish finish, Real value, Real other, Real number) {
   }
 }
 
-/// Integers of 64 bits do not wrap, since a double would lose the small ones that they wrapped from.
 HC_INLINE double wrapped(double value, int bits, bool is_signed) {
   const double whole = math::trunc(value);
-  if (bits == 64) return whole;
+  if (bits == 64) return is_signed || whole >= 0 ? whole : whole + 0x1p64;
   const double span = from_bits(static_cast<Bits>(1023 + bits) << 52U);
   const double share = from_bits(static_cast<Bits>(1023 - bits) << 52U);
   return whole - span * math::floor(whole * share + (is_signed ? 0.5 : 0));

@@ -168,6 +168,9 @@ class TileWorker {
   }
 
  private:
+  /// Along a longer row, the processor soon fetches ahead by itself.
+  static constexpr Index longest_prefetch = 4096 / sizeof(Real);
+
   struct TapPlace {
     Index plane;
     Index offset;
@@ -202,12 +205,30 @@ class TileWorker {
     return {std::max<Index>(0, -first), std::min(count, tiling_.shape[axis] - first)};
   }
 
-  void load(Index plane, Real* to) const {
+  static void prefetch(const Real* row, Index length) {
+    for (Index x = 0; x < length; x += row_slack / Index{sizeof(Real)}) __builtin_prefetch(row + x, 0, 2);
+  }
+
+  /// The next plane's rows lie too far from these for the processor to foresee, so each row that is computed
+  /// asks for some.
+  void prefetch_next_rows() {
+    for (Index k = 0; k < rows_ahead_each_ && !rows_ahead_.empty(); ++k) {
+      prefetch(rows_ahead_.back(), length_ahead_);
+      rows_ahead_.pop_back();
+    }
+  }
+
+  void load(Index plane, Real* to) {
     const std::size_t last = tiling_.last();
     const Index channels = tiling_.channels;
     const Shape count = read_by(0);
     const Index first = tile_.first[last] + tiling_.first[last];
     const std::pair<Index, Index> real = inside(last, count[last]);
+    const Index to_next =
+        (source(tiling_.stream, plane + 1) - source(tiling_.stream, plane)) * strides_[tiling_.stream];
+    rows_ahead_.clear();
+    rows_ahead_each_ = work_.size() == 1 ? 2 : 1;
+    length_ahead_ = std::min((real.second - real.first) * channels, longest_prefetch);
     for_each_row(count, [&](const Shape& index) {
       const auto* from = reinterpret_cast<const Real*>(operands_.input);
       for (std::size_t axis = 0; axis < last; ++axis) {
@@ -215,6 +236,7 @@ class TileWorker {
                                                   ? plane
                                                   : tile_.first[axis] + tiling_.first[axis] + index[axis]);
       }
+      if (to_next != 0) rows_ahead_.push_back(from + to_next + (first + real.first) * channels);
       Real* row = to + dot(index, pitches_);
       std::copy(from + (first + real.first) * channels, from + (first + real.second) * channels,
                 row + real.first * channels);
@@ -265,6 +287,7 @@ class TileWorker {
       for_each_row(count, [&](const Shape& index) {
         const Index shift = dot(index, pitches_);
         Real* row = input_of(k + 1) + shift;
+        prefetch_next_rows();
         rows_.combine(work_[k].work(), taps_.data(), shift, length, row);
         rows_.end(tiling_.operations[k].ending, row, nullptr, length, row);
       });
@@ -281,6 +304,8 @@ class TileWorker {
     const auto* other = reinterpret_cast<const Real*>(operands_.other);
     for_each_row(count, [&](const Shape& index) {
       const Index at = corner + dot(index, strides_);
+      prefetch_next_rows();
+      prefetch(reinterpret_cast<const Real*>(operands_.output) + at, std::min(length, longest_prefetch));
       rows_.combine(work_.back().work(), taps_.data(), dot(index, pitches_), length, buffer(0));
       rows_.end(tiling_.operations.back().ending, buffer(0), other == nullptr ? other : other + at, length,
                 reinterpret_cast<Real*>(operands_.output) + at);
@@ -300,6 +325,9 @@ class TileWorker {
   std::vector<std::vector<TapPlace>> places_;
   std::vector<const Real*> taps_;
   Slab tile_;
+  std::vector<const Real*> rows_ahead_;
+  Index rows_ahead_each_ = 1;
+  Index length_ahead_ = 0;
 };
 
 }  // namespace

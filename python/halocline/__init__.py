@@ -1,9 +1,10 @@
 """Stencils and convolutions on GPUs and CPUs, on any number of MPI ranks.
 
 `Solver` steps a case on arrays, `run` does what the command does, and `open` reads the results.
+`ndimage` has the filters.
 """
 
-from . import _core, _mpi
+from . import _core, _mpi, ndimage
 from ._errors import Error, HaloclineWarning, InputError, NonFiniteError, RunError
 from ._open import open
 from ._progress import Progress
@@ -22,6 +23,7 @@ __all__ = [
     "RunError",
     "Solver",
     "View",
+    "ndimage",
     "open",
     "run",
 ]

@@ -1,9 +1,11 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 from ._arguments import Setup
 from ._arrays import Described
 from ._run import Request, Watcher
+from .ndimage._places import Cells
+from .ndimage._spec import Spec
 
 version: str
 
@@ -17,6 +19,39 @@ def run(setup: Setup, request: Request, watcher: Watcher, /) -> tuple[bool, int,
 
 class _DLPackSource(Protocol):
     def __dlpack__(self, *, max_version: tuple[int, int] | None = None) -> object: ...
+
+def new_gpu_array(
+    device: int, shape: Sequence[int], code: int, bits: int, /
+) -> tuple[int, _DLPackSource]: ...
+def finish_gpu(device: int, /) -> None: ...
+
+class Filter:
+    def __init__(
+        self,
+        spec: Spec,
+        shape: Sequence[int],
+        input_type: str,
+        output_type: str,
+        device: int,
+        threads: int,
+        adds: bool,
+        /,
+    ) -> None: ...
+    def run(
+        self,
+        input: Cells,
+        output: Cells,
+        piece: tuple[Sequence[int], Sequence[int]] | None,
+        stream: int,
+        workspace: int,
+        workspace_bytes: int,
+        /,
+    ) -> bool: ...
+    def workspace_bytes(self, input: Cells, output: Cells, /) -> int: ...
+    def unit(self) -> list[int]: ...
+    def needs(self, first: Sequence[int], count: Sequence[int], /) -> tuple[list[int], list[int]]: ...
+    def most_needed(self, count: Sequence[int], /) -> list[int]: ...
+    def most_bytes(self, cells: float, /) -> float: ...
 
 class View:
     @property

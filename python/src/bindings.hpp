@@ -10,6 +10,7 @@ namespace nb = nanobind;
 
 /// From then on, every C++ exception reaches Python as one of those in python/halocline/_errors.py.
 void translate_errors();
+void bind_filters(nb::module_& module);
 void bind_mpi(nb::module_& module);
 void bind_run(nb::module_& module);
 void bind_solver(nb::module_& module);

@@ -10,4 +10,5 @@ NB_MODULE(_core, module) {
   bind_views(module);
   bind_solver(module);
   bind_run(module);
+  bind_filters(module);
 }

@@ -73,6 +73,9 @@ class FilterMaker {
       case FilterKind::Threshold: break;
       default: add_box();
     }
+    // As in `convolve`, the axes that it does not reach along stop counting once there are more than three.
+    if (const Shape size = filter_.box().count; filter_.axes.size() > max_axes && std::ranges::max(size) > 1)
+      std::erase_if(filter_.axes, [&](int axis) { return size[axis] == 1; });
     return std::move(filter_);
   }
 

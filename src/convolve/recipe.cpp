@@ -59,10 +59,13 @@ class RecipeWriter {
     return value;
   }
 
-  /// With the cut to an integer, if the job has one.
-  [[nodiscard]] Ending cut(Finish finish, double number = 0) const {
-    return {finish, number, job_.cut_to ? static_cast<int>(8 * job_.cut_to->bytes) : 0,
-            job_.cut_to && job_.cut_to->kind == ElementType::Kind::Signed};
+  /// With the cut to an integer, if the job has one. A double cannot hold a small negative number that has
+  /// wrapped round in 64 bits, so one that `may_be_last` is left for the conversion to the output.
+  [[nodiscard]] Ending cut(Finish finish, double number = 0, bool may_be_last = true) const {
+    if (!job_.cut_to) return {finish, number};
+    const auto bits = static_cast<int>(8 * job_.cut_to->bytes);
+    return {finish, number, bits,
+            job_.cut_to->kind == ElementType::Kind::Signed || (bits == 64 && may_be_last)};
   }
 
   [[nodiscard]] Kind kind_of(const Filter& filter, bool is_line) const {
@@ -88,7 +91,8 @@ class RecipeWriter {
     for (const Window& line : in_fastest_order(filter, chain.lines)) {
       if (*line.weights == std::vector{1.0} && !job_.cut_to) continue;
       const bool divides = job_.cut_to && filter.kind == FilterKind::Uniform;
-      const Ending ending = divides ? cut(Finish::Divide, line.sum()) : cut(Finish::Keep);
+      const Ending ending = divides ? cut(Finish::Divide, line.sum())
+                                    : cut(Finish::Keep, 0, line.weights == chain.lines.back().weights);
       value = add({{kind_of(filter, true), line, chain.modes, outside, 0, ending}, value});
       if (!filter.extends_each_pass) outside *= line.sum();
     }

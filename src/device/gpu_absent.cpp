@@ -11,6 +11,7 @@ std::unique_ptr<Gpu> open_gpu(int /*index*/) { throw InputError(count_gpus().rea
 std::optional<std::string> cuda_version() { return std::nullopt; }
 
 void finish_all_streams() {}
+void order_streams(void* /*earlier*/, void* /*later*/) {}
 std::shared_ptr<void> allocate_on_gpu(Index /*bytes*/) { throw InputError(count_gpus().reason); }
 void pack_from_gpu(void* /*to*/, const void* /*from*/, Offset /*size*/, Offset /*stored*/) {}
 

@@ -366,6 +366,14 @@ void finish_all_streams() {
   check(cudaDeviceSynchronize(), "finish the caller's work");
 }
 
+void order_streams(void* earlier, void* later) {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
+  const std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)> owner(event, cudaEventDestroy);
+  check(cudaEventRecord(event, static_cast<cudaStream_t>(earlier)), "record an event");
+  check(cudaStreamWaitEvent(static_cast<cudaStream_t>(later), event, 0), "follow the caller's stream");
+}
+
 std::shared_ptr<void> allocate_on_gpu(Index bytes) {
   void* pointer = nullptr;
   check(cudaMalloc(&pointer, std::max<Index>(bytes, 1)),

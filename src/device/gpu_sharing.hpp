@@ -11,6 +11,9 @@ namespace halocline {
 /// The host waits for all that this process has queued, on any library's streams.
 void finish_all_streams();
 
+/// Later work on the second `cudaStream_t` waits for the work now on the first.
+void order_streams(void* earlier, void* later);
+
 std::shared_ptr<void> allocate_on_gpu(Index bytes);
 
 /// Packs rows of `size[0]` bytes from the GPU's memory into its own or the host's. In `from` they are
