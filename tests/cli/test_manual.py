@@ -13,7 +13,8 @@ import numpy as np
 import pytest
 import tifffile
 from conftest import BUILD, PROGRAM, ROOT, setting
-from scipy import optimize
+from scipy import ndimage, optimize, sparse
+from scipy.sparse.linalg import spsolve
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -96,7 +97,11 @@ def run_cpp(shell, program):
 # The commands of the first three build Halocline and run these tests.
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if page.stem not in ("building", "installing", "CONTRIBUTING", "tutorial")],
+    [
+        page
+        for page in PAGES
+        if page.stem not in ("building", "installing", "CONTRIBUTING", "tutorial", "scans")
+    ],
     ids=lambda page: page.stem,
 )
 def test_the_cases_and_commands_of_a_page_run(halocline, shell, page):
@@ -151,6 +156,39 @@ def test_the_commands_of_the_tutorial_print_the_answer_of_fouriers_series(halocl
     for lines in blocks(page, "sh"):
         shell(lines)
     assert float(shell(blocks(page, "python")[0], sys.executable)) == pytest.approx(exact, abs=0.02)
+
+
+def tortuosity_of(is_pore):
+    """Along the first axis, by a direct solve. Pores that lead nowhere get a slight leak."""
+    number = np.arange(is_pore.size).reshape(is_pore.shape)
+    links = sparse.csr_matrix((is_pore.size,) * 2)
+    for axis in range(3):
+        first, second = (np.delete(number, end, axis).ravel() for end in (-1, 0))
+        links += sparse.csr_matrix(
+            (1.0 * is_pore.flat[first] * is_pore.flat[second], (first, second)), links.shape
+        )
+    links += links.T
+    inlet, outlet = (2.0 * (is_pore & np.isin(number, number[end])).ravel() for end in (0, -1))
+    u = spsolve(sparse.diags(links.sum(1).A1 + inlet + outlet + 1e-14) - links, inlet)
+    return is_pore.mean() * is_pore[0].size / len(is_pore) / (inlet @ (1 - u))
+
+
+def test_the_tutorial_on_scans_gives_scipys_mask_and_its_tortuosity(halocline, shell):
+    random = np.random.default_rng(2)
+    grains = ndimage.gaussian_filter(random.normal(size=(14, 15, 16)), 1.5)
+    volume = np.choose(np.digitize(grains, np.quantile(grains, [0.55, 0.85])), [0, 85, 170]).astype("u1")
+    volume[random.random(volume.shape) < 0.03] = 170
+    sizes = {"resolution": (2, 2), "metadata": {"axes": "ZYX", "spacing": 0.5, "unit": "um"}}
+    tifffile.imwrite("electrode.tiff", volume, imagej=True, **sizes)
+    for lines in blocks(ROOT / "docs/scans.md", "sh"):
+        shell(lines)
+    mask = ndimage.median_filter(volume, 3) > 42
+    with tifffile.TiffFile("mask.tif") as file:
+        np.testing.assert_array_equal(file.asarray(), mask.astype("u1"), strict=True)
+        assert (file.series[0].axes, file.imagej_metadata["spacing"]) == ("ZYX", 0.5)
+    for directory, is_pore in (("mask.out", ~mask), ("scan.out", volume == 0)):
+        found = np.genfromtxt(f"{directory}/diagnostics.csv", delimiter=",", names=True)[-1]
+        assert found["tortuosity"] == pytest.approx(tortuosity_of(is_pore), rel=1e-6)
 
 
 def test_links_and_paths_in_the_docs_lead_somewhere():
