@@ -14,7 +14,7 @@ halocline_layer(kernels
           fft/overlap_save.cpp filters/gpu_kernels.cpp filters/host_kernels.cpp filters/host_rows.cpp
           filters/host_tiles.cpp filters/operation.cpp filters/window_plan.cpp multigrid/aggregation.cpp multigrid/host_jobs.cpp
   USES ir transforms device schedule
-  ALONE Eigen3::Eigen OpenMP::OpenMP_CXX ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
+  ALONE OpenMP::OpenMP_CXX ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
 target_include_directories(halocline_kernels SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 # Its rows are vectorised only once the loops over the axes have been unrolled.
 set_source_files_properties(multigrid/host_jobs.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;-fno-trapping-math")
@@ -27,8 +27,6 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set_source_files_properties(filters/rows_avx512.cpp PROPERTIES
     COMPILE_OPTIONS "${for_rows};-mavx512f;-mavx512dq;-mavx512vl;-mfma")
 endif()
-# No transform meets an infinity, so complex products need not look for one.
-set_source_files_properties(fft/host_fft.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>)
 
 if(HALOCLINE_HAS_CUDA AND CUFFT_INCLUDE_DIR)
   target_sources(halocline_kernels PRIVATE fft/cuda_fft.cpp)

@@ -7,14 +7,14 @@ foreach(name core support ir transforms frontend decomposition schedule kernels 
   set(layer halocline_${name})
   get_target_property(folder ${layer} SOURCE_DIR)
   get_target_property(sources ${layer} SOURCES)
-  list(FILTER sources EXCLUDE REGEX "embedded|host_fft")
+  list(FILTER sources EXCLUDE REGEX embedded)
   list(TRANSFORM sources PREPEND ${folder}/)
   add_library(sanitized_${name} OBJECT ${sources})
   set_target_properties(sanitized_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   target_include_directories(sanitized_${name} SYSTEM PRIVATE $<TARGET_PROPERTY:${layer},INCLUDE_DIRECTORIES>)
   target_compile_definitions(sanitized_${name} PRIVATE $<TARGET_PROPERTY:${layer},COMPILE_DEFINITIONS> _GLIBCXX_ASSERTIONS)
   # The checks of pointers that are left out are slow to compile.
-  target_compile_options(sanitized_${name} PRIVATE -Og -ffp-contract=off ${sanitizers}
+  target_compile_options(sanitized_${name} PRIVATE -Og -ffp-contract=off -Wno-psabi ${sanitizers}
     -fno-sanitize=vptr,null,alignment,pointer-overflow,object-size)
   target_sources(sanitized_layers INTERFACE $<TARGET_OBJECTS:sanitized_${name}>)
 endforeach()

@@ -51,8 +51,20 @@ class CudaFft final : public FftEngine {
   CudaFft& operator=(const CudaFft&) = delete;
   ~CudaFft() override { calls_.destroy(plan_); }
 
-  void transform(std::byte* cells, bool inverse) override {
-    const int direction = inverse ? CUFFT_INVERSE : CUFFT_FORWARD;
+  void transform(std::byte* cells) override { run(cells, CUFFT_FORWARD); }
+
+  void convolve(void* tile, std::byte* cells) override {
+    apply(Step::Gather, tile);
+    run(cells, CUFFT_FORWARD);
+    apply(Step::Multiply, tile);
+    run(cells, CUFFT_INVERSE);
+    apply(Step::Scatter, tile);
+  }
+
+ private:
+  enum class Step : std::uint8_t { Gather, Multiply, Scatter };
+
+  void run(std::byte* cells, int direction) {
     auto* narrow = reinterpret_cast<cufftComplex*>(cells);
     auto* wide = reinterpret_cast<cufftDoubleComplex*>(cells);
     check(precision_ == Precision::F32 ? calls_.run_f32(plan_, narrow, narrow, direction)
@@ -60,11 +72,10 @@ class CudaFft final : public FftEngine {
           "transform");
   }
 
-  void apply(Step step, void* tile) override {
+  void apply(Step step, void* tile) {
     steps_[static_cast<int>(step)].launch({blocks_, block_threads}, {&tile, 1}, Stream::Compute);
   }
 
- private:
   Cufft calls_;
   Precision precision_;
   Index blocks_;

@@ -1,68 +1,227 @@
-// FFTs on the host. Only this file sees Eigen's FFT.
-#include <unsupported/Eigen/FFT>
+// Overlap-save tiles on the host. A tile is crossed three times: a plane is gathered and transformed while it
+// is in the cache, each line across the planes is transformed, multiplied and transformed back, and the
+// planes return.
+#include <numbers>
 
 #include "kernels/fft/overlap_save.hpp"
-#include "kernels/fft/tile.hpp"
+#include "kernels/filters/host_rows.hpp"
 #include "kernels/parallel.hpp"
+#include "math/elementary.hpp"
 
 namespace halocline {
 namespace {
 
 template <class Real>
-class HostFft final : public FftEngine {
+class AxisTransform {
  public:
-  HostFft(Offset size, int threads) : size_(size), threads_(threads), planners_(threads) {
-    for (Eigen::FFT<Real>& planner : planners_) planner.SetFlag(Eigen::FFT<Real>::Unscaled);
-  }
-
-  void transform(std::byte* cells, bool inverse) override {
-    auto* values = reinterpret_cast<std::complex<Real>*>(cells);
-    Index stride = 1;
-    for (int axis = 0; axis < max_axes; stride *= size_[axis++]) {
-      const Index length = size_[axis];
-      if (length == 1) continue;
-      in_batches(Box{{}, size_}.cells() / length, [&](Index first, Index end, int thread) {
-        Eigen::FFT<Real>& planner = planners_[thread];
-        std::vector<std::complex<Real>> given(length);
-        std::vector<std::complex<Real>> result(length);
-        for (Index line = first; line < end; ++line) {
-          std::complex<Real>* start = values + line / stride * stride * length + line % stride;
-          for (Index k = 0; k < length; ++k) given[k] = start[k * stride];
-          inverse ? planner.inv(result.data(), given.data(), length)
-                  : planner.fwd(result.data(), given.data(), length);
-          for (Index k = 0; k < length; ++k) start[k * stride] = result[k];
-        }
-      });
+  explicit AxisTransform(Index length) {
+    for (Index rest = length; const int radix : {4, 2, 3, 5}) {
+      for (; rest % radix == 0; rest /= radix) radices_.push_back(radix);
+      if (radix == 5 && rest > 1) throw std::logic_error("an FFT's length has a large factor");
+    }
+    for (Index k = 0; k < length; ++k) {
+      // A small angle is rounded less.
+      const double angle = -2 * std::numbers::pi * static_cast<double>(2 * k > length ? k - length : k) /
+                           static_cast<double>(length);
+      roots_.push_back({static_cast<Real>(math::cos(angle)), static_cast<Real>(math::sin(angle))});
     }
   }
 
-  void apply(Step step, void* tile) override {
-    const auto& job = *static_cast<const fft::Tile<Real>*>(tile);
-    in_batches(size_[1] * size_[2], [&](Index first, Index end, int /*thread*/) {
-      for (Index row = first; row < end; ++row) {
-        const auto y = static_cast<int>(row % size_[1]);
-        const auto z = static_cast<int>(row / size_[1]);
-        for (int x = 0; x < job.size.x; ++x) {
-          if (step == Step::Gather) job.gather(x, y, z);
-          if (step == Step::Multiply) job.multiply(x, y, z);
-          if (step == Step::Scatter) job.scatter(x, y, z);
-        }
-      }
+  [[nodiscard]] fft::LinePlan<Real> plan() const {
+    return {static_cast<int>(roots_.size()), radices_.data(), static_cast<int>(radices_.size()),
+            roots_.data()};
+  }
+
+ private:
+  std::vector<int> radices_;
+  std::vector<fft::Pair<Real>> roots_;
+};
+
+template <class Real>
+class HostFft final : public FftEngine {
+  using Pair = fft::Pair<Real>;
+  using Tile = fft::Tile<Real>;
+  using LineWork = fft::LineWork;
+  static constexpr Index bundle = fft::bundle_bytes / sizeof(Pair);
+
+ public:
+  HostFft(Offset size, int threads)
+      : size_(size),
+        last_(size[2] > 1 ? 2 : static_cast<int>(size[1] > 1)),
+        threads_(threads),
+        axes_{AxisTransform<Real>(size[0]), AxisTransform<Real>(size[1]), AxisTransform<Real>(size[2])},
+        rooms_(threads) {}
+
+  void transform(std::byte* cells) override {
+    auto* values = reinterpret_cast<Pair*>(cells);
+    for_each_sheet([&](const Sheet& sheet, Room& room) { transform_sheet(values, sheet, size_[1], room); });
+    across_sheets(LineWork::Forward, values, nullptr);
+  }
+
+  void convolve(void* tile, std::byte* /*cells*/) override {
+    const Tile& job = *static_cast<const Tile*>(tile);
+    for_each_sheet([&](const Sheet& sheet, Room& room) {
+      for (int y = sheet.first; y < sheet.end; ++y) gather_row(job, y, sheet.z);
+      if (sheet.z < job.along_z.given) transform_sheet(job.cells, sheet, job.along_y.given, room);
+    });
+    across_sheets(LineWork::Filter, job.cells, job.spectrum);
+    for_each_sheet([&](const Sheet& sheet, Room& room) {
+      if (sheet.z >= job.along_z.wanted) return;
+      along_columns(LineWork::Inverse, job.cells, sheet, room);
+      along_rows(LineWork::Inverse, job.cells, sheet, job.along_y.wanted, room);
+      for (int y = sheet.first; y < std::min(sheet.end, job.along_y.wanted); ++y)
+        scatter_row(job, y, sheet.z, room);
     });
   }
 
  private:
-  void in_batches(Index lines, const std::function<void(Index, Index, int)>& body) const {
-    constexpr Index batch = 16;
-    parallel_for(ceil_div(lines, batch), threads_, [&](Index part, int thread) {
-      body(part * batch, std::min(lines, (part + 1) * batch), thread);
+  /// The rows that one thread takes: a plane or, of a tile that is just one plane, a bundle.
+  struct Sheet {
+    int z = 0;
+    int first = 0;
+    int end = 0;
+  };
+
+  struct alignas(filter::row_slack) WidestVector {
+    std::array<std::byte, filter::row_slack> bytes;
+  };
+
+  /// A thread's own.
+  struct Room {
+    std::vector<WidestVector> lines;
+    std::vector<Real> row;
+  };
+
+  void for_each_sheet(const std::function<void(const Sheet&, Room&)>& action) {
+    const Index rows = last_ == 2 ? size_[1] : bundle;
+    parallel_for(last_ == 2 ? size_[2] : ceil_div(size_[1], rows), threads_, [&](Index item, int thread) {
+      const Index first = last_ == 2 ? 0 : item * rows;
+      action({static_cast<int>(last_ == 2 ? item : 0), static_cast<int>(first),
+              static_cast<int>(std::min(first + rows, size_[1]))},
+             rooms_[thread]);
     });
   }
 
+  /// Any number of lines along an axis.
+  void run(int axis, fft::Lines<Real> lines, Room& room) const {
+    lines.plan = axes_[axis].plan();
+    for (Index left = lines.count; left > 0; left -= bundle) {
+      lines.count = std::min(left, bundle);
+      const std::size_t needed = 2 * size_[axis] * ceil_div(lines.count * sizeof(Pair), filter::row_slack);
+      room.lines.resize(std::max(room.lines.size(), needed));
+      lines.room = room.lines.data();
+      kernels_.transform(lines);
+      lines.cells += lines.count * lines.across;
+    }
+  }
+
+  /// Only the rows before `end` count.
+  void along_rows(LineWork work, Pair* cells, const Sheet& sheet, Index end, Room& room) const {
+    if (last_ == 0) return;
+    run(0,
+        {.work = work,
+         .cells = cells + (sheet.z * size_[1] + sheet.first) * size_[0],
+         .count = std::min<Index>(sheet.end, end) - sheet.first,
+         .along = 1,
+         .across = size_[0]},
+        room);
+  }
+
+  void along_columns(LineWork work, Pair* cells, const Sheet& sheet, Room& room) const {
+    if (last_ < 2) return;
+    run(1,
+        {.work = work,
+         .cells = cells + sheet.z * size_[1] * size_[0],
+         .count = size_[0],
+         .along = size_[0],
+         .across = 1},
+        room);
+  }
+
+  /// Rows from `zeros` on are 0.
+  void transform_sheet(Pair* cells, const Sheet& sheet, Index zeros, Room& room) const {
+    along_rows(LineWork::Forward, cells, sheet, zeros, room);
+    along_columns(LineWork::Forward, cells, sheet, room);
+  }
+
+  void across_sheets(LineWork work, Pair* cells, const Pair* spectrum) {
+    const Index count = Box{{}, size_}.cells() / size_[last_];
+    parallel_for(ceil_div(count, bundle), threads_, [&](Index item, int thread) {
+      const Index first = item * bundle;
+      run(last_,
+          {.work = work,
+           .cells = cells + first,
+           .spectrum = spectrum == nullptr ? nullptr : spectrum + first,
+           .count = std::min(bundle, count - first),
+           .along = count,
+           .across = 1},
+          rooms_[thread]);
+    });
+  }
+
+  /// As `Tile::gather` for each cell, which is left with those near a face.
+  static void gather_row(const Tile& job, int y, int z) {
+    Pair* cells = job.cells + job.cell(0, y, z);
+    if (y >= job.along_y.given || z >= job.along_z.given) {
+      std::fill_n(cells, job.size.x, Pair{});
+      return;
+    }
+    const fft::Span& span = job.along_x;
+    const Index row = job.along_y.source(y);
+    const Index plane = job.along_z.source(z);
+    const Index inside = std::min<Index>(span.given, span.length - span.first_given) - job.apart;
+    const Index end =
+        row == filter::beyond || plane == filter::beyond ? 0 : std::clamp<Index>(inside, 0, job.size.x);
+    const Index first = std::clamp<Index>(-span.first_given, 0, end);
+    for (int x = 0; x < first; ++x) job.gather(x, y, z);
+    for (auto x = static_cast<int>(end); x < job.size.x; ++x) job.gather(x, y, z);
+    if (first == end) return;
+    const Real* left = job.input + (row * job.along_y.stride + plane * job.along_z.stride +
+                                    (span.first_given + first) * span.stride);
+    const Real* right = left + job.apart * span.stride;
+    // It stays 0 unless a value is not finite.
+    Real spoil = 0;
+    const auto copy = [&](auto stride) {
+#pragma omp simd reduction(+ : spoil)
+      for (Index k = 0; k < end - first; ++k) {
+        cells[first + k].real = left[k * stride];
+        cells[first + k].imaginary = right[k * stride];
+        spoil += left[k * stride] * 0 + right[k * stride] * 0;
+      }
+    };
+    span.stride == 1 ? copy(std::integral_constant<Index, 1>{}) : copy(span.stride);
+    if (spoil != 0) *job.is_spoilt = 1;
+  }
+
+  /// As `Tile::scatter` for each cell.
+  void scatter_row(const Tile& job, int y, int z, Room& room) const {
+    const fft::Span& span = job.along_x;
+    const int apart = job.apart;
+    if (span.stride != 1) {
+      for (int x = 0; x < apart; ++x) job.scatter(x, y, z);
+      return;
+    }
+    const Pair* cells = job.cells + job.cell(0, y, z);
+    room.row.resize(2 * static_cast<std::size_t>(apart));
+    Real* values = room.row.data();
+#pragma omp simd
+    for (int x = 0; x < apart; ++x) {
+      values[x] = cells[x].real;
+      values[apart + x] = cells[x].imaginary;
+    }
+    const Index at = (job.along_y.first_wanted + y) * job.along_y.stride +
+                     (job.along_z.first_wanted + z) * job.along_z.stride + span.first_wanted;
+    kernels_.end(job.ending, values, job.other == nullptr ? nullptr : job.other + at, span.wanted,
+                 job.output + at);
+  }
+
   Offset size_;
+  /// The last axis that is longer than 1.
+  int last_;
   int threads_;
-  /// One for each thread, since it makes its plans as it goes.
-  std::vector<Eigen::FFT<Real>> planners_;
+  std::array<AxisTransform<Real>, max_axes> axes_;
+  const filter::RowKernels<Real>& kernels_ = filter::widest_row_kernels().of(Real{});
+  std::vector<Room> rooms_;
 };
 
 }  // namespace

@@ -120,7 +120,7 @@ OverlapSave::OverlapSave(const filter::Window& window, std::vector<int> axes, Ff
   });
   cells_ = device.allocate(tile.bytes());
   is_spoilt_ = device.allocate(sizeof(int));
-  engine_->transform(spectrum_.get(), false);
+  engine_->transform(spectrum_.get());
 }
 
 bool OverlapSave::run(const filter::Operation& operation, const Shape& shape, const Slab& wanted,
@@ -165,11 +165,7 @@ bool OverlapSave::run(const filter::Operation& operation, const Shape& shape, co
                         .outside = static_cast<T>(operation.outside),
                         .ending = operation.ending,
                         .is_spoilt = reinterpret_cast<int*>(is_spoilt_.get())};
-      engine_->apply(FftEngine::Step::Gather, &tile);
-      engine_->transform(cells_.get(), false);
-      engine_->apply(FftEngine::Step::Multiply, &tile);
-      engine_->transform(cells_.get(), true);
-      engine_->apply(FftEngine::Step::Scatter, &tile);
+      engine_->convolve(&tile, cells_.get());
     });
   });
   int is_spoilt = 0;

@@ -26,17 +26,16 @@ FftTiling plan_wide_fft(Offset kernel, Offset grid, int dims, bool on_gpu);
 /// The steps of one tile, on a device.
 class FftEngine {
  public:
-  enum class Step : std::uint8_t { Gather, Multiply, Scatter };
-
   FftEngine() = default;
   FftEngine(const FftEngine&) = delete;
   FftEngine& operator=(const FftEngine&) = delete;
   virtual ~FftEngine() = default;
 
-  /// In place, and unscaled.
-  virtual void transform(std::byte* cells, bool inverse) = 0;
-  /// For every cell. `tile` is a `fft::Tile` of the engine's precision.
-  virtual void apply(Step step, void* tile) = 0;
+  /// Makes a kernel's spectrum: in place, unscaled, and in an order that only this engine knows.
+  virtual void transform(std::byte* cells) = 0;
+  /// Gathers, filters and scatters. `tile` is a `fft::Tile` of the engine's precision, and `cells` are its
+  /// own.
+  virtual void convolve(void* tile, std::byte* cells) = 0;
 };
 
 std::unique_ptr<FftEngine> make_host_fft(Offset size, Precision precision, int threads);

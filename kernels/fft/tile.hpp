@@ -1,5 +1,5 @@
-// What happens to one cell of an overlap-save tile, on the host and on a GPU. The kernel is real, so one
-// complex tile carries two real ones that are neighbours along x.
+// What happens to one cell of an overlap-save tile, on a GPU, and on the host where no faster loop fits. The
+// kernel is real, so one complex tile carries two real ones that are neighbours along x.
 #ifndef HALOCLINE_KERNELS_FFT_TILE_HPP
 #define HALOCLINE_KERNELS_FFT_TILE_HPP
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "kernels/fft/lines.hpp"
 #include "kernels/filters/anywhere.hpp"
 
 namespace halocline::filter {
@@ -30,6 +31,7 @@ struct RowKernels {
                   Real* result);
   /// Applies the ending, and writes just `length` cells. The three rows may be the same.
   void (*end)(Ending ending, const Real* values, const Real* other, Index length, Real* result);
+  void (*transform)(const fft::Lines<Real>& lines);
 };
 
 struct RowKernelSet {

@@ -2,6 +2,7 @@
 // must be inlined or have the width of a vector in its name: the linker would keep any one of several copies.
 #pragma once
 
+#include "kernels/fft/line_loops.hpp"
 #include "kernels/filters/host_rows.hpp"
 
 namespace halocline::filter {
@@ -177,7 +178,8 @@ void end_row(Ending ending, const Real* values, const Real* other, Index length,
 }
 
 template <int Bytes>
-constexpr RowKernelSet row_kernels_of{{combine_row<float, Bytes>, end_row<float, Bytes>},
-                                      {combine_row<double, Bytes>, end_row<double, Bytes>}};
+constexpr RowKernelSet row_kernels_of{
+    {combine_row<float, Bytes>, end_row<float, Bytes>, fft::LineLoops<float, Bytes>::run},
+    {combine_row<double, Bytes>, end_row<double, Bytes>, fft::LineLoops<double, Bytes>::run}};
 
 }  // namespace halocline::filter
