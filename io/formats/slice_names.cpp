@@ -142,8 +142,8 @@ void NumberedFiles::add_series(Files alike) {
 
 void NumberedFiles::check_rival(const Files& rival, std::size_t chosen) const {
   // A few pictures beside many are previews.
-  const std::size_t times_longer = rival.size() == 1 ? 2 : (rival.size() <= 3 ? 4 : 10);
-  if (rival.size() * times_longer <= chosen) return;
+  const std::size_t times_longer = rival.size() <= 3 ? 4 : 10;
+  if ((rival.size() == 1 && chosen > 1) || rival.size() * times_longer <= chosen) return;
   const NumberedName names = series_[0][0].pattern();
   refuse_to_read(path_, fmt::format("it has more than one series of slices, such as those of {} and of {}; "
                                     "choose one with a pattern, as in '{}'",
