@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <bit>
+#include <utility>
 
 #include "api/block_copies.hpp"
 #include "api/caller.hpp"

@@ -63,7 +63,9 @@ def test_a_moved_prefix_runs_and_builds_the_coupling_example(halocline):
 
     (library,) = prefix.rglob("libhalocline.so")
     exported = re.findall(r" T (halocline::\w+)", call("nm", "--dynamic", "--demangle", library))
-    assert set(exported) == {"halocline::Solver", "halocline::run"}
+    assert set(exported) == {
+        f"halocline::{name}" for name in ("ArrayFilter", "Solver", "run", "run_file", "run_text")
+    }
 
 
 def test_a_build_folder_may_have_a_space_in_its_path(halocline):
