@@ -61,7 +61,7 @@ class HostFft final : public FftEngine {
   void convolve(void* tile, std::byte* /*cells*/) override {
     const Tile& job = *static_cast<const Tile*>(tile);
     for_each_sheet([&](const Sheet& sheet, Room& room) {
-      for (int y = sheet.first; y < sheet.end; ++y) gather_row(job, y, sheet.z);
+      for (int y = sheet.first; y < sheet.end; ++y) gather_row(job, y, sheet.z, room);
       if (sheet.z < job.along_z.given) transform_sheet(job.cells, sheet, job.along_y.given, room);
     });
     across_sheets(LineWork::Filter, job.cells, job.spectrum);
@@ -75,7 +75,7 @@ class HostFft final : public FftEngine {
   }
 
  private:
-  /// The rows that one thread takes: a plane or, of a tile that is just one plane, a bundle.
+  /// The rows that one thread takes: a plane or, of a tile that is just one plane, a band.
   struct Sheet {
     int z = 0;
     int first = 0;
@@ -93,7 +93,8 @@ class HostFft final : public FftEngine {
   };
 
   void for_each_sheet(const std::function<void(const Sheet&, Room&)>& action) {
-    const Index rows = last_ == 2 ? size_[1] : bundle;
+    constexpr Index band = 16;
+    const Index rows = last_ == 2 ? size_[1] : band;
     parallel_for(last_ == 2 ? size_[2] : ceil_div(size_[1], rows), threads_, [&](Index item, int thread) {
       const Index first = last_ == 2 ? 0 : item * rows;
       action({static_cast<int>(last_ == 2 ? item : 0), static_cast<int>(first),
@@ -159,8 +160,8 @@ class HostFft final : public FftEngine {
     });
   }
 
-  /// As `Tile::gather` for each cell, which is left with those near a face.
-  static void gather_row(const Tile& job, int y, int z) {
+  /// As `Tile::gather` for each cell.
+  static void gather_row(const Tile& job, int y, int z, Room& room) {
     Pair* cells = job.cells + job.cell(0, y, z);
     if (y >= job.along_y.given || z >= job.along_z.given) {
       std::fill_n(cells, job.size.x, Pair{});
@@ -169,28 +170,40 @@ class HostFft final : public FftEngine {
     const fft::Span& span = job.along_x;
     const Index row = job.along_y.source(y);
     const Index plane = job.along_z.source(z);
-    const Index inside = std::min<Index>(span.given, span.length - span.first_given) - job.apart;
-    const Index end =
-        row == filter::beyond || plane == filter::beyond ? 0 : std::clamp<Index>(inside, 0, job.size.x);
-    const Index first = std::clamp<Index>(-span.first_given, 0, end);
-    for (int x = 0; x < first; ++x) job.gather(x, y, z);
-    for (auto x = static_cast<int>(end); x < job.size.x; ++x) job.gather(x, y, z);
-    if (first == end) return;
-    const Real* left = job.input + (row * job.along_y.stride + plane * job.along_z.stride +
-                                    (span.first_given + first) * span.stride);
-    const Real* right = left + job.apart * span.stride;
+    room.row.resize(job.size.x + job.apart);
+    Real* values = room.row.data();
+    std::fill(values + span.given, values + room.row.size(), Real{});
+    if (row == filter::beyond || plane == filter::beyond) {
+      std::fill_n(values, span.given, job.outside);
+    } else {
+      read_row(span, job.input + (row * job.along_y.stride + plane * job.along_z.stride), job.outside,
+               values);
+    }
+    const Real* second = values + job.apart;
+    const int count = job.size.x;
     // It stays 0 unless a value is not finite.
     Real spoil = 0;
-    const auto copy = [&](auto stride) {
 #pragma omp simd reduction(+ : spoil)
-      for (Index k = 0; k < end - first; ++k) {
-        cells[first + k].real = left[k * stride];
-        cells[first + k].imaginary = right[k * stride];
-        spoil += left[k * stride] * 0 + right[k * stride] * 0;
+    for (int x = 0; x < count; ++x) {
+      cells[x].real = values[x];
+      cells[x].imaginary = second[x];
+      spoil += values[x] * 0 + second[x] * 0;
+    }
+    if (spoil != 0) *job.is_spoilt = 1;
+  }
+
+  static void read_row(const fft::Span& span, const Real* row, Real outside, Real* values) {
+    const auto one_by_one = [&](Index first, Index end) {
+      for (auto place = static_cast<int>(first); place < end; ++place) {
+        const Index column = span.source(place);
+        values[place] = column == filter::beyond ? outside : row[column * span.stride];
       }
     };
-    span.stride == 1 ? copy(std::integral_constant<Index, 1>{}) : copy(span.stride);
-    if (spoil != 0) *job.is_spoilt = 1;
+    const Index end = span.stride == 1 ? std::clamp<Index>(span.length - span.first_given, 0, span.given) : 0;
+    const Index first = std::clamp<Index>(-span.first_given, 0, end);
+    one_by_one(0, first);
+    if (first < end) std::copy_n(row + (span.first_given + first), end - first, values + first);
+    one_by_one(end, span.given);
   }
 
   /// As `Tile::scatter` for each cell.

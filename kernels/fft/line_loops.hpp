@@ -119,13 +119,18 @@ struct LineLoops {
   /// Calls `copy(in the cells, in the room, how many)`. The room has the lines of one vector after those of
   /// another.
   template <class Copy>
-  static HC_INLINE void for_each_part(const Lines<Real>& lines, const Copy& copy) {
+  static HC_INLINE void for_each_part(const Lines<Real>& lines, const Pair<Real>* cells, const Copy& copy) {
     const Index length = lines.plan.length;
     const Index along = lines.along;
     const Index whole = lines.across == 1 ? lines.count / lanes * lanes : 0;
+    // The processor foresees no steps as long as those from plane to plane.
+    constexpr Index ahead = 8;
     for (Index k = 0; k < length && whole > 0; ++k) {
-      for (Index line = 0; line < whole; line += lanes)
+      const Pair<Real>* later = cells + (k + ahead < length ? k + ahead : k) * along;
+      for (Index line = 0; line < whole; line += lanes) {
+        __builtin_prefetch(later + line);
         copy(k * along + line, line * length + k * lanes, lanes);
+      }
     }
     for (Index line = whole; line < lines.count; ++line) {
       const Index from = line * lines.across;
@@ -138,7 +143,7 @@ struct LineLoops {
   static void load(const Lines<Real>& lines, const Pair<Real>* cells, Vector* room) {
     const Index length = lines.plan.length;
     if (lines.count % lanes != 0) __builtin_memset(room + lines.count / lanes * length, 0, length * Bytes);
-    for_each_part(lines, [&](Index cell, Index place, Index count) {
+    for_each_part(lines, cells, [&](Index cell, Index place, Index count) {
       __builtin_memcpy(reinterpret_cast<Pair<Real>*>(room) + place, cells + cell, count * sizeof(Pair<Real>));
     });
   }
@@ -155,7 +160,7 @@ struct LineLoops {
         line[k] = product(line[k], line[vectors + k], parts);
       if (lines.work != LineWork::Forward) transform<1>(lines.plan, line);
     }
-    for_each_part(lines, [cells = lines.cells, room](Index cell, Index place, Index count) {
+    for_each_part(lines, lines.cells, [cells = lines.cells, room](Index cell, Index place, Index count) {
       __builtin_memcpy(cells + cell, reinterpret_cast<const Pair<Real>*>(room) + place,
                        count * sizeof(Pair<Real>));
     });

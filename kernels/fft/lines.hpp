@@ -27,7 +27,7 @@ enum class LineWork : std::uint8_t {
 };
 
 /// Lines are copied out and back in bundles, which are this wide so that each copy takes whole cache lines.
-inline constexpr Index bundle_bytes = 256;
+inline constexpr Index bundle_bytes = 512;
 
 /// At most a bundle of lines, which a CPU transforms in place and side by side, one in each lane of a vector.
 /// So a line's bits do not depend on the width of the vectors.

@@ -1,4 +1,4 @@
-// What happens to one cell of an overlap-save tile, on a GPU, and on the host where no faster loop fits. The
+// What happens to one cell of an overlap-save tile on a GPU, which the host does for whole rows. The
 // kernel is real, so one complex tile carries two real ones that are neighbours along x.
 #ifndef HALOCLINE_KERNELS_FFT_TILE_HPP
 #define HALOCLINE_KERNELS_FFT_TILE_HPP
