@@ -69,7 +69,7 @@ def bare(tmp_path_factory, bare_root):
 def host(tmp_path_factory):
     """Here there is a compiler, and another MPI and HDF5 that must not get in the way."""
     place = Place(tmp_path_factory.mktemp("with space"))
-    others = ["mpi4py", "h5py", "netCDF4", "scipy"]
+    others = ["mpi4py", "h5py", "netCDF4", "scipy", "pytest"]
     place.run("pip", "install", "--no-compile", WHEEL, *others)
     return place
 

@@ -112,6 +112,12 @@ def test_python_says_that_there_is_no_compiler(bare):
     assert "no C++ compiler was found" in said
 
 
+def test_a_filter_needs_no_compiler(bare):
+    line = "import halocline.ndimage, numpy; print(halocline.ndimage.laplace(numpy.array([0, 1, 0])))"
+    result = bare.run("python", "-c", line)
+    assert (result.stdout, result.stderr) == ("[ 1 -2  1]\n", "")
+
+
 def test_a_clusters_own_mpi_is_used(tmp_path, expected):
     """The MPICH that the wheel was built with stands in for it."""
     own = SOURCES / "build-wheel" / "prefix"
@@ -140,12 +146,16 @@ def test_beside_other_packages(host, order):
     host.run("python", "-c", AMONG_OTHERS, *order.split())
 
 
-def test_it_reads_the_files_that_the_ordinary_build_reads(host):
-    """Its HDF5, netCDF and libtiff are other builds."""
-    tests = [SOURCES / "tests" / "cli" / "test_formats.py"]
+@pytest.mark.parametrize(
+    ("python", "files"),
+    [("/usr/bin/python3", "cli/test_formats.py"), ("python", "python/test_process.py python/test_ranks.py")],
+    ids=["formats", "package"],
+)
+def test_the_ordinary_tests_pass_with_its_libraries_and_mpi(host, python, files):
+    tests = [SOURCES / "tests" / name for name in files.split()]
     programs = host.folder / "venv" / "bin"
     host.run(
-        *["/usr/bin/python3", "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests],
+        *[python, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests],
         HALOCLINE=str(programs / "halocline"),
         HALOCLINE_TEST_MPIEXEC=str(programs / "mpiexec"),
     )
