@@ -44,6 +44,10 @@ class HostKernels final : public Kernels {
     with_type(precision, [&]<class Real>(Real) {
       const Conversion<Real> job = conversion_for<Real>(shape, strided, packed, packs);
       const Index row = job.lengths[job.axis_count - 1];
+      const std::span strides(job.strides, job.axis_count);
+      const auto nearest =
+          std::ranges::min_element(strides, {}, [](Index stride) { return std::abs(stride); });
+      if (nearest + 1 != strides.end() && *nearest != 0) return transpose(job, nearest - strides.begin());
       in_runs(job.cells, [&](Index cell, Index count) {
         for (const Index end = cell + count; cell < end; cell += count) {
           count = std::min(end - cell, row - cell % row);
@@ -58,6 +62,27 @@ class HostKernels final : public Kernels {
   }
 
  private:
+  /// For an array whose neighbours in memory lie along another axis than the last, as in Fortran's order.
+  /// Rows that share cache lines are taken together, a few cells at a time.
+  template <class Real>
+  void transpose(const Conversion<Real>& job, Index near) const {
+    constexpr Index block = 32;
+    const Shape lengths(job.lengths, job.lengths + job.axis_count);
+    const Shape pitches = pitches_of(lengths);
+    Shape counts = lengths;
+    counts[near] = ceil_div(lengths[near], block);
+    counts.back() = 1;
+    parallel_for(cells_in(counts), threads_, [&](Index number, int /*thread*/) {
+      Shape index = index_at(number, counts);
+      index[near] *= block;
+      const Index corner = dot(index, pitches);
+      for (Index x = 0; x < lengths.back(); x += block) {
+        for (Index row = 0; row < std::min(block, lengths[near] - index[near]); ++row)
+          job.compute(corner + row * pitches[near] + x, std::min(block, lengths.back() - x));
+      }
+    });
+  }
+
   void in_runs(Index cells, const std::function<void(Index first, Index count)>& action) const {
     constexpr Index run = 1 << 16;
     parallel_for(ceil_div(cells, run), threads_, [&](Index number, int /*thread*/) {

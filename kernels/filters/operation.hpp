@@ -3,8 +3,6 @@
 #include <memory>
 #include <span>
 
-#include "ir/control.hpp"  // first, since its Mark::Shape would shadow the type
-//
 #include "core/slab.hpp"
 #include "kernels/filters/conversion.hpp"
 

@@ -196,7 +196,7 @@ void write_hierarchy(Program& program, SolveWriter& writer, const OperatorShape&
   const Formula anchor = where(is_tied, writer.of(shape.anchor), shape.is_symmetric ? 0 : 1);
   if (shape.may_be_singular) sums.push_back({"anchor", anchor, Reduction::Maximum});
   writer.reduce(sums);
-  writer.mark(Mark::Shape, strengths, number);
+  writer.mark(Mark::Strengths, strengths, number);
 
   // The levels are in f32, so their numbers are scaled to about 1.
   const Formula scale = where(writer.scalar("largest") > 0, writer.number(1) / writer.scalar("largest"), 0);

@@ -11,7 +11,7 @@ namespace halocline {
 /// its operands, in the order given here.
 ///
 /// A loop is `Loop`, a head, `Until`, a tail, `Again` and `Leave`. A multigrid hierarchy is made by `Build`,
-/// `Shape`, a `Feed` for each of its arrays, and `Coarsen`, with the stages that they need in between.
+/// `Strengths`, a `Feed` for each of its arrays, and `Coarsen`, with the stages that they need in between.
 enum class Mark : std::uint8_t {
   // The host acts on these.
   Loop,
@@ -26,7 +26,7 @@ enum class Mark : std::uint8_t {
   /// Goes on after `Coarsen`, if the hierarchy was last built for the same `part`, and that is not `varying`.
   Build,
   /// The sum of the links along each axis, which decides the order in which axes are coarsened.
-  Shape,
+  Strengths,
   /// Ends a solve: whether it converged, its residual, and whether it began with finite values.
   Verdict,
 

@@ -89,17 +89,6 @@ std::vector<double> gaussian(double sigma, double truncate) {
   return values;
 }
 
-std::vector<double> gaussian_second_derivative(double sigma, double truncate) {
-  std::vector<double> values = gaussian(sigma, truncate);
-  const double variance = sigma * sigma;
-  auto distance = static_cast<double>(-gaussian_radius(sigma, truncate));
-  for (double& value : values) {
-    value *= (distance * distance / variance - 1) / variance;
-    distance += 1;
-  }
-  return values;
-}
-
 NodeId weighted_sum(Graph& graph, NodeId value, const Weights& weights, const std::string& name) {
   const Precision type = graph[value].type;
   NodeId sum = no_node;

@@ -30,7 +30,6 @@ Weights outer_product(const Weights& a, const Weights& b);
 /// As in scipy.ndimage: cut at `truncate` sigmas, and then normalised.
 Index gaussian_radius(double sigma, double truncate);
 std::vector<double> gaussian(double sigma, double truncate);
-std::vector<double> gaussian_second_derivative(double sigma, double truncate);
 
 /// A chain of fused multiply-adds in C order. A weight of 0 is left out, so it passes no NaN on. With a
 /// `name`, the weights are parameters.

@@ -196,7 +196,7 @@ Holdings LoopRunner::run(const Round& round, const Holdings& held, Index step, c
     }
     if (mark == Mark::Build)
       jumps = part != Control::varying && owner.place.hierarchies[solve.number].built_for == part;
-    if (mark == Mark::Shape) {
+    if (mark == Mark::Strengths) {
       std::array<double, max_axes> strengths{};
       for (std::size_t axis = 0; axis < stage.results.size(); ++axis)
         strengths[axis] = operand(stage, axis, step);

@@ -1,7 +1,5 @@
 #pragma once
 
-#include "ir/control.hpp"  // first, since its Mark::Shape would shadow the type
-//
 #include "core/slab.hpp"
 #include "halocline/filter_spec.hpp"
 #include "support/text.hpp"
