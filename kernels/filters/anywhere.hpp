@@ -132,7 +132,7 @@ struct Job {
   /// Finds, bit by bit, the largest number that has no more than `rank` values below it.
   template <class Read>
   [[nodiscard]] HC_INLINE Real ranked(const Read& read) const {
-    using Key = typename Keys<Real>::Key;
+    using Key = typename Keys<Real>::Key;  // NOLINT(readability-redundant-typename): NVRTC takes C++17
     constexpr Key sign = Key{1} << (8 * sizeof(Key) - 1);
     auto found = static_cast<Real>(-infinity());
     Key key = 0;

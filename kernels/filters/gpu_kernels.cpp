@@ -113,7 +113,7 @@ class GpuKernels final : public Kernels {
   void run_anywhere(const Operation& operation, Precision precision, const Shape& shape,
                     const Operands& operands) {
     auto [job, taps] = job_for<Real>(operation, shape, operands);
-    if (const auto bytes = static_cast<Index>(taps.size() * sizeof taps[0]); operation.kind != Kind::Copy) {
+    if (const Index bytes = std::ssize(std::as_bytes(std::span(taps))); operation.kind != Kind::Copy) {
       if (bytes > table_bytes_) {
         table_ = gpu_.allocate(2 * bytes);
         table_bytes_ = 2 * bytes;

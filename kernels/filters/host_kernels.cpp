@@ -22,8 +22,10 @@ class HostKernels final : public Kernels {
 
   void run(Fused operations, Precision precision, const Shape& shape, const Operands& operands) override {
     const Operation& first = operations[0];
-    if (!is_reference_ && !first.window.axes().empty())
-      return run_in_tiles(operations, precision, shape, operands, threads_);
+    if (!is_reference_ && !first.window.axes().empty()) {
+      run_in_tiles(operations, precision, shape, operands, threads_);
+      return;
+    }
     with_type(precision, [&]<class Real>(Real) {
       auto made = job_for<Real>(first, shape, operands);
       Job<Real>& job = made.first;

@@ -9,7 +9,7 @@ namespace halocline::filter {
 
 template <class Real, int Bytes>
 struct RowLoops {
-  using Key = typename Keys<Real>::Key;
+  using Key = Keys<Real>::Key;
   using Vector [[gnu::vector_size(Bytes), gnu::aligned(sizeof(Real)), gnu::may_alias]] = Real;
   using KeyVector [[gnu::vector_size(Bytes)]] = Key;
   static constexpr int lanes = Bytes / sizeof(Real);

@@ -22,7 +22,7 @@ struct AxisChoice {
 
   template <class T>
   [[nodiscard]] T value_for(const std::string& flag, const std::vector<T>& values, int place,
-                            T otherwise) const {
+                            const T& otherwise) const {
     return values.empty() ? otherwise : values[item_for(flag, values.size(), place)];
   }
 };

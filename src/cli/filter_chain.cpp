@@ -64,7 +64,7 @@ class SpecMaker {
  private:
   void set_length(FilterAxis& one, double truncate) const {
     const std::string& flag = flags_.flag();
-    const std::string length = axes_.value_for<std::string>(flag, flags_.lengths, one.axis, "");
+    const auto length = axes_.value_for<std::string>(flag, flags_.lengths, one.axis, "");
     double cells = 0;
     try {
       cells = length_in_cells(length, file_, axes_.array, one.axis);

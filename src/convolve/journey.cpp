@@ -61,6 +61,7 @@ bool Journey::go(const fs::path& output, VolumeWriter& writer,
     bool has_finished = false;
     const auto stream = [&] {
       std::vector<SlabTransfer> readers;
+      readers.reserve(trip.inputs.size());
       for (const int array : trip.inputs) {
         readers.push_back(array == 0
                               ? SlabTransfer(std::bind_front(&ArrayFile::read, input_.file, input_.array))

@@ -213,7 +213,10 @@ class FilterMaker {
   void add_box() {
     const bool takes_mean = spec_.kind == FilterKind::Uniform;
     const bool is_whole = takes_mean || std::ranges::count(spec_.weights, 0.0) == 0;
-    if (!is_whole || spec_.kind == FilterKind::Median) return set_footprint();
+    if (!is_whole || spec_.kind == FilterKind::Median) {
+      set_footprint();
+      return;
+    }
     std::vector<Window> lines;
     for (const FilterAxis& one : spec_.axes) {
       const double weight = takes_mean && !is_cut_off_ ? 1 / static_cast<double>(one.size) : 1;

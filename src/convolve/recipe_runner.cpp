@@ -122,9 +122,8 @@ void RecipeRunner::find_cutting() {
       const Index own = std::max(-window.first[axis], window.first[axis] + window.size[axis] - 1);
       reach.push_back(std::max(reach[step.input] + own, reach[std::max(step.other, 0)]));
       const bool wraps = step.operation.modes[axis] == filter::Mode::Wrap;
-      const auto place =
-          std::find(step.fft_axes.rbegin(), step.fft_axes.rend(), axis) - step.fft_axes.rbegin();
-      if (place < std::ssize(step.fft_axes))
+      const auto place = step.fft_axes.end() - std::ranges::find(step.fft_axes, axis) - 1;
+      if (place >= 0)
         cutting_.unit[axis] = transforms_.at(window.weights.get()).tiling.unit[static_cast<int>(place)];
       cutting_.wraps[axis] = cutting_.wraps[axis] || (own > 0 && wraps);
       has_faces = has_faces || (own > 0 && !wraps);
@@ -166,7 +165,7 @@ bool RecipeRunner::run(const Slab& wanted, const PieceArrays& arrays, const std:
     if (array == Recipe::none) return nullptr;
     return array < Recipe::inputs ? arrays.inputs[array] : made(array);
   };
-  for (const Launch& launch : launches_) {
+  return std::ranges::all_of(launches_, [&](const Launch& launch) {
     const filter::Operands operands{read(launch.input), read(launch.last->other), made(launch.result)};
     const filter::Operation& first = launch.operations[0];
     if (launch.last->fft_axes.empty()) {
@@ -175,8 +174,8 @@ bool RecipeRunner::run(const Slab& wanted, const PieceArrays& arrays, const std:
       return false;
     }
     between();
-  }
-  return true;
+    return true;
+  });
 }
 
 }  // namespace halocline

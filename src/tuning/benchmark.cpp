@@ -130,7 +130,7 @@ BenchmarkResult run_benchmark(const FilterJob& job, Machine& machine, const Solv
   repeat();
   result.steps =
       static_cast<Index>(std::clamp(most_seconds / seconds_for(communicator, repeat), 1.0, most_repeats));
-  const double cells = static_cast<double>(cells_in(job.shape));
+  const auto cells = static_cast<double>(cells_in(job.shape));
   const auto cell_bytes = static_cast<double>(bytes_of(job.precision));
   result.gcells_per_second =
       cells * static_cast<double>(result.steps) / median_seconds(communicator, repeat) / 1e9;

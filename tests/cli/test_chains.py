@@ -1,4 +1,4 @@
-"""Ranks, derivatives, thresholds, chains and deconvolution, against SciPy. They run on a GPU if there is one."""
+"""Medians, thresholds, chains and deconvolution against SciPy. They run on a GPU if there is one."""
 
 import os
 from pathlib import Path

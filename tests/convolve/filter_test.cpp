@@ -75,7 +75,7 @@ void filter_piece(const FilterJob& job, RecipeRunner& runner, Device& device, co
   std::vector<Real> cells;
   for_each_index(stored, [&](const Shape& cell) { cells.push_back(static_cast<Real>(input_at(job, cell))); });
   REQUIRE(std::ssize(cells) <= cells_in(runner.cutting().most_stored(wanted.count)));
-  const auto bytes = static_cast<Index>(cells.size() * sizeof(Real));
+  const Index bytes = std::ssize(std::as_bytes(std::span(cells)));
   const Memory input = upload(device, std::as_bytes(std::span(cells)));
   const Memory output = device.allocate(bytes);
   const Memory spares = device.allocate(bytes * runner.spare_arrays());

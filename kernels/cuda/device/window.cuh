@@ -88,17 +88,20 @@ class WindowBlock {
         fold_plane(lag > 0 ? between(turn - 1) : ring(slot), results);
         if constexpr (Deep::size_z > 1) go_deep(tile_.image_z(turn - lag) == filter::beyond, results);
       }
-      if (!gives) continue;
-      each_cell([&](int y, int x) {
-        const Real value =
-            Plan::kind == filter::Kind::Sum ? results[y][x] : filter::unsigned_zero(results[y][x]);
-        results[y][x] = filter::finished(Plan::finish, value, others[y][x], job_.number);
-      });
-      tile_.store(results);
+      if (gives) give(results, others);
     }
   }
 
  private:
+  HC_INLINE void give(Patch& results, const Patch& others) {
+    each_cell([&](int y, int x) {
+      const Real value =
+          Plan::kind == filter::Kind::Sum ? results[y][x] : filter::unsigned_zero(results[y][x]);
+      results[y][x] = filter::finished(Plan::finish, value, others[y][x], job_.number);
+    });
+    tile_.store(results);
+  }
+
   static HC_INLINE Real* ring(int slot) {
     return Tile::planes() + (slot < slots ? slot : slot - slots) * Tile::plane_cells;
   }

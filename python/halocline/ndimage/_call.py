@@ -131,7 +131,7 @@ class Call:
         size, needed = _stream.piece_size(work, self.input, output, memory)
         if needed > memory and type(self.input) is not np.ndarray:
             raise InputError(
-                f"the smallest piece of this array needs {math.ceil(needed / 2**20)} MiB for this filter; raise "
+                f"the smallest piece of this array needs {math.ceil(needed / 2**20)} MiB; raise "
                 "the limit with halocline.ndimage.settings(memory=...), or use the command halocline convolve"
             )
         if not is_in_place or tuple(size) == self.shape:

@@ -133,7 +133,7 @@ def along(axes: list[int], **arguments: Any) -> list[Axis]:
                 f"a sequence argument must have length equal to input rank, or to that of axes: {name} has "
                 f"{len(values)} values for {len(axes)} axes"
             )
-        columns[name] = [_READERS[name](value) for value in values]  # type: ignore[operator]
+        columns[name] = [_READERS[name](value) for value in values]
     return [
         Axis(axis, **{name: column[k] for name, column in columns.items()}) for k, axis in enumerate(axes)
     ]

@@ -25,7 +25,7 @@ def piece_size(work: Work, source: Any, target: Any, memory: float) -> tuple[lis
     shape = list(source.shape)
     units = [math.lcm(*lengths) for lengths in zip(*(one.unit() for one in work.filters), strict=True)]
     # A library may hold a second copy of what it reads or writes.
-    cell_bytes = 2 * (work.given.itemsize + work.made.itemsize)
+    cell_bytes: int = 2 * (work.given.itemsize + work.made.itemsize)
     chunks = [max(pair) for pair in zip(_chunks_of(source), _chunks_of(target), strict=True)]
 
     def needed(size: list[int]) -> list[int]:
