@@ -2,103 +2,12 @@
 // through all operations but the last, and joins a ring of planes from which the last one makes the results.
 #include "kernels/filters/host_tiles.hpp"
 
-#include <ranges>
-
 #include "kernels/filters/host_rows.hpp"
+#include "kernels/filters/host_tiling.hpp"
 #include "kernels/parallel.hpp"
 
 namespace halocline::filter {
 namespace {
-
-/// The last axis has the rows. `stream` is another, which may be one of length 1 that was added for it.
-struct HostTiling {
-  Shape shape;
-  std::vector<Operation> operations;
-  /// The values in a cell: those of a short last axis that no window reaches along, such as colours.
-  Index channels = 1;
-  std::size_t stream = 0;
-  /// Of all windows together.
-  Shape first;
-  Shape halo;
-  std::vector<Mode> modes;
-  Shape tile;
-
-  [[nodiscard]] std::size_t last() const { return shape.size() - 1; }
-  [[nodiscard]] Index ring_planes() const { return halo[stream] + 1; }
-};
-
-/// The padded values of a plane, with rows that begin on cache lines.
-Shape plane_shape(const HostTiling& tiling) {
-  constexpr Index line = 16;
-  Shape shape = tiling.tile;
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) shape[axis] += tiling.halo[axis];
-  shape[tiling.stream] = 1;
-  shape.back() = round_up(shape.back() * tiling.channels, line);
-  return shape;
-}
-
-/// Halves the axis on which that adds the least work. Starting a row costs as much as many cells.
-bool halve_tile(HostTiling& tiling, bool may_cut_stream) {
-  constexpr Index row_start = 160;
-  const auto cost = [&](std::size_t axis) {
-    if (tiling.tile[axis] == 1 || (axis == tiling.stream && !may_cut_stream)) return infinity();
-    return static_cast<double>(tiling.halo[axis] +
-                               (axis == tiling.last() ? row_start / tiling.channels : 0)) /
-           static_cast<double>(tiling.tile[axis]);
-  };
-  const std::size_t best = std::ranges::min(std::views::iota(std::size_t{0}, tiling.shape.size()), {}, cost);
-  // Past this, a tile is mostly halo.
-  if (cost(best) > (may_cut_stream ? 0.25 : 1.5)) return false;
-  tiling.tile[best] = ceil_div(tiling.tile[best], 2);
-  return true;
-}
-
-Shape tile_counts(const HostTiling& tiling) {
-  Shape counts(tiling.shape.size());
-  std::ranges::transform(tiling.shape, tiling.tile, counts.begin(), ceil_div);
-  return counts;
-}
-
-HostTiling tiling_for(Merged merged, Index cell_bytes, int threads) {
-  constexpr Index most_channels = 32;
-  constexpr Index cache_bytes = Index{768} << 10U;
-  HostTiling tiling{std::move(merged.shape), std::move(merged.operations)};
-  std::vector<int>& owners = merged.owners;
-  const auto edit_axes = [&](const auto& edit) {
-    edit(tiling.shape, 1);
-    edit(owners, Merged::none);
-    for (Operation& operation : tiling.operations) {
-      edit(operation.window.first, 0);
-      edit(operation.window.size, 1);
-      edit(operation.modes, Mode::Nearest);
-    }
-  };
-  if (owners.back() == Merged::none && tiling.shape.back() <= most_channels) {
-    tiling.channels = tiling.shape.back();
-    edit_axes([](auto& list, auto /*item*/) { list.pop_back(); });
-  }
-  const auto of_last = std::find(owners.begin(), owners.end() - 1, std::ssize(tiling.operations) - 1);
-  if (of_last != owners.end() - 1) {
-    tiling.stream = of_last - owners.begin();
-  } else {
-    edit_axes([](auto& list, auto item) { list.insert(list.begin(), item); });
-  }
-  for (std::size_t axis = 0; axis < owners.size(); ++axis) {
-    const Operation& owner = tiling.operations[std::max(owners[axis], 0)];
-    tiling.first.push_back(owner.window.first[axis]);
-    tiling.halo.push_back(owner.window.size[axis] - 1);
-    tiling.modes.push_back(owner.modes[axis]);
-  }
-  tiling.tile = tiling.shape;
-  while (cells_in(plane_shape(tiling)) * (tiling.ring_planes() + 2) * cell_bytes > cache_bytes &&
-         halve_tile(tiling, false)) {
-  }
-  constexpr Index least_cells = 1 << 15;
-  while (threads > 1 && cells_in(tile_counts(tiling)) < Index{4} * threads &&
-         cells_in(tiling.tile) * tiling.channels > least_cells && halve_tile(tiling, true)) {
-  }
-  return tiling;
-}
 
 /// Calls `action(index)` for the first cell of each row of a box that begins at 0.
 template <class Action>
