@@ -3,7 +3,6 @@
 
 #include "core/checksum.hpp"
 #include "io/results/checkpoint.hpp"
-#include "ir/reference.hpp"
 #include "solver/simulation.hpp"
 
 namespace halocline {

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "ir/reference.hpp"
 #include "solver/simulation.hpp"
 
 namespace halocline {
