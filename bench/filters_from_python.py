@@ -68,7 +68,7 @@ def main() -> None:
         print(f"{name:<40} {own:>10.4g} {other:>10.4g} {own / other:>6.1f}", flush=True)
 
     def compare(name: str, array: Any, value: Any) -> None:
-        label = f"{name} {'7x7' if value is kernel else value}, {array.ndim}-D"
+        label = f"{name} {'7x7' if value is kernel else value}, {len(array)}^{array.ndim}"
         report(
             label,
             array.size,
@@ -77,7 +77,7 @@ def main() -> None:
         )
 
     print(f"{'Gcell/s':<40} {'Halocline':>10} {peer.__name__.partition('.')[0]:>10} {'ratio':>6}")
-    compare("gaussian_filter", volume, 2)
+    compare("gaussian_filter", random.random((640,) * 3, np.float32), 2)
     compare("convolve", picture, kernel)
     compare("gaussian_filter", volume, 8)
     compare("gaussian_gradient_magnitude", volume, 2)

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Times a 3-D Gaussian of sigma 2 beside SciPy, and from file to file beside a copy of the file.
+"""Times a 3-D Gaussian of sigma 2 from file to file beside a copy of the file.
 
-Usage: convolve_against_scipy.py HALOCLINE [FOLDER]. The folder needs 3.3 GB.
+Usage: convolve_against_copy.py HALOCLINE [FOLDER]. The folder needs 3.3 GB.
 """
 
 import os
@@ -14,7 +14,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from scipy import ndimage
 
 SHAPE = (640, 640, 640)
 
@@ -30,14 +29,6 @@ def least_seconds(action: Callable[[], object]) -> float:
 
 def output_of(*command: str | Path) -> str:
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
-
-
-def compare_in_memory(halocline: str) -> None:
-    volume = np.random.default_rng(0).random((256, 256, 256), dtype=np.float32)
-    theirs = volume.size / least_seconds(lambda: ndimage.gaussian_filter(volume, 2)) / 1e9
-    lines = output_of(halocline, "bench", "gaussian3d", "--backend", "cpu", "--seconds", "1").splitlines()
-    ours = float(lines[-1].split()[-4])
-    print(f"{lines[0]}\n256^3 in memory: {ours:.3f} Gcell/s, SciPy {theirs:.4f}, ratio {ours / theirs:.1f}")
 
 
 def copy_to_disk(source: Path, target: Path) -> None:
@@ -60,7 +51,6 @@ def compare_files(halocline: str, folder: Path) -> None:
 
 def main() -> None:
     halocline, *parent = sys.argv[1:]
-    compare_in_memory(halocline)
     with tempfile.TemporaryDirectory(dir=parent[0] if parent else None) as folder:
         compare_files(halocline, Path(folder))
 
