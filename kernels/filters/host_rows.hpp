@@ -21,6 +21,16 @@ struct RowWork {
   const std::pair<int, int>* network = nullptr;
 };
 
+/// A sum is bound by its reads, so the sums of this many neighbouring rows share them.
+inline constexpr int rows_together = 4;
+
+template <class Real>
+struct SharedTap {
+  Real weights[rows_together];
+  /// A bit for each row that has this tap.
+  unsigned rows;
+};
+
 /// A row is read and written in whole vectors, up to this many bytes past its end.
 inline constexpr Index row_slack = 64;
 
@@ -29,6 +39,9 @@ struct RowKernels {
   /// Combines the rows that begin at `taps[k] + shift`.
   void (*combine)(const RowWork<Real>& work, const Real* const* taps, Index shift, Index length,
                   Real* result);
+  /// The same for the sums of `rows_together` rows, whose results are `pitch` apart.
+  void (*add_together)(const SharedTap<Real>* shared, Index count, const Real* const* taps, Index shift,
+                       Index length, Real* results, Index pitch);
   /// Applies the ending, and writes just `length` cells. The three rows may be the same.
   void (*end)(Ending ending, const Real* values, const Real* other, Index length, Real* result);
   void (*transform)(const fft::Lines<Real>& lines);

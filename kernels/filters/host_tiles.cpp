@@ -2,8 +2,8 @@
 // through all operations but the last, and joins a ring of planes from which the last one makes the results.
 #include "kernels/filters/host_tiles.hpp"
 
-#include "kernels/filters/host_rows.hpp"
 #include "kernels/filters/host_tiling.hpp"
+#include "kernels/filters/row_plan.hpp"
 #include "kernels/parallel.hpp"
 
 namespace halocline::filter {
@@ -19,30 +19,6 @@ void for_each_row(const Shape& count, const Action& action) {
   }
 }
 
-/// What the row kernels need of an operation.
-template <class Real>
-struct RowPlan {
-  explicit RowPlan(const Operation& operation)
-      : kind(operation.kind),
-        rank(static_cast<int>(operation.rank)),
-        taps(operation, sizeof(Real) == sizeof(float) ? Precision::F32 : Precision::F64),
-        weights(taps.weights.begin(), taps.weights.end()) {
-    if (kind == Kind::Rank && std::ssize(weights) <= most_exchanged)
-      network = selection_network(static_cast<int>(weights.size()), rank);
-  }
-
-  [[nodiscard]] RowWork<Real> work() const {
-    return {kind, static_cast<int>(weights.size()), weights.data(), taps.pairing,
-            rank, static_cast<int>(network.size()), network.data()};
-  }
-
-  Kind kind;
-  int rank;
-  TapList taps;
-  std::vector<Real> weights;
-  std::vector<Exchange> network;
-};
-
 /// One thread's memory, and its way through a tile.
 template <class Real>
 class TileWorker {
@@ -55,24 +31,35 @@ class TileWorker {
         pitches_(pitches_of(plane_shape(tiling))),
         // Planes begin on different lines of a page, so that they do not collide in the cache.
         plane_size_(round_up(cells_in(plane_shape(tiling)), 1024) + 5 * row_slack / Index{sizeof(Real)}),
-        memory_(plane_size_ * (tiling.ring_planes() + 2) + row_slack) {
+        row_size_(plane_shape(tiling).back()),
+        memory_(plane_size_ * (tiling.ring_planes() + 2) + rows_together * row_size_ + row_slack) {
     pitches_.back() = tiling.channels;
     pitches_[tiling.stream] = 0;
     for (std::size_t k = 0; k < work.size(); ++k) {
-      auto& places = places_.emplace_back();
-      for (const int place : work[k].taps.places) {
-        const Shape index = index_at(place, tiling.operations[k].window.size);
-        places.push_back({index[tiling.stream], dot(index, pitches_)});
-      }
+      Shape size = tiling.operations[k].window.size;
+      size[work[k].axis] += rows_together;
+      const auto placed = [&](const auto& places) {
+        std::vector<TapPlace> all;
+        for (const Index place : places) {
+          const Shape index = index_at(place, size);
+          all.push_back({index[tiling.stream], dot(index, pitches_)});
+        }
+        return all;
+      };
+      places_.push_back({placed(work[k].taps.places), placed(work[k].shared_places)});
     }
   }
 
   void run(const Slab& tile) {
     const std::size_t stream = tiling_.stream;
+    const Index planes = tile.count[stream];
     tile_ = tile;
-    for (Index plane = 0; plane < tile.count[stream] + tiling_.halo[stream]; ++plane) {
-      take_plane(tile.first[stream] + tiling_.first[stream] + plane, ring(plane));
-      if (plane >= tiling_.halo[stream]) give_plane(plane - tiling_.halo[stream]);
+    for (Index given = 0, taken = 0; given < planes;) {
+      const Index more = rows_at_once(work_.size() - 1, planes - given);
+      for (; taken < given + more + tiling_.halo[stream]; ++taken)
+        take_plane(tile.first[stream] + tiling_.first[stream] + taken, ring(taken));
+      give_planes(given, more);
+      given += more;
     }
   }
 
@@ -189,35 +176,70 @@ class TileWorker {
     load(plane, input_of(0));
     for (std::size_t k = 0; k < last; ++k) {
       put_constant(k, input_of(k));
-      taps_.clear();
-      for (const TapPlace& place : places_[k]) taps_.push_back(input_of(k) + place.offset);
-      const Shape count = read_by(k + 1);
-      const Index length = count.back() * tiling_.channels;
-      for_each_row(count, [&](const Shape& index) {
-        const Index shift = dot(index, pitches_);
-        Real* row = input_of(k + 1) + shift;
-        prefetch_next_rows();
-        rows_.combine(work_[k].work(), taps_.data(), shift, length, row);
-        rows_.end(tiling_.operations[k].ending, row, nullptr, length, row);
-      });
+      pass_on(k, input_of(k), input_of(k + 1));
     }
     put_constant(last, slot);
   }
 
-  void give_plane(Index plane) {
+  [[nodiscard]] Index rows_at_once(std::size_t k, Index left) const {
+    return work_[k].shared.empty() || left < rows_together ? 1 : rows_together;
+  }
+
+  /// `plane_at` gives the planes of the window.
+  template <class PlaneAt>
+  void point_taps(std::size_t k, Index rows, const PlaneAt& plane_at) {
     taps_.clear();
-    for (const TapPlace& place : places_.back()) taps_.push_back(ring(plane + place.plane) + place.offset);
+    for (const TapPlace& place : places_[k][rows > 1 ? 1 : 0])
+      taps_.push_back(plane_at(place.plane) + place.offset);
+  }
+
+  void combine(std::size_t k, Index rows, Index shift, Index length, Real* results, Index pitch) {
+    const RowPlan<Real>& plan = work_[k];
+    for (Index row = 0; row < rows; ++row) prefetch_next_rows();
+    rows == 1 ? rows_.combine(plan.work(), taps_.data(), shift, length, results)
+              : rows_.add_together(plan.shared.data(), std::ssize(plan.shared), taps_.data(), shift, length,
+                                   results, pitch);
+  }
+
+  /// For an operation before the last, from one plane to another.
+  void pass_on(std::size_t k, Real* from, Real* to) {
+    const int axis = work_[k].axis;
+    Shape count = read_by(k + 1);
+    const Index length = count.back() * tiling_.channels;
+    const Index rows = rows_at_once(k, count[axis]);
+    const Index last_first = count[axis] - rows;
+    count[axis] = ceil_div(count[axis], rows);
+    point_taps(k, rows, [from](Index /*plane*/) { return from; });
+    for_each_row(count, [&](const Shape& index) {
+      // The last rows that go together may do some again.
+      const Index shift =
+          dot(index, pitches_) + (std::min(index[axis] * rows, last_first) - index[axis]) * pitches_[axis];
+      combine(k, rows, shift, length, to + shift, pitches_[axis]);
+      for (Index row = 0; row < rows; ++row) {
+        Real* values = to + shift + row * pitches_[axis];
+        rows_.end(tiling_.operations[k].ending, values, nullptr, length, values);
+      }
+    });
+  }
+
+  void give_planes(Index first, Index planes) {
+    point_taps(work_.size() - 1, planes, [&](Index plane) { return ring(first + plane); });
     const Shape count = read_by(work_.size());
     const Index length = count.back() * tiling_.channels;
-    const Index corner = dot(tile_.first, strides_) + plane * strides_[tiling_.stream];
+    const Index stride = strides_[tiling_.stream];
+    const Index corner = dot(tile_.first, strides_) + first * stride;
     const auto* other = reinterpret_cast<const Real*>(operands_.other);
+    auto* output = reinterpret_cast<Real*>(operands_.output);
+    Real* results = buffer(2 + tiling_.ring_planes());
     for_each_row(count, [&](const Shape& index) {
-      const Index at = corner + dot(index, strides_);
-      prefetch_next_rows();
-      prefetch(reinterpret_cast<const Real*>(operands_.output) + at, std::min(length, longest_prefetch));
-      rows_.combine(work_.back().work(), taps_.data(), dot(index, pitches_), length, buffer(0));
-      rows_.end(tiling_.operations.back().ending, buffer(0), other == nullptr ? other : other + at, length,
-                reinterpret_cast<Real*>(operands_.output) + at);
+      const Index place = corner + dot(index, strides_);
+      for (Index plane = 0; plane < planes; ++plane)
+        prefetch(output + place + plane * stride, std::min(length, longest_prefetch));
+      combine(work_.size() - 1, planes, dot(index, pitches_), length, results, row_size_);
+      for (Index plane = 0, at = place; plane < planes; ++plane, at += stride) {
+        rows_.end(tiling_.operations.back().ending, results + plane * row_size_,
+                  other == nullptr ? other : other + at, length, output + at);
+      }
     });
   }
 
@@ -229,9 +251,11 @@ class TileWorker {
   Shape strides_;
   Shape pitches_;
   Index plane_size_;
-  /// Two planes for the operations before the last, and then the ring.
+  Index row_size_;
+  /// Two planes for the operations before the last, the ring, and rows of results.
   std::vector<Real> memory_;
-  std::vector<std::vector<TapPlace>> places_;
+  /// For each operation: for one row, and for several together.
+  std::vector<std::array<std::vector<TapPlace>, 2>> places_;
   std::vector<const Real*> taps_;
   Slab tile_;
   std::vector<const Real*> rows_ahead_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/filters/host_rows.hpp"
 #include "kernels/filters/operation.hpp"
 
 namespace halocline::filter {
@@ -19,7 +20,7 @@ struct HostTiling {
   Shape tile;
 
   [[nodiscard]] std::size_t last() const { return shape.size() - 1; }
-  [[nodiscard]] Index ring_planes() const { return halo[stream] + 1; }
+  [[nodiscard]] Index ring_planes() const { return halo[stream] > 0 ? halo[stream] + rows_together : 1; }
 };
 
 /// With tiles whose planes fit in a core's cache, and enough of them for the threads.

@@ -166,6 +166,44 @@ void combine_row(const RowWork<Real>& work, const Real* const* taps, Index shift
   __builtin_memset(result, 0, length * sizeof(Real));
 }
 
+template <class Real, int Bytes, int Vectors>
+HC_INLINE void add_block_together(const SharedTap<Real>* shared, Index count, const Real* const* taps,
+                                  Index at, Real* results, Index pitch) {
+  using Loops = RowLoops<Real, Bytes>;
+  using Vector = Loops::Vector;
+  Vector sums[rows_together * Vectors];
+#pragma GCC unroll 16
+  for (Vector& sum : sums) sum = -Vector{};
+  for (Index tap = 0; tap < count; ++tap) {
+    Vector values[Vectors];
+#pragma GCC unroll 4
+    for (int k = 0; k < Vectors; ++k) values[k] = reinterpret_cast<const Vector*>(taps[tap] + at)[k];
+#pragma GCC unroll 4
+    for (unsigned row = 0; row < rows_together; ++row) {
+      if ((shared[tap].rows >> row & 1U) == 0) continue;
+#pragma GCC unroll 4
+      for (int k = 0; k < Vectors; ++k)
+        Loops::template take<Kind::Sum>(sums[row * Vectors + k], shared[tap].weights[row], values[k]);
+    }
+  }
+#pragma GCC unroll 16
+  for (int k = 0; k < rows_together * Vectors; ++k)
+    reinterpret_cast<Vector*>(results + k / Vectors * pitch)[k % Vectors] = sums[k];
+}
+
+template <class Real, int Bytes>
+void add_rows_together(const SharedTap<Real>* shared, Index count, const Real* const* taps, Index shift,
+                       Index length, Real* results, Index pitch) {
+  // As many as there are registers for.
+  constexpr int vectors = Bytes == 64 ? 4 : 3;
+  constexpr Index lanes = Bytes / sizeof(Real);
+  Index x = 0;
+  for (; x + (vectors - 1) * lanes < length; x += vectors * lanes)
+    add_block_together<Real, Bytes, vectors>(shared, count, taps, shift + x, results + x, pitch);
+  for (; x < length; x += lanes)
+    add_block_together<Real, Bytes, 1>(shared, count, taps, shift + x, results + x, pitch);
+}
+
 template <class Real, int Bytes>
 void end_row(Ending ending, const Real* values, const Real* other, Index length, Real* result) {
   if (ending.finish == Finish::Keep && result != values)
@@ -178,8 +216,9 @@ void end_row(Ending ending, const Real* values, const Real* other, Index length,
 }
 
 template <int Bytes>
-constexpr RowKernelSet row_kernels_of{
-    {combine_row<float, Bytes>, end_row<float, Bytes>, fft::LineLoops<float, Bytes>::run},
-    {combine_row<double, Bytes>, end_row<double, Bytes>, fft::LineLoops<double, Bytes>::run}};
+constexpr RowKernelSet row_kernels_of{{combine_row<float, Bytes>, add_rows_together<float, Bytes>,
+                                       end_row<float, Bytes>, fft::LineLoops<float, Bytes>::run},
+                                      {combine_row<double, Bytes>, add_rows_together<double, Bytes>,
+                                       end_row<double, Bytes>, fft::LineLoops<double, Bytes>::run}};
 
 }  // namespace halocline::filter
