@@ -5,6 +5,15 @@
 namespace halocline::filter {
 namespace {
 
+/// Of a thread's planes. The ring's have only the halo of the last operation.
+Index cells_in_use(const HostTiling& tiling) {
+  Index in_ring = tiling.channels * tiling.ring_planes();
+  for (std::size_t axis = 0; axis < tiling.tile.size(); ++axis) {
+    if (axis != tiling.stream) in_ring *= tiling.tile[axis] + tiling.operations.back().window.size[axis] - 1;
+  }
+  return in_ring + 2 * cells_in(plane_shape(tiling));
+}
+
 /// Halves the axis on which that adds the least work. Starting a row costs as much as many cells.
 bool halve_tile(HostTiling& tiling, bool may_cut_stream) {
   constexpr Index row_start = 160;
@@ -40,7 +49,7 @@ Shape tile_counts(const HostTiling& tiling) {
 
 HostTiling tiling_for(Merged merged, Index cell_bytes, int threads) {
   constexpr Index most_channels = 32;
-  constexpr Index cache_bytes = Index{768} << 10U;
+  constexpr Index cache_bytes = Index{896} << 10U;
   HostTiling tiling{std::move(merged.shape), std::move(merged.operations)};
   std::vector<int>& owners = merged.owners;
   const auto edit_axes = [&](const auto& edit) {
@@ -69,8 +78,7 @@ HostTiling tiling_for(Merged merged, Index cell_bytes, int threads) {
     tiling.modes.push_back(owner.modes[axis]);
   }
   tiling.tile = tiling.shape;
-  while (cells_in(plane_shape(tiling)) * (tiling.ring_planes() + 2) * cell_bytes > cache_bytes &&
-         halve_tile(tiling, false)) {
+  while (cells_in_use(tiling) * cell_bytes > cache_bytes && halve_tile(tiling, false)) {
   }
   constexpr Index least_cells = 1 << 15;
   while (threads > 1 && cells_in(tile_counts(tiling)) < Index{4} * threads &&

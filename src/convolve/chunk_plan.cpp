@@ -77,7 +77,7 @@ ChunkPlan share_of_array(const RecipeRunner& runner, const Section& input, const
 /// small even for them.
 Budget budget_for(const Section& input, const Machine& machine, double memory) {
   constexpr Index stacks_and_kernels = Index{8} << 20U;
-  const Index tiles = machine.gpu() == nullptr ? machine.target.threads * (Index{1} << 20U) : 0;
+  const Index tiles = machine.gpu() == nullptr ? machine.target.threads * (Index{2} << 20U) : 0;
   const Communicator& communicator = machine.communicator;
   const int on_host = communicator.node().size();
   const double free = std::min(free_host_memory() / on_host, free_address_space());
