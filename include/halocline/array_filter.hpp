@@ -39,7 +39,7 @@ struct FilterCall {
   /// allocates.
   void* workspace = nullptr;
   std::int64_t workspace_bytes = 0;
-  /// Called after each pass. It may throw, to stop the work.
+  /// Called now and then, from the calling thread. It may throw, to stop the work.
   std::function<void()> between;
 };
 

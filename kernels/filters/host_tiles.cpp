@@ -2,6 +2,8 @@
 // through all operations but the last, and joins a ring of planes from which the last one makes the results.
 #include "kernels/filters/host_tiles.hpp"
 
+#include <atomic>
+
 #include "kernels/filters/host_tiling.hpp"
 #include "kernels/filters/row_plan.hpp"
 #include "kernels/parallel.hpp"
@@ -50,11 +52,12 @@ class TileWorker {
     }
   }
 
-  void run(const Slab& tile) {
+  /// It stops early if `goes_on` says so.
+  void run(const Slab& tile, const std::function<bool()>& goes_on) {
     const std::size_t stream = tiling_.stream;
     const Index planes = tile.count[stream];
     tile_ = tile;
-    for (Index given = 0, taken = 0; given < planes;) {
+    for (Index given = 0, taken = 0; given < planes && goes_on();) {
       const Index more = rows_at_once(work_.size() - 1, planes - given);
       for (; taken < given + more + tiling_.halo[stream]; ++taken)
         take_plane(tile.first[stream] + tiling_.first[stream] + taken, ring(taken));
@@ -272,6 +275,7 @@ void run_in_tiles(Fused operations, Precision precision, const Shape& shape, con
   with_type(precision, [&]<class Real>(Real) {
     const std::vector<RowPlan<Real>> work(tiling.operations.begin(), tiling.operations.end());
     std::vector<std::unique_ptr<TileWorker<Real>>> workers(threads);
+    std::atomic<bool> is_stopped = false;
     parallel_for(cells_in(counts), threads, [&](Index number, int thread) {
       Slab tile{index_at(number, counts), tiling.tile};
       for (std::size_t axis = 0; axis < counts.size(); ++axis) {
@@ -279,7 +283,15 @@ void run_in_tiles(Fused operations, Precision precision, const Shape& shape, con
         tile.count[axis] = std::min(tiling.tile[axis], tiling.shape[axis] - tile.first[axis]);
       }
       if (!workers[thread]) workers[thread] = std::make_unique<TileWorker<Real>>(tiling, work, operands);
-      workers[thread]->run(tile);
+      try {
+        workers[thread]->run(tile, [&] {
+          if (thread == 0 && operands.poll != nullptr && !is_stopped) (*operands.poll)();
+          return !is_stopped;
+        });
+      } catch (...) {
+        is_stopped = true;
+        throw;
+      }
     });
   });
 }

@@ -73,6 +73,8 @@ struct Operands {
   const std::byte* input = nullptr;
   const std::byte* other = nullptr;
   std::byte* output = nullptr;
+  /// If there is one, a CPU calls it now and then from the calling thread. It may throw, to stop the work.
+  const std::function<void()>* poll = nullptr;
 };
 
 /// A job for `anywhere.hpp`, and the taps that it is still to be pointed at.

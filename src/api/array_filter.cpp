@@ -31,6 +31,8 @@ FilterJob job_for(const FilterSpec& spec, const FilterSetup& setup) {
   // An empty array is planned for like one that has a cell.
   for (Index& length : job.shape) length = std::max<Index>(length, 1);
   job.filters = {make_filter(spec, static_cast<int>(job.shape.size()), job.precision, is_cut_off)};
+  // As in NumPy, a value of f32 is compared in f32, whatever the output's type.
+  if (input.precision() == Precision::F32) job.filters[0].threshold = static_cast<float>(spec.threshold);
   return job;
 }
 

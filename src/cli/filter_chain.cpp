@@ -147,6 +147,16 @@ void check_renormalising(const FilterSpec& spec, const Filter& filter) {
   }
 }
 
+std::optional<std::string> warning_of_flat_axis(const FilterFlags& flags, const FilterSpec& spec) {
+  const bool adds_axes =
+      spec.kind == FilterKind::GaussianLaplace || spec.kind == FilterKind::GradientMagnitude;
+  if (!adds_axes || std::ranges::count(spec.axes, 0.0, &FilterAxis::sigma) == 0) return std::nullopt;
+  return fmt::format(
+      "{} has a sigma of 0, for which SciPy and this take the value itself in place of a derivative; to "
+      "leave that axis out, name the others in --axes",
+      flags.flag());
+}
+
 /// `places` are those of the filter's own array.
 std::optional<std::string> warning_of_time(const AxisChoice& axes, const Filter& filter,
                                            const Places& places) {
@@ -198,10 +208,15 @@ Names describe_chain(const std::vector<FilterFlags>& filters, const std::vector<
       one.axis = static_cast<int>(std::ranges::find(places, one.axis) - places.begin());
     Filter& filter =
         job.filters.emplace_back(make_filter(spec, static_cast<int>(places.size()), job.precision));
+    // As in NumPy, a value of f32 is compared in f32, whatever the output's type.
+    if (array.precision() == Precision::F32 && std::ranges::none_of(job.filters, &Filter::has_weights))
+      filter.threshold = static_cast<float>(filter.threshold);
+    if (const auto warning = warning_of_flat_axis(filters[k], spec)) warnings.push_back(*warning);
     filter.ignores_nan = filters[k].ignores_nan;
     filter.method = filters[k].method.value_or(Method::Auto);
     if (filter.ignores_nan) check_renormalising(spec, filter);
-    if (const auto warning = warning_of_time(choices[k], filter, places); warning && warnings.empty())
+    if (const auto warning = warning_of_time(choices[k], filter, places);
+        warning && !contains(warnings, *warning))
       warnings.push_back(*warning);
   }
   return warnings;

@@ -166,7 +166,8 @@ bool RecipeRunner::run(const Slab& wanted, const PieceArrays& arrays, const std:
     return array < Recipe::inputs ? arrays.inputs[array] : made(array);
   };
   return std::ranges::all_of(launches_, [&](const Launch& launch) {
-    const filter::Operands operands{read(launch.input), read(launch.last->other), made(launch.result)};
+    const filter::Operands operands{read(launch.input), read(launch.last->other), made(launch.result),
+                                    &between};
     const filter::Operation& first = launch.operations[0];
     if (launch.last->fft_axes.empty()) {
       kernels_.run(launch.operations, recipe_.precision, stored.count, operands);

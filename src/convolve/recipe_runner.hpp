@@ -48,7 +48,7 @@ class RecipeRunner {
 
   void load();
   /// Returns false if an FFT met a NaN or an infinity, which it would spread over a whole tile. `between` is
-  /// called after each kernel is queued.
+  /// called after each kernel is queued, and on a CPU during it too.
   bool run(const Slab& wanted, const PieceArrays& arrays, const std::function<void()>& between = [] {});
 
  private:

@@ -73,6 +73,7 @@ def test_an_opening_and_a_threshold_give_a_mask_of_bytes(convolve):  # noqa: F81
     assert mask.dtype == "u1"
     np.testing.assert_array_equal(mask, ndimage.grey_opening(array, 3) > 20)
     assert list(convolve([1, 2, 3, np.nan], "--threshold", 2, "--dtype", "f32")) == [0, 0, 1, 0]
+    assert list(convolve(np.float32([0.1, 0.2]), "--threshold", 0.1, "--dtype", "f64")) == [0, 1]
 
 
 @pytest.mark.parametrize("size", [3, 13])
@@ -147,6 +148,11 @@ def test_mistakes_are_named(halocline, flags, cause):
     np.save("in.npy", np.eye(4))
     np.save("zero.npy", np.zeros((3, 3)))
     assert cause in halocline("convolve", "in.npy", "out.h5", *flags.split(), status=2).stderr
+
+
+def test_a_sigma_of_0_under_a_derivative_gets_a_warning(halocline):
+    np.save("in.npy", np.eye(4))
+    assert "--axes" in halocline("convolve", "in.npy", "out.h5", "--gradient-magnitude", "0,1").stderr
 
 
 def test_a_queued_chain_keeps_its_order(halocline):

@@ -3,6 +3,7 @@
 import inspect
 import os
 import re
+import signal
 import subprocess
 import sys
 import tracemalloc
@@ -13,7 +14,7 @@ import numpy as np
 import pytest
 from conftest import command, same_bits, stored
 from scipy import ndimage as theirs
-from scipy import signal
+from scipy.signal import fftconvolve
 
 import halocline
 from halocline import ndimage as ours
@@ -198,7 +199,7 @@ def test_a_result_has_the_commands_bits(flags, call):
 def test_an_fft_streams_with_the_same_bits_and_gives_way_to_a_nan():
     random = np.random.default_rng(4)
     array, kernel = random.random((700, 600)), random.random((35, 33))
-    assert_near(ours.convolve(array, kernel, mode="constant"), signal.fftconvolve(array, kernel, "same"))
+    assert_near(ours.convolve(array, kernel, mode="constant"), fftconvolve(array, kernel, "same"))
     for value in (1, np.nan):
         array[650, 500] = value
         whole, stream = ours.convolve(array, kernel, mode="wrap"), Sliced(array)
@@ -222,6 +223,51 @@ def test_a_file_streams_within_the_limit():
         assert_near(smooth[::25], np.stack([theirs.gaussian_filter(plane, 1)] * 6))
 
 
+def test_any_two_ways_to_one_store_are_filtered_in_place():
+    zarr, dask, xarray = (pytest.importorskip(name) for name in ("zarr", "dask.array", "xarray"))
+    array = np.random.default_rng(6).random((40, 50, 60), dtype="f4")
+    # The first pieces are the same before and after.
+    array[:20] = 0
+    for memory in (3e5, 1e9):
+        np.save("m.npy", array)
+        zarr.save("z.zarr", array)
+        zarr.save("d.zarr", array / 2)
+        held = xarray.DataArray(array.copy())
+        for source, target in [
+            (np.asarray(np.load("m.npy", mmap_mode="r")), np.load("m.npy", mmap_mode="r+")),
+            (zarr.open("z.zarr"), zarr.open(os.path.abspath("z.zarr"))),
+            (2 * dask.from_zarr("d.zarr"), zarr.open("d.zarr")),
+            (held, held.values),
+        ]:
+            with ours.settings(memory=memory):
+                ours.gaussian_filter(source, 0.7, output=target)
+            assert same_bits(np.array(target), ours.gaussian_filter(array, 0.7))
+
+
+def test_a_packed_output_keeps_its_fractions():
+    array = np.random.default_rng(7).random((40, 50))
+    with pytest.importorskip("netCDF4").Dataset("packed.nc", "w") as file:
+        axes = [file.createDimension(name, length) for name, length in zip("yx", array.shape, strict=True)]
+        packed = file.createVariable("packed", "i2", axes)
+        packed.scale_factor = 0.01
+        with ours.settings(memory=4e4):
+            ours.gaussian_filter(array, 1, output=packed)
+        np.testing.assert_allclose(packed[...], theirs.gaussian_filter(array, 1), atol=0.00501)
+
+
+def test_a_signal_stops_a_long_pass_in_its_middle():
+    array, output = (
+        np.random.default_rng(8).random((4000, 100, 100), dtype="f4"),
+        np.zeros((4000, 100, 100), "f4"),
+    )
+    earlier = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_REAL, 0.2)
+    with pytest.raises(KeyboardInterrupt):
+        ours.median_filter(array, 15, output=output)
+    signal.signal(signal.SIGALRM, earlier)
+    assert not output[-1].any()
+
+
 def test_nothing_is_compiled_and_mpi_is_not_started():
     script = (
         "from halocline import _core, ndimage; ndimage.laplace([1.0, 2]); assert not _core.has_mpi_started()"
@@ -236,6 +282,8 @@ def test_odd_arrays():
     assert ours.uniform_filter(np.float16([1, 2, 6]), 3).tolist() == np.float16([4 / 3, 3, 14 / 3]).tolist()
     assert ours.maximum_filter([False, False, True], 3).tolist() == [False, True, True]
     assert ours.laplace(np.broadcast_to(np.uint8([0, 200, 0]), (2, 3)))[1].tolist() == [200, 112, 200]
+    assert ours.laplace([1.0, 2, 4], output="c16").tolist() == [1, 1, -2]
+    assert ours.threshold(np.float32([0.1, 0.2]), 0.1, output="f8").tolist() == [0, 1]
     unaligned = np.frombuffer(b"\0" + np.float64([1, 2, 4]).tobytes(), offset=1)
     assert ours.laplace(unaligned).tolist() == [1, 1, -2]
     assert ours.median_filter(np.uint64([2**63, 2**63, 1]), 3).tolist() == [2**63, 2**63, 1]

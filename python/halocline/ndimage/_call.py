@@ -1,6 +1,7 @@
 """One call of a filter: its output, and whether it goes whole or in pieces."""
 
 import math
+import mmap
 import tempfile
 from typing import Any
 
@@ -11,6 +12,7 @@ from .._errors import InputError, warn
 from . import _settings, _stream
 from ._places import HOST, Place, dtype_from, place_of, workable
 from ._spec import ArgumentError, Kind, Spec
+from ._stream import Outcome
 from ._work import Work
 
 
@@ -23,28 +25,26 @@ def _is_stored(value: Any) -> bool:
     return can_be_sliced and not is_in_memory and len(value.shape) > 0 and 0 not in value.shape
 
 
-def _is_same_store(one: Any, other: Any) -> bool:
-    """As far as can be told: for NumPy, memory maps, h5py and Zarr."""
-    if isinstance(one, np.ndarray) and isinstance(other, np.ndarray) and np.may_share_memory(one, other):
-        return True
-    return one is other or any(
-        getattr(one, name, None) is not None and getattr(one, name) == getattr(other, name, None)
-        for name in ("filename", "id", "store_path")
-    )
+def _is_mapped(array: Any) -> bool:
+    while isinstance(array, np.ndarray):
+        array = array.base
+    return isinstance(array, mmap.mmap)
+
+
+def _sample_of(array: Any) -> Any:
+    """A slice may have another type than the file, as with the scaling of NIfTI and netCDF."""
+    return array[(slice(0, 1),) * len(array.shape)] if _is_stored(array) else array
 
 
 class Call:
     def __init__(self, input: Any) -> None:
         self.place: Place = place_of(input)
-        self.is_stored = self.place is HOST and _is_stored(input)
-        if self.place is HOST and not self.is_stored and type(input) is not np.memmap:
+        if self.place is HOST and not _is_stored(input) and type(input) is not np.memmap:
             input = np.asarray(input) if isinstance(input, np.ndarray) else on_host(input, "the input")
         self.input = input
         self.shape = tuple(int(length) for length in input.shape)
         self.ndim = len(self.shape)
-        # What a slice has may not be what the file has, as with NIfTI's scaling.
-        sample = input[(slice(0, 1),) * self.ndim] if self.is_stored else input
-        self.dtype = self.place.dtype(sample).newbyteorder("=")
+        self.dtype = self.place.dtype(_sample_of(input) if self.place is HOST else input).newbyteorder("=")
 
     def _new_type(self, output: Any, default: np.dtype[Any], is_complex: bool) -> np.dtype[Any]:
         dtype = default if output is None else dtype_from(output)
@@ -88,13 +88,11 @@ class Call:
             dtype = self._new_type(output, self.dtype if default is None else default, is_complex)
         else:
             output = self._checked(output, is_complex)
-            dtype = self.place.dtype(output)
-        if dtype.kind == "c" and not is_complex:
-            raise ArgumentError("a real input and real weights need a real output")
+            dtype = self.place.dtype(_sample_of(output) if self.place is HOST else output)
         work = Work(spec, self.place, self.shape, self.dtype, dtype)
         if self.place is HOST:
             output = np.empty(self.shape, dtype) if is_new else output
-            self._on_host(work, output)
+            self._on_host(work, output, is_new)
             return output
         if not is_new and self.place.is_workable(output) and not work.mixes_parts:
             work.run(self.input, output)
@@ -109,40 +107,52 @@ class Call:
         self.place.assign(output, result)
         return output
 
-    def _on_host(self, work: Work, output: Any) -> None:
+    def _on_host(self, work: Work, output: Any, is_new: bool) -> None:
         if 0 in self.shape:
             return
         source, memory = self.input, _settings.current.get().memory
-        is_in_place = _is_same_store(source, output)
-        is_direct = all(
-            isinstance(one, np.ndarray) and HOST.is_workable(one) for one in (source, output)
-        ) and not (is_in_place and (work.mixes_parts or not np.may_share_memory(source, output)))
-        if is_direct and work.workspace_bytes(source, output) <= memory:
+        are_arrays = isinstance(source, np.ndarray) and isinstance(output, np.ndarray)
+        overlaps = are_arrays and np.may_share_memory(source, output)
+        # Two maps of one file lie at different addresses.
+        is_unknown = not is_new and (not are_arrays or (_is_mapped(source) and _is_mapped(output)))
+        is_direct = are_arrays and HOST.is_workable(source) and HOST.is_workable(output)
+        if (
+            is_direct
+            and not (is_unknown or (overlaps and work.mixes_parts))
+            and work.workspace_bytes(source, output) <= memory
+        ):
             work.run(source, output)
         elif self.ndim == 0:
             result = np.empty((), work.made)
             work.run(source, result)
             output[...] = result
         else:
-            while not self._in_pieces(work, output, is_in_place, memory):
-                pass
+            outcome = Outcome.IN_PLACE if overlaps else Outcome.BEGIN_AGAIN
+            while outcome != Outcome.DONE:
+                size = self._piece_size(work, output, memory)
+                is_cut = tuple(size) != self.shape
+                if is_cut and outcome == Outcome.IN_PLACE:
+                    outcome = self._by_detour(work, output, size)
+                else:
+                    outcome = _stream.stream(work, source, output, size, is_cut and is_unknown)
 
-    def _in_pieces(self, work: Work, output: Any, is_in_place: bool, memory: float) -> bool:
+    def _piece_size(self, work: Work, output: Any, memory: float) -> list[int]:
         size, needed = _stream.piece_size(work, self.input, output, memory)
         if needed > memory and type(self.input) is not np.ndarray:
             raise InputError(
                 f"the smallest piece of this array needs {math.ceil(needed / 2**20)} MiB; raise "
                 "the limit with halocline.ndimage.settings(memory=...), or use the command halocline convolve"
             )
-        if not is_in_place or tuple(size) == self.shape:
-            return _stream.stream(work, self.input, output, size)
-        # Later pieces need the halos that earlier ones would overwrite.
+        return size
+
+    def _by_detour(self, work: Work, output: Any, size: list[int]) -> Outcome:
+        """Later pieces need the halos that earlier ones would overwrite."""
         with tempfile.TemporaryFile() as file:
-            is_small = type(output) is np.ndarray
+            is_held = type(output) is np.ndarray and not _is_mapped(output)
             result = (
-                np.empty_like(output) if is_small else np.memmap(file, output.dtype, "w+", shape=self.shape)
+                np.empty_like(output) if is_held else np.memmap(file, work.wanted, "w+", shape=self.shape)
             )
-            has_finished = _stream.stream(work, self.input, result, size)
-            if has_finished:
-                _stream.copy(result, output, size)
-            return has_finished
+            if _stream.stream(work, self.input, result, size, may_be_in_place=False) != Outcome.DONE:
+                return Outcome.IN_PLACE
+            _stream.copy(result, output, size)
+            return Outcome.DONE

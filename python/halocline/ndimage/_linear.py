@@ -100,7 +100,7 @@ def gaussian_filter(
     radius: Ints | None = None,
     axes: Ints | None = None,
 ) -> Any:
-    """Smooths with a Gaussian, or with its derivative of this `order`, cut at `truncate` sigmas or `radius`."""
+    """Smooths with a Gaussian, or its derivative of this `order`, cut at `truncate` sigmas or `radius`."""
     return _by_gaussian(
         Kind.GAUSSIAN,
         input,

@@ -146,7 +146,7 @@ class TorchPlace(Place):
         return self.torch.empty(shape, dtype=getattr(self.torch, dtype.name), device=f"cuda:{self.device}")
 
     def assign(self, array: Any, values: Any) -> None:
-        array.detach().copy_(values)
+        array.detach()[...] = values
 
     def converted(self, array: Any, dtype: np.dtype[Any]) -> Any:
         return self.empty(array.shape, dtype).copy_(array.detach())

@@ -1,5 +1,6 @@
 """Takes arrays on the host through a filter in pieces, by slicing alone."""
 
+import enum
 import itertools
 import math
 from collections.abc import Iterator, Sequence
@@ -14,8 +15,10 @@ from ._work import Work
 
 
 def _chunks_of(array: Any) -> Sequence[int]:
-    """Dask lists each chunk along each axis, and the others give one shape."""
-    chunks = getattr(array, "chunksize", None) or getattr(array, "chunks", None)
+    """What is read and written together. Dask's `chunks` lists each one, and Zarr's may lie in shards."""
+    chunks = (
+        getattr(array, "chunksize", None) or getattr(array, "shards", None) or getattr(array, "chunks", None)
+    )
     is_shape = isinstance(chunks, tuple) and all(isinstance(length, int) for length in chunks)
     return chunks if chunks and is_shape else [1] * len(array.shape)
 
@@ -92,19 +95,64 @@ def read(source: Any, first: Sequence[int], count: Sequence[int]) -> NDArray[Any
     return values
 
 
-def _filter_piece(work: Work, source: Any, target: Any, first: Sequence[int], count: Sequence[int]) -> bool:
+class Outcome(enum.Enum):
+    DONE = enum.auto()
+    #: The filter has changed its method, and must begin again.
+    BEGIN_AGAIN = enum.auto()
+    #: Writing to the target changes the source. Both are still as they were.
+    IN_PLACE = enum.auto()
+
+
+def _filtered_piece(
+    work: Work, source: Any, first: Sequence[int], count: Sequence[int]
+) -> NDArray[Any] | None:
     corner, stored = work.filters[0].needs(first, count)
     result = np.empty(stored, work.made)
     if not work.run(read(source, corner, stored), result, (first, count)):
-        return False
+        return None
     own = _slices([at - start for at, start in zip(first, corner, strict=True)], count)
-    target[_slices(first, count)] = result[own].astype(target.dtype, copy=False)
-    return True
+    return result[own].astype(work.wanted, copy=False)
 
 
-def stream(work: Work, source: Any, target: Any, size: Sequence[int]) -> bool:
-    """False if the filter has changed its method, and must begin again."""
-    return all(_filter_piece(work, source, target, *piece) for piece in _pieces(source.shape, size))
+def _write_changes_source(
+    source: Any, target: Any, first: Sequence[int], values: NDArray[Any]
+) -> bool | None:
+    """Writes, and undoes it if the source changes too. None if the target had these values already.
+
+    Two objects of any libraries may lead to one store, and only trying shows it.
+    """
+    where = _slices(first, values.shape)
+    earlier = np.array(target[where], subok=True)
+    target[where] = values
+    later = np.asarray(target[where])
+    has_changed = (later != np.asarray(earlier)) & (
+        (later == later) | (np.asarray(earlier) == np.asarray(earlier))
+    )
+    if not has_changed.any():
+        return None
+    cell = [
+        int(at + k) for at, k in zip(first, np.unravel_index(has_changed.argmax(), values.shape), strict=True)
+    ]
+    after = read(source, cell, [1] * len(cell)).tobytes()
+    target[where] = earlier
+    if read(source, cell, [1] * len(cell)).tobytes() != after:
+        return True
+    target[where] = values
+    return False
+
+
+def stream(work: Work, source: Any, target: Any, size: Sequence[int], may_be_in_place: bool) -> Outcome:
+    for first, count in _pieces(source.shape, size):
+        values = _filtered_piece(work, source, first, count)
+        if values is None:
+            return Outcome.BEGIN_AGAIN
+        if not may_be_in_place:
+            target[_slices(first, count)] = values
+        elif (is_in_place := _write_changes_source(source, target, first, values)) is not None:
+            if is_in_place:
+                return Outcome.IN_PLACE
+            may_be_in_place = False
+    return Outcome.DONE
 
 
 def copy(source: Any, target: Any, size: Sequence[int]) -> None:

@@ -47,8 +47,9 @@ class Work:
         self, spec: Spec, place: Place, shape: tuple[int, ...], given: np.dtype[Any], made: np.dtype[Any]
     ) -> None:
         self.place = place
-        self.given, self.made = workable(given), workable(made)
+        self.given, self.made, self.wanted = workable(given), workable(made), made
         self.terms = _terms(spec, given.kind == "c")
+        self.zeroes_imaginary = made.kind == "c" and len(self.terms) == 1
         setup = (
             shape,
             type_name(self.given),
@@ -61,7 +62,7 @@ class Work:
     @property
     def mixes_parts(self) -> bool:
         """Whether it reads a part of the input after it has written that of the output."""
-        return any(term.adds for term in self.terms)
+        return self.zeroes_imaginary or any(term.adds for term in self.terms)
 
     def workspace_bytes(self, source: Any, target: Any) -> int:
         given, made = self.place.cells(source), self.place.cells(target)
@@ -75,6 +76,8 @@ class Work:
         place = self.place
         if not place.is_workable(source):
             source = place.converted(source, workable(place.dtype(source)))
+        if self.zeroes_imaginary:
+            place.assign(target, 0)
         size = self.workspace_bytes(source, target) if place.device >= 0 else 0
         workspace = place.workspace(size) if size > 0 else None
         room = (0, 0) if workspace is None else (place.cells(workspace).address, size)
