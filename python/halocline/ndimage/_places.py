@@ -63,7 +63,7 @@ class Place:
     device = -1
 
     def dtype(self, array: Any) -> np.dtype[Any]:
-        return np.dtype(array.dtype)
+        return dtype_from(array.dtype)
 
     def is_workable(self, array: Any) -> bool:
         return bool(array.dtype == workable(array.dtype) and array.flags.aligned)
@@ -130,9 +130,6 @@ class TorchPlace(Place):
     def __init__(self, device: int) -> None:
         self.device = device
         self.torch = sys.modules["torch"]
-
-    def dtype(self, array: Any) -> np.dtype[Any]:
-        return dtype_from(array.dtype)
 
     def is_workable(self, array: Any) -> bool:
         is_narrow = array.is_floating_point() and array.element_size() < 4
@@ -225,8 +222,9 @@ def dtype_from(given: Any) -> np.dtype[Any]:
     """PyTorch's too. Its bfloat16 has none in NumPy, and counts as f32."""
     if type(given).__module__ == "torch":
         name = str(given).removeprefix("torch.")
-        return np.dtype("f4" if name == "bfloat16" else name)
-    return np.dtype(given)
+        given = "f4" if name == "bfloat16" else name
+    dtype: np.dtype[Any] = np.dtype(given)
+    return dtype
 
 
 def place_of(array: Any) -> Place:
