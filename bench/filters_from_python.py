@@ -19,15 +19,13 @@ ITERATIONS = 10
 
 
 def seconds(call: Callable[[], object], wait: Callable[[], object], most: float) -> float:
-    """The median of up to nine calls. The first compiles, and counts only if it uses up the time."""
+    """The median of up to nine calls, after one that may compile."""
     times: list[float] = []
-    while len(times) < 10 and (sum(times[1:]) < most or len(times) < 2):
+    while len(times) < 2 or (len(times) < 10 and sum(times[1:]) < most):
         start = time.perf_counter()
         call()
         wait()
         times.append(time.perf_counter() - start)
-        if times[0] > 10 * most:
-            return times[0]
     return statistics.median(times[1:])
 
 

@@ -148,6 +148,8 @@ class GpuKernels final : public Kernels {
                       std::bit_cast<Bits>(job.output) | job.x.length * sizeof(Real)) %
                          16 ==
                      0;
+    // The kernel counts a plane's wide words in 32 bits.
+    job.is_aligned = job.is_aligned && job.y.length * job.x.length < Index{1} << 32U;
     const GpuFunction& function = window(plan);
     const Index volumes = cells_in(merged.shape) / (job.x.length * job.y.length * job.z.length);
     const Index columns = volumes * job.x.tiles * job.y.tiles;

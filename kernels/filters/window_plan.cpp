@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "kernels/cell_code.hpp"
 
 namespace halocline::filter {
@@ -14,14 +16,15 @@ struct SharedPlanes {
         left(round_up(-plan.window.lo[0], wide)),
         pitch(round_up(left + plan.tile()[0] + plan.window.hi[0] - 1, wide)),
         height(plan.tile()[1] + plan.window.size()[1] - 1),
-        cells((plan.shape.prefetch + (plan.kind == Kind::Rank ? plan.window.size()[2] : 1)) * pitch * height +
-              (plan.down.size[1] > 1 ? 2 * plan.tile()[1] * pitch : 0)),
+        slots(plan.shape.prefetch + (plan.kind == Kind::Rank ? plan.window.size()[2] : 1)),
+        cells(slots * pitch * height + (plan.down.size[1] > 1 ? 2 * plan.tile()[1] * pitch : 0)),
         strips(plan.threads() / (pitch / wide)) {}
 
   Index wide;
   Index left;
   Index pitch;
   Index height;
+  Index slots;
   Index cells;
   /// How many the threads can cut a plane into for the window along y, with a thread for each wide word.
   Index strips;
@@ -73,7 +76,7 @@ bool add_part(const Operation& operation, bool is_alone, WindowPlan& plan) {
 /// The largest patch whose values fit in registers, and whose code fits in the instruction cache.
 bool choose_patch(WindowPlan& plan, bool is_flat) {
   constexpr Index most_registers = 140;
-  constexpr Index most_instructions = 4096;
+  const Index most_instructions = is_flat ? 4096 : 2048;
   constexpr Index most_exchanges = 800;
   const Index words = bytes_of(plan.precision) / 4;
   const Index taps = std::ssize(plan.main.mask);
@@ -96,7 +99,7 @@ bool choose_patch(WindowPlan& plan, bool is_flat) {
 
 void choose_block(WindowPlan& plan, bool is_flat) {
   TileShape& shape = plan.shape;
-  shape.columns = is_flat ? std::max(64, 256 / shape.cells / 2) : std::min(32, 64 / shape.cells);
+  shape.columns = is_flat ? 128 : std::min(32, 64 / shape.cells);
   shape.bands = is_flat ? 1 : 256 / shape.columns;
   shape.prefetch = is_flat ? 4 : 2;
 }
@@ -110,6 +113,17 @@ std::string part_code(std::string_view name, const WindowPlan::Part& part) {
 )",
       name, part.size[0], part.size[1], part.size[2], part.first_weight,
       part.mask.find('0') == std::string::npos ? "true" : fmt::format("\"{}\"[tap] == '1'", part.mask));
+}
+
+/// Weights are an argument, unless they would overflow the 2 KiB of the constants' cache. They then become
+/// parts of the instructions.
+std::string fixed_weights_code(const WindowPlan& plan) {
+  constexpr Index most_bytes = 1200;
+  if (std::ssize(plan.weights) * bytes_of(plan.precision) <= most_bytes) return "";
+  std::string list;
+  for (const double weight : plan.weights)
+    list += fmt::format("{}({:a}), ", type_name(plan.precision), weight);
+  return fmt::format("static __device__ const Weights weights = {{{{{}}}}};\n", list);
 }
 
 std::string selection_code(const WindowPlan& plan) {
@@ -128,13 +142,13 @@ std::string selection_code(const WindowPlan& plan) {
 
 Index WindowPlan::shared_bytes() const {
   const SharedPlanes planes(*this);
-  return planes.cells * bytes_of(precision) + (planes.pitch + planes.height) * Index{sizeof(Index)};
+  const Index ghosts = (planes.pitch - tile()[0]) * planes.height;
+  return planes.cells * bytes_of(precision) +
+         (2 * ghosts + planes.pitch + planes.height) * Index{sizeof(Index)};
 }
 
 std::optional<WindowPlan> plan_window(const Merged& merged, Precision precision, const GpuLimits& limits,
                                       const TileShape& wanted) {
-  // The weights are an argument, and all arguments together may have 4 KiB.
-  constexpr Index most_weight_bytes = 3900;
   constexpr Index most_taps = 1024;
   const Operation& last = merged.operations.back();
   const bool is_alone = merged.operations.size() == 1;
@@ -148,8 +162,10 @@ std::optional<WindowPlan> plan_window(const Merged& merged, Precision precision,
     if (&operation != &last && operation.ending.finish != Finish::Keep) return std::nullopt;
   }
   const bool is_flat = plan.axes[1] == Merged::none;
-  if (std::ssize(plan.weights) * bytes_of(precision) > most_weight_bytes || !choose_patch(plan, is_flat))
+  // One that is not finite could not be written as code.
+  if (!std::ranges::all_of(plan.weights, [](double weight) { return std::abs(weight) < 1e38; }))
     return std::nullopt;
+  if (!choose_patch(plan, is_flat)) return std::nullopt;
   if (wanted.cells > 0) plan.shape.cells = wanted.cells;
   if (wanted.rows > 0 && !is_flat) plan.shape.rows = wanted.rows;
   choose_block(plan, is_flat);
@@ -166,13 +182,14 @@ std::optional<WindowPlan> plan_window(const Merged& merged, Precision precision,
 std::string window_code(const WindowPlan& plan) {
   const SharedPlanes planes(plan);
   const TileShape& shape = plan.shape;
+  const std::string fixed = fixed_weights_code(plan);
   return fmt::format(
       R"(struct Plan {{
   using Real = {real};
   static constexpr auto kind = filter::Kind({});
   static constexpr auto finish = filter::Finish({});
   static constexpr int cells = {}, rows = {}, columns = {}, bands = {}, ahead = {}, strip = {};
-  static constexpr int first_x = {}, left = {}, pitch = {}, height = {}, shared_cells = {};
+  static constexpr int first_x = {}, left = {}, pitch = {}, height = {}, slots = {}, shared_cells = {};
 {}{}{}  template <class Read>
   static HC_INLINE Real select(const Read& read) {{
 {}  }}
@@ -181,18 +198,18 @@ std::string window_code(const WindowPlan& plan) {
 struct Weights {{
   {real} at[{}];
 }};
-
+{}
 extern "C" __global__ void __launch_bounds__({})
-    window(const __grid_constant__ filter::WindowJob<{real}> job, const __grid_constant__ Weights weights) {{
+    window(const __grid_constant__ filter::WindowJob<{real}> job, const __grid_constant__ {}) {{
   cuda::WindowBlock<Plan, Weights>(job, weights).run();
 }}
 )",
       static_cast<int>(plan.kind), static_cast<int>(plan.finish), shape.cells, shape.rows, shape.columns,
       shape.bands, shape.prefetch, ceil_div(plan.tile()[1], std::max<Index>(planes.strips, 1)),
-      plan.window.lo[0], planes.left, planes.pitch, planes.height, planes.cells, part_code("Down", plan.down),
-      part_code("Main", plan.main), part_code("Deep", plan.deep), selection_code(plan),
-      std::max<std::size_t>(plan.weights.size(), 1), plan.threads(),
-      fmt::arg("real", type_name(plan.precision)));
+      plan.window.lo[0], planes.left, planes.pitch, planes.height, planes.slots, planes.cells,
+      part_code("Down", plan.down), part_code("Main", plan.main), part_code("Deep", plan.deep),
+      selection_code(plan), std::max<std::size_t>(plan.weights.size(), 1), fixed, plan.threads(),
+      fixed.empty() ? "Weights weights" : "float unused", fmt::arg("real", type_name(plan.precision)));
 }
 
 }  // namespace halocline::filter

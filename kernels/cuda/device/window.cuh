@@ -53,7 +53,7 @@ class WindowBlock {
   static constexpr bool ranks = Plan::kind == filter::Kind::Rank;
   /// `Down` works a turn ahead, on two planes of its own, so that one barrier a turn is enough.
   static constexpr int lag = Down::size_y > 1 ? 1 : 0;
-  static constexpr int slots = Plan::ahead + (ranks ? Main::size_z : 1);
+  static constexpr int slots = Plan::slots;
   static constexpr int tile_rows = Plan::bands * rows;
   static constexpr int span_z = Main::size_z + Deep::size_z - 2;
   /// A thread reads whole runs, from the one that has its window's first cell.
@@ -86,7 +86,7 @@ class WindowBlock {
         if (gives) select(slot, results);
       } else {
         fold_plane(lag > 0 ? between(turn - 1) : ring(slot), results);
-        if constexpr (Deep::size_z > 1) go_deep(tile_.image_z(turn - lag) == filter::beyond, results);
+        if constexpr (Deep::size_z > 1) go_deep(tile_.is_constant_plane(turn - lag), results);
       }
       if (gives) give(results, others);
     }

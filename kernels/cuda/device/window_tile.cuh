@@ -27,36 +27,42 @@ class WindowTile {
   /// The cells of a patch's row that move together.
   static constexpr int together = Plan::cells < wide ? Plan::cells : wide;
 
+  /// What every plane needs is worked out here, once.
   explicit HC_INLINE WindowTile(const filter::WindowJob<Real>& job) : job_(job) {
-    constexpr int width = Plan::columns * Plan::cells;
-    constexpr int depth = Plan::bands * Plan::rows;
     const unsigned strip = blockIdx.x / job.x.tiles;
     const unsigned layer = strip / job.y.tiles;
     const unsigned volume = layer / job.z.tiles;
     const Index x = Index{blockIdx.x - strip * job.x.tiles} * width;
     const Index y = Index{strip - layer * job.y.tiles} * depth;
-    z_ = Index{layer - volume * job.z.tiles} * job.chunk;
-    results_ = static_cast<int>(lesser<Index>(job.chunk, job.z.length - z_));
+    const Index z = Index{layer - volume * job.z.tiles} * job.chunk;
+    results_ = static_cast<int>(lesser<Index>(job.chunk, job.z.length - z));
     const auto own_x = static_cast<int>(lesser<Index>(width, job.x.length - x));
     const auto own_y = static_cast<int>(lesser<Index>(depth, job.y.length - y));
     needed_x_ = own_x + Plan::pitch - width;
     needed_y_ = own_y + Plan::height - depth;
     patch_x_ = own_x - column();
     patch_y_ = own_y - row();
-    first_x_ = x - Plan::left;
     plane_pitch_ = job.x.length * job.y.length;
-    volume_ = job.input + volume * job.z.length * plane_pitch_;
-    result_at_ = (volume * job.z.length + z_) * plane_pitch_ + (y + row()) * job.x.length + x + column();
-    is_plain_ = job.is_aligned && first_x_ >= 0 && first_x_ + Plan::pitch <= job.x.length &&
-                y + job.y.first >= 0 && y + job.y.first + Plan::height <= job.y.length;
-    corner_ = (y + job.y.first) * job.x.length + first_x_;
-    for (auto k = static_cast<int>(threadIdx.x); k < Plan::pitch; k += threads)
-      images_x()[k] = filter::image(job.x.mode, first_x_ + k, job.x.length);
+    first_z_ = z + job.z.first;
+    inside_from_ = static_cast<int>(greater<Index>(0, -first_z_));
+    inside_to_ = static_cast<int>(lesser<Index>(job.z.length - first_z_, 1 << 30));
+    const Index first_x = x - Plan::left;
+    first_plane_ = job.input + (volume * job.z.length + first_z_) * plane_pitch_ + first_x;
+    result_at_ = (volume * job.z.length + z) * plane_pitch_ + (y + row()) * job.x.length + x + column();
+    for (auto k = static_cast<int>(threadIdx.x); k < Plan::pitch; k += threads) {
+      const Index cell = filter::image(job.x.mode, first_x + k, job.x.length);
+      images_x()[k] = cell == filter::beyond ? nowhere : cell - first_x;
+    }
     for (auto k = static_cast<int>(threadIdx.x); k < Plan::height; k += threads) {
       const Index line = filter::image(job.y.mode, y + job.y.first + k, job.y.length);
-      rows_at()[k] = line == filter::beyond ? line : line * job.x.length;
+      rows_at()[k] = line == filter::beyond ? nowhere : line * job.x.length;
     }
     __syncthreads();
+    const auto real_from = static_cast<int>(greater<Index>(0, -first_x));
+    const auto real_to = static_cast<int>(lesser<Index>(needed_x_, job.x.length - first_x));
+    has_constant_columns_ = job.x.mode == filter::Mode::Constant && real_to - real_from < needed_x_;
+    if (has_constant_columns_ || job.y.mode == filter::Mode::Constant) put_constants();
+    if (job.is_aligned) list_copies(real_from, real_to);
   }
 
   /// The planes of results.
@@ -68,39 +74,31 @@ class WindowTile {
   }
 
   static HC_INLINE Real* planes() { return reinterpret_cast<Real*>(shared_memory); }
-  [[nodiscard]] HC_INLINE bool has_constant_columns() const {
-    return job_.x.mode == filter::Mode::Constant && !is_plain_;
-  }
-  static HC_INLINE bool is_constant_column(int column) { return images_x()[column] == filter::beyond; }
-  [[nodiscard]] HC_INLINE Index image_z(int plane) const {
-    return filter::image(job_.z.mode, z_ + job_.z.first + plane, job_.z.length);
+  [[nodiscard]] HC_INLINE bool has_constant_columns() const { return has_constant_columns_; }
+  static HC_INLINE bool is_constant_column(int column) { return images_x()[column] == nowhere; }
+  /// Planes are counted from the first that the results need.
+  [[nodiscard]] HC_INLINE bool is_constant_plane(int plane) const {
+    return job_.z.mode == filter::Mode::Constant && (plane < inside_from_ || plane >= inside_to_);
   }
 
-  /// Starts to bring in a plane, counted from the first that the results need.
+  /// Starts to bring in a plane.
   HC_INLINE void load(int plane, Real* to) const {
-    constexpr int words = Plan::pitch / wide;
-    const Index z = image_z(plane);
-    const Real* from = volume_ + z * plane_pitch_;
-    if (z == filter::beyond) {
-      HC_ROLLED
-      for (auto k = static_cast<int>(threadIdx.x); k < plane_cells; k += threads) to[k] = job_.z.outside;
-    } else if (is_plain_) {
-      each<words>([&](int x, int y) {
-        copy_word(to + y * Plan::pitch + x * wide, from + corner_ + y * job_.x.length + x * wide);
-      });
-    } else if (job_.is_aligned) {
-      each<words>([&](int word, int y) {
-        const int x = word * wide;
-        if (x >= needed_x_ || y >= needed_y_) return;
-        if (rows_at()[y] != filter::beyond && first_x_ + x >= 0 && first_x_ + x < job_.x.length)
-          return copy_word(to + y * Plan::pitch + x, from + rows_at()[y] + first_x_ + x);
-        HC_UNROLL
-        for (int k = 0; k < wide; ++k) load_cell(from, x + k, y, to);
-      });
-    } else {
-      each<Plan::pitch>([&](int x, int y) {
-        if (x < needed_x_ && y < needed_y_) load_cell(from, x, y, to);
-      });
+    Index source = plane;
+    if (plane < inside_from_ || plane >= inside_to_) {
+      if (job_.z.mode == filter::Mode::Constant) return fill_plane(to);
+      source = filter::image(job_.z.mode, first_z_ + plane, job_.z.length) - first_z_;
+    }
+    const Real* from = first_plane_ + source * plane_pitch_;
+    if (!job_.is_aligned) return load_cells(from, to);
+    HC_UNROLL
+    for (int k = 0; k < word_rounds; ++k) {
+      start_copy(reinterpret_cast<WideWord*>(to) + k * threads + threadIdx.x,
+                 reinterpret_cast<const WideWord*>(from) + words_[k], words_[k] != no_word);
+    }
+    HC_ROLLED
+    for (auto k = static_cast<int>(threadIdx.x); k < ghost_count_; k += threads) {
+      const Ghost ghost = ghosts()[k];
+      start_copy(to + ghost.to, from + ghost.from, ghost.from != nowhere);
     }
   }
 
@@ -123,65 +121,105 @@ class WindowTile {
   }
 
  private:
-  static HC_INLINE Index* images_x() { return reinterpret_cast<Index*>(planes() + Plan::shared_cells); }
+  static constexpr int width = Plan::columns * Plan::cells;
+  static constexpr int depth = Plan::bands * Plan::rows;
+  static constexpr int word_rounds = (plane_cells / wide + threads - 1) / threads;
+  static constexpr unsigned no_word = ~0U;
+  /// In place of a distance, where the mode has its constant.
+  static constexpr Index nowhere = -(Index{1} << 62U);
+
+  /// A cell beyond a face along x.
+  struct alignas(16) Ghost {
+    Index from;
+    int to;
+  };
+
+  static HC_INLINE Ghost* ghosts() { return reinterpret_cast<Ghost*>(planes() + Plan::shared_cells); }
+  /// For each column and each row of a shared plane, their shares of the distance to a cell's value.
+  static HC_INLINE Index* images_x() {
+    return reinterpret_cast<Index*>(ghosts() + (Plan::pitch - width) * Plan::height);
+  }
   static HC_INLINE Index* rows_at() { return images_x() + Plan::pitch; }
 
-  /// Shares out the items of a plane whose rows have so many.
-  template <unsigned Count, class Action>
-  static HC_INLINE void each(const Action& action) {
-    constexpr unsigned all = Count * Plan::height;
+  /// No copy touches these cells, so they serve all planes.
+  HC_INLINE void put_constants() const {
+    HC_ROLLED
+    for (auto k = static_cast<int>(threadIdx.x); k < Plan::slots * plane_cells; k += threads) {
+      const bool is_in_row = rows_at()[k / Plan::pitch % Plan::height] == nowhere;
+      if (is_in_row || is_constant_column(k % Plan::pitch))
+        planes()[k] = is_in_row ? job_.y.outside : job_.x.outside;
+    }
+    __syncthreads();
+  }
+
+  /// A separate window along z has a constant of its own, which it takes without reading.
+  HC_INLINE void fill_plane(Real* to) const {
+    if (Plan::Deep::size_z > 1) return;
+    HC_ROLLED
+    for (auto k = static_cast<int>(threadIdx.x); k < plane_cells; k += threads) to[k] = job_.z.outside;
+  }
+
+  /// The columns between these two are inside the array. A thread reads only the ghosts that it has listed.
+  HC_INLINE void list_copies(int real_from, int real_to) {
     HC_UNROLL
-    for (unsigned first = 0; first < all; first += threads) {
-      const unsigned item = first + threadIdx.x;
-      if (first + threads <= all || item < all)
-        action(static_cast<int>(Plan::height == 1 ? item : item % Count),
-               Plan::height == 1 ? 0 : static_cast<int>(item / Count));
+    for (int k = 0; k < word_rounds; ++k) {
+      const int cell = (k * threads + static_cast<int>(threadIdx.x)) * wide;
+      const int x = cell % Plan::pitch;
+      const int y = cell / Plan::pitch;
+      const bool is_real = y < needed_y_ && x >= real_from && x < real_to && rows_at()[y] != nowhere;
+      words_[k] = is_real ? static_cast<unsigned>((rows_at()[y] + x) / wide) : no_word;
+    }
+    const int in_a_row = has_constant_columns_ ? 0 : needed_x_ - (real_to - real_from);
+    ghost_count_ = in_a_row * needed_y_;
+    HC_ROLLED
+    for (auto k = static_cast<int>(threadIdx.x); k < ghost_count_; k += threads) {
+      const int y = k / in_a_row;
+      const int x = k % in_a_row + (k % in_a_row < real_from ? 0 : real_to - real_from);
+      ghosts()[k] = {rows_at()[y] == nowhere ? nowhere : rows_at()[y] + images_x()[x], y * Plan::pitch + x};
     }
   }
 
-  static HC_INLINE void copy_word(Real* to, const Real* from) {
-    start_copy(reinterpret_cast<WideWord*>(to), reinterpret_cast<const WideWord*>(from));
-  }
-
-  HC_INLINE void load_cell(const Real* from, int x, int y, Real* to) const {
-    const Index line = rows_at()[y];
-    const Index cell = images_x()[x];
-    if (line == filter::beyond || cell == filter::beyond) {
-      to[y * Plan::pitch + x] = line == filter::beyond ? job_.y.outside : job_.x.outside;
-    } else {
-      start_copy(to + y * Plan::pitch + x, from + line + cell);
+  HC_INLINE void load_cells(const Real* from, Real* to) const {
+    HC_UNROLL
+    for (int first = 0; first < plane_cells; first += threads) {
+      const unsigned cell = first + threadIdx.x;
+      const auto x = static_cast<int>(cell % Plan::pitch);
+      const auto y = static_cast<int>(cell / Plan::pitch);
+      if (x >= needed_x_ || y >= needed_y_) continue;
+      const Index distance = rows_at()[y] + images_x()[x];
+      start_copy(to + cell, from + distance, distance > nowhere / 2);
     }
   }
 
   /// Covers the part of the patch that is inside the array.
   template <class Action>
   HC_INLINE void each_run(const Action& action) const {
+    job_.is_aligned ? each_run_of<together>(action) : each_run_of<1>(action);
+  }
+
+  template <int Cells, class Action>
+  HC_INLINE void each_run_of(const Action& action) const {
     HC_UNROLL
     for (int y = 0; y < Plan::rows; ++y) {
-      const Index at = result_at_ + y * job_.x.length;
-      if (y >= patch_y_) continue;
-      if (job_.is_aligned) {
-        HC_UNROLL
-        for (int x = 0; x < Plan::cells; x += together) {
-          if (x < patch_x_) action(Run<Real, together>{}, at + x, y, x);
-        }
-      } else {
-        HC_UNROLL
-        for (int x = 0; x < Plan::cells; ++x) {
-          if (x < patch_x_) action(Run<Real, 1>{}, at + x, y, x);
-        }
+      HC_UNROLL
+      for (int x = 0; x < Plan::cells; x += Cells) {
+        if (y < patch_y_ && x < patch_x_)
+          action(Run<Real, Cells>{}, result_at_ + y * job_.x.length + x, y, x);
       }
     }
   }
 
   const filter::WindowJob<Real>& job_;
-  const Real* volume_ = nullptr;
+  /// Where the array's first row would have a shared plane's first column. It may lie before the array.
+  const Real* first_plane_ = nullptr;
   Index plane_pitch_ = 0;
-  /// The array's index of a shared plane's first column, and of the first plane of results.
-  Index first_x_ = 0;
-  Index z_ = 0;
-  /// Within a plane of the array, the place of a shared plane's first cell.
-  Index corner_ = 0;
+  Index first_z_ = 0;
+  /// The planes that are inside the array.
+  int inside_from_ = 0;
+  int inside_to_ = 0;
+  /// The wide words that this thread copies, counted from there.
+  unsigned words_[word_rounds] = {};
+  int ghost_count_ = 0;
   Index result_at_ = 0;
   int results_ = 0;
   /// What the results need of a shared plane.
@@ -190,8 +228,7 @@ class WindowTile {
   /// How far the array goes on from the patch's first cell.
   int patch_x_ = 0;
   int patch_y_ = 0;
-  /// The tile is aligned, and its halo is inside the array along x and y.
-  bool is_plain_ = false;
+  bool has_constant_columns_ = false;
 };
 
 }  // namespace halocline::cuda
