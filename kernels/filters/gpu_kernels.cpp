@@ -14,16 +14,16 @@ namespace {
 constexpr int cell_threads = 256;
 
 /// The planes of a block. Each chunk redoes the window's depth, and the last wave of blocks may be thin.
-Index fastest_chunk(Index planes, Index columns, Index overlap, Index resident) {
+Index fastest_chunk(Index planes, Index columns, const WindowPlan& plan, Index resident) {
   constexpr Index start = 3;
-  constexpr Index longest = Index{1} << 20U;
+  const Index overlap = plan.window.size()[2] - 1;
   const auto cost = [&](Index chunk) {
     // Blocks end at different times, which costs a share of one more wave.
     return (static_cast<double>(ceil_div(columns * ceil_div(planes, chunk), resident)) + 0.25) *
            static_cast<double>(chunk + overlap + start);
   };
   Index best = 1;
-  for (Index chunks = ceil_div(planes, longest); chunks < planes; chunks += 1 + chunks / 32) {
+  for (Index chunks = ceil_div(planes, plan.longest_chunk); chunks < planes; chunks += 1 + chunks / 32) {
     if (cost(ceil_div(planes, chunks)) < cost(best)) best = ceil_div(planes, chunks);
   }
   return best;
@@ -36,10 +36,11 @@ class GpuKernels final : public Kernels {
 
   /// Lines that leave the last axis alone stay apart, since that axis may be too short for a tile.
   [[nodiscard]] bool fuses(Fused lines, Precision precision) const override {
-    constexpr Index longest_down = 33;
+    // Longer lines leave too few registers for a thread's cells.
+    constexpr Index longest = 33;
     const Merged merged = of_any_shape(lines);
     const auto plan = plan_for(merged, precision);
-    return plan && plan->down.size[1] <= longest_down && merged.owners.back() != Merged::none;
+    return plan && std::ranges::max(plan->window.size()) <= longest && merged.owners.back() != Merged::none;
   }
 
   void prepare(Fused operations, Precision precision) override {
@@ -153,11 +154,10 @@ class GpuKernels final : public Kernels {
     const GpuFunction& function = window(plan);
     const Index volumes = cells_in(merged.shape) / (job.x.length * job.y.length * job.z.length);
     const Index columns = volumes * job.x.tiles * job.y.tiles;
-    job.chunk = tile_.chunk > 0
-                    ? tile_.chunk
-                    : static_cast<int>(fastest_chunk(
-                          job.z.length, columns, plan.window.size()[2] - 1,
-                          Index{limits_.multiprocessors} * std::max(function.resident_blocks, 1)));
+    job.chunk = tile_.chunk > 0 ? tile_.chunk
+                                : static_cast<int>(fastest_chunk(job.z.length, columns, plan,
+                                                                 Index{limits_.multiprocessors} *
+                                                                     std::max(function.resident_blocks, 1)));
     job.z.tiles = static_cast<unsigned>(ceil_div(job.z.length, job.chunk));
     std::vector<Real> weights(plan.weights.begin(), plan.weights.end());
     weights.push_back(0);

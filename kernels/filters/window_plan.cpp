@@ -76,7 +76,7 @@ bool add_part(const Operation& operation, bool is_alone, WindowPlan& plan) {
 /// The largest patch whose values fit in registers, and whose code fits in the instruction cache.
 bool choose_patch(WindowPlan& plan, bool is_flat) {
   constexpr Index most_registers = 140;
-  const Index most_instructions = is_flat ? 4096 : 2048;
+  constexpr Index most_instructions = 2048;
   constexpr Index most_exchanges = 800;
   const Index words = bytes_of(plan.precision) / 4;
   const Index taps = std::ssize(plan.main.mask);
@@ -97,11 +97,23 @@ bool choose_patch(WindowPlan& plan, bool is_flat) {
   return false;
 }
 
+/// From timings on Hopper.
 void choose_block(WindowPlan& plan, bool is_flat) {
   TileShape& shape = plan.shape;
-  shape.columns = is_flat ? 128 : std::min(32, 64 / shape.cells);
-  shape.bands = is_flat ? 1 : 256 / shape.columns;
-  shape.prefetch = is_flat ? 4 : 2;
+  const Offset size = plan.main.size;
+  // Such a window is bound by memory, which is fastest when the running blocks are all near one plane.
+  const bool is_small = plan.kind != Kind::Rank && size[0] > 1 && size[2] > 1 && std::ranges::max(size) <= 3;
+  if (is_small) plan.longest_chunk = is_flat ? 8 : 16;
+  if (is_flat) {
+    const int usual = std::ssize(plan.main.mask) > 49 ? 64 : 128;
+    shape = {.cells = shape.cells, .rows = 1, .prefetch = 4, .columns = is_small ? 256 : usual, .bands = 1};
+  } else if (is_small) {
+    shape = {.cells = shape.cells, .rows = 1, .prefetch = 3, .columns = 32, .bands = 16};
+  } else {
+    shape.prefetch = 2;
+    shape.columns = std::min(32, 64 / shape.cells);
+    shape.bands = 256 / shape.columns;
+  }
 }
 
 std::string part_code(std::string_view name, const WindowPlan::Part& part) {

@@ -32,6 +32,8 @@ struct WindowPlan {
   Finish finish = Finish::Keep;
   /// Its cells, rows, columns, bands and prefetch.
   TileShape shape;
+  /// The most planes of results that a block gives.
+  Index longest_chunk = Index{1} << 20U;
 
   [[nodiscard]] int threads() const { return shape.columns * shape.bands; }
   [[nodiscard]] Offset tile() const {

@@ -1,5 +1,6 @@
 """Where arrays live: how each library describes one, makes one, and orders its work."""
 
+import functools
 import sys
 from typing import Any, NamedTuple
 
@@ -32,6 +33,7 @@ class Cells(NamedTuple):
         return Cells(self.address + number * half, np.dtype(f"f{half}"), self.shape, strides)
 
 
+@functools.cache
 def type_name(dtype: np.dtype[Any]) -> str:
     """That of each part, for a complex one."""
     if dtype.kind == "c":
@@ -47,6 +49,7 @@ def packed_strides(shape: tuple[int, ...], stride: int) -> tuple[int, ...]:
     return tuple(reversed(strides))
 
 
+@functools.cache
 def workable(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """The nearest type that the kernels read and write."""
     if dtype.type.__module__ == "ml_dtypes":
@@ -119,8 +122,7 @@ class CupyPlace(Place):
             return array.astype(dtype)
 
     def stream(self) -> int:
-        with self.cupy.cuda.Device(self.device):
-            return int(self.cupy.cuda.get_current_stream().ptr)
+        return int(self.cupy.cuda.get_current_stream(self.device).ptr)
 
     def workspace(self, size: int) -> Any:
         return self.empty((size,), np.dtype("u1"))

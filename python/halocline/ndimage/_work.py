@@ -8,7 +8,7 @@ import numpy as np
 from .. import _core
 from .._errors import InputError
 from . import _settings
-from ._places import Place, type_name, workable
+from ._places import Cells, Place, type_name, workable
 from ._spec import Kind, Spec
 
 Piece = tuple[Sequence[int], Sequence[int]]
@@ -65,7 +65,9 @@ class Work:
         return self.zeroes_imaginary or any(term.adds for term in self.terms)
 
     def workspace_bytes(self, source: Any, target: Any) -> int:
-        given, made = self.place.cells(source), self.place.cells(target)
+        return self._workspace_bytes(self.place.cells(source), self.place.cells(target))
+
+    def _workspace_bytes(self, given: Cells, made: Cells) -> int:
         return max(
             one.workspace_bytes(given.part(term.source), made.part(term.target))
             for term, one in zip(self.terms, self.filters, strict=True)
@@ -78,10 +80,10 @@ class Work:
             source = place.converted(source, workable(place.dtype(source)))
         if self.zeroes_imaginary:
             place.assign(target, 0)
-        size = self.workspace_bytes(source, target) if place.device >= 0 else 0
+        given, made = place.cells(source), place.cells(target)
+        size = self._workspace_bytes(given, made) if place.device >= 0 else 0
         workspace = place.workspace(size) if size > 0 else None
         room = (0, 0) if workspace is None else (place.cells(workspace).address, size)
-        given, made = place.cells(source), place.cells(target)
         return all(
             one.run(given.part(term.source), made.part(term.target), piece, place.stream(), *room)
             for term, one in zip(self.terms, self.filters, strict=True)
