@@ -11,8 +11,8 @@ class FftEngine;
 
 namespace halocline::filter {
 
-/// Runs the operations of filters on a device's compute stream. No kernel depends on an array's shape, or on
-/// the values of weights.
+/// Runs the operations of filters on a device's compute stream. No kernel depends on an array's shape, and
+/// only those of large dense windows on the values of weights.
 class Kernels {
  public:
   explicit Kernels(Device& device) : device_(device) {}
