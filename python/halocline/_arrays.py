@@ -1,5 +1,6 @@
 """Any library's array as memory on the host that the C++ library can read."""
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,8 +30,14 @@ def is_array(value: object) -> bool:
     return any(hasattr(value, name) for name in ("__array__", "__dlpack__", "__cuda_array_interface__"))
 
 
+@functools.lru_cache
+def libraries_of(kind: type) -> frozenset[str]:
+    """The packages of a class and of its bases, none of which need be imported here."""
+    return frozenset(base.__module__.partition(".")[0] for base in kind.__mro__)
+
+
 def _from_its_library(value: Any) -> NDArray[Any]:
-    libraries = {kind.__module__.partition(".")[0] for kind in type(value).__mro__}
+    libraries = libraries_of(value.__class__)
     if isinstance(value, View):
         return value.to_numpy()
     if "torch" in libraries:

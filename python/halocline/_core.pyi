@@ -43,8 +43,7 @@ class Filter:
         output: Cells,
         piece: tuple[Sequence[int], Sequence[int]] | None,
         stream: int,
-        workspace: int,
-        workspace_bytes: int,
+        lend: Callable[[int], tuple[int, object] | None],
         /,
     ) -> bool: ...
     def workspace_bytes(self, input: Cells, output: Cells, /) -> int: ...

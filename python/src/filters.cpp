@@ -36,13 +36,19 @@ FilterSpec spec_from(nb::handle given) {
 
 void* pointer_from(nb::handle address) { return PyLong_AsVoidPtr(address.ptr()); }
 
+/// `lend` gives the address of a workspace of so many bytes, and what keeps it alive; or None.
 bool run_filter(ArrayFilter& filter, nb::handle input, nb::handle output,
-                const std::optional<std::pair<Lengths, Lengths>>& piece, nb::handle stream,
-                nb::handle workspace, std::int64_t workspace_bytes) {
+                const std::optional<std::pair<Lengths, Lengths>>& piece, nb::handle stream, nb::handle lend) {
+  const ArrayIn from = constant_array_from(input);
+  const ArrayOut to = array_from(output);
+  FilterCall call{.stream = pointer_from(stream)};
+  const std::int64_t bytes = filter.workspace_bytes(from, to);
+  const nb::object workspace = bytes > 0 ? lend(bytes) : nb::none();
+  if (!workspace.is_none()) {
+    call.workspace = pointer_from(nb::object(workspace[0]));
+    call.workspace_bytes = bytes;
+  }
   Stopwatch since_look;
-  FilterCall call{.stream = pointer_from(stream),
-                  .workspace = pointer_from(workspace),
-                  .workspace_bytes = workspace_bytes};
   if (piece) call.piece = {piece->first, piece->second};
   call.between = [&] {
     constexpr double moment = 0.1;
@@ -51,8 +57,6 @@ bool run_filter(ArrayFilter& filter, nb::handle input, nb::handle output,
     const nb::gil_scoped_acquire held;
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
   };
-  const ArrayIn from = constant_array_from(input);
-  const ArrayOut to = array_from(output);
   const nb::gil_scoped_release released;
   return filter.run(from, to, call);
 }
@@ -87,7 +91,7 @@ void bind_filters(nb::module_& module) {
              const nb::gil_scoped_release released;
              new (filter) ArrayFilter(spec, {shape, input_type, output_type, device, threads, adds});
            })
-      .def("run", run_filter, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg())
+      .def("run", run_filter, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
       .def("workspace_bytes",
            [](const ArrayFilter& filter, nb::handle input, nb::handle output) {
              return filter.workspace_bytes(constant_array_from(input), array_from(output));

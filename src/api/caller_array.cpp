@@ -24,7 +24,7 @@ std::pair<Index, Index> extent_of(const CallerArray& array) {
 }  // namespace
 
 std::pair<filter::Type, ElementType> filtered_type(const std::string& name) {
-  const Names names{"bool", "u8", "u16", "u32", "u64", "i8", "i16", "i32", "i64", "f32", "f64"};
+  static const Names names{"bool", "u8", "u16", "u32", "u64", "i8", "i16", "i32", "i64", "f32", "f64"};
   const auto found = std::ranges::find(names, name);
   if (found == names.end())
     throw InputError(fmt::format("a filter takes {}, and not '{}'", joined(names), name));
@@ -32,12 +32,12 @@ std::pair<filter::Type, ElementType> filtered_type(const std::string& name) {
           parse_element_type(name).value_or(ElementType{ElementType::Kind::Unsigned, 1})};
 }
 
-CallerArray::CallerArray(const ArrayIn& given)
-    : shape(given.shape.begin(), given.shape.end()),
-      // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): only an output is written
-      cells{static_cast<std::byte*>(const_cast<void*>(given.data)), filtered_type(given.type).first,
-            Shape(given.strides.begin(), given.strides.end())},
-      cell_bytes(filtered_type(given.type).second.bytes) {
+CallerArray::CallerArray(const ArrayIn& given) : shape(given.shape.begin(), given.shape.end()) {
+  const auto [type, element] = filtered_type(given.type);
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): only an output is written
+  cells = {static_cast<std::byte*>(const_cast<void*>(given.data)), type,
+           Shape(given.strides.begin(), given.strides.end())};
+  cell_bytes = element.bytes;
   if (shape.empty()) shape = {1};
   if (cells.strides.empty()) cells.strides = pitches_of(shape, cell_bytes);
   if (cells.strides.size() != shape.size())

@@ -5,17 +5,14 @@
 #include <map>
 
 #include "device/host_resources.hpp"
-#include "runtime/options.hpp"
+#include "runtime/machine.hpp"
 
 namespace halocline {
 namespace {
 
 int threads_of_process() {
   static const double quota = core_quota();
-  const auto cores = static_cast<Index>(std::min(static_cast<double>(allowed_cores().size()), quota));
-  const Index asked =
-      parse_integer(split(environment("OMP_NUM_THREADS").value_or(""), ',')[0]).value_or(cores);
-  return static_cast<int>(std::clamp<Index>(asked, 1, most_threads));
+  return threads_for(std::min(static_cast<double>(allowed_cores().size()), quota));
 }
 
 std::shared_ptr<FilterDevice> open_filter_gpu(int number) {

@@ -160,12 +160,13 @@ bool shares_hardware(const Machine& machine) {
                                                                               : machine.sharers > 1);
 }
 
+int threads_for(double cores) {
+  const auto asked = parse_integer(split(environment("OMP_NUM_THREADS").value_or(""), ',')[0]);
+  return static_cast<int>(std::clamp<Index>(asked.value_or(static_cast<Index>(cores)), 1, most_threads));
+}
+
 int default_threads(const Communicator& communicator) {
-  const auto fair = static_cast<Index>(own_cores(communicator));
-  const Index asked =
-      parse_integer(split(environment("OMP_NUM_THREADS").value_or(""), ',')[0]).value_or(fair);
-  return static_cast<int>(
-      communicator.minimum(static_cast<double>(std::clamp<Index>(asked, 1, most_threads))));
+  return static_cast<int>(communicator.minimum(static_cast<double>(threads_for(own_cores(communicator)))));
 }
 
 Machine open_machine(const Communicator& communicator, const SolverOptions& options) {

@@ -78,7 +78,9 @@ double own_cores(const Communicator& communicator);
 /// Collective: whether any ranks or threads take turns on a core or a GPU.
 bool shares_hardware(const Machine& machine);
 
-/// Collective: OMP_NUM_THREADS, or else the least of the ranks' own cores.
+/// OMP_NUM_THREADS, or else one for each core.
+int threads_for(double cores);
+/// Collective: the least that a rank would take for its own cores.
 int default_threads(const Communicator& communicator);
 
 /// Collective: one rank compiles for all that have the same target, by way of the cache.

@@ -59,7 +59,8 @@ class Call:
         return np.promote_types(dtype, np.complex64)
 
     def _checked(self, output: Any, is_complex: bool) -> Any:
-        if place_of(output).device != self.place.device or type(place_of(output)) is not type(self.place):
+        place = place_of(output)
+        if place.device != self.place.device or type(place) is not type(self.place):
             raise InputError("output must be where the input is: on the host, or of its library on its GPU")
         if self.place is HOST and not _is_stored(output) and type(output) is not np.memmap:
             output = np.asarray(output)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
+from .._arrays import libraries_of
 from .._errors import InputError
 
 _DLPACK_CUDA = (2, 13)
@@ -86,8 +87,8 @@ class Place:
     def stream(self) -> int:
         return 0
 
-    def workspace(self, size: int) -> Any:
-        """From the library's pool. With None, the C++ library allocates."""
+    def workspace(self, size: int) -> tuple[int, object] | None:
+        """Its address and its array, from the library's pool. With None, the C++ library allocates."""
         return None
 
     def wait(self) -> None:
@@ -124,8 +125,9 @@ class CupyPlace(Place):
     def stream(self) -> int:
         return int(self.cupy.cuda.get_current_stream(self.device).ptr)
 
-    def workspace(self, size: int) -> Any:
-        return self.empty((size,), np.dtype("u1"))
+    def workspace(self, size: int) -> tuple[int, object]:
+        array = self.empty((size,), np.dtype("u1"))
+        return array.data.ptr, array
 
 
 class TorchPlace(Place):
@@ -153,8 +155,9 @@ class TorchPlace(Place):
     def stream(self) -> int:
         return int(self.torch.cuda.current_stream(self.device).cuda_stream)
 
-    def workspace(self, size: int) -> Any:
-        return self.empty((size,), np.dtype("u1"))
+    def workspace(self, size: int) -> tuple[int, object]:
+        array = self.empty((size,), np.dtype("u1"))
+        return array.data_ptr(), array
 
 
 class GpuArray:
@@ -238,7 +241,7 @@ def place_of(array: Any) -> Place:
         kind, device = (_DLPACK_CUDA[0] if hasattr(array, "__cuda_array_interface__") else 0), 0
     if kind not in _DLPACK_CUDA:
         return HOST
-    libraries = {base.__module__.partition(".")[0] for base in type(array).__mro__}
+    libraries = libraries_of(array.__class__)
     if "cupy" in libraries:
         return CupyPlace(device)
     if "torch" in libraries:

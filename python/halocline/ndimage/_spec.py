@@ -2,7 +2,7 @@
 
 import enum
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -107,7 +107,7 @@ _READERS = {
 
 
 def is_list(value: object) -> bool:
-    return not isinstance(value, str) and isinstance(value, Iterable) and getattr(value, "ndim", 1) > 0
+    return not isinstance(value, str) and hasattr(value, "__iter__") and getattr(value, "ndim", 1) > 0
 
 
 def chosen_axes(axes: Any, ndim: int) -> list[int]:
@@ -125,7 +125,7 @@ def chosen_axes(axes: Any, ndim: int) -> list[int]:
 
 def along(axes: list[int], **arguments: Any) -> list[Axis]:
     """Each argument is one value for all the axes, or one for each."""
-    columns: dict[str, list[Any]] = {}
+    rows: list[dict[str, Any]] = [{} for _ in axes]
     for name, given in arguments.items():
         values = list(given) if is_list(given) else [given] * len(axes)
         if len(values) != len(axes):
@@ -133,10 +133,9 @@ def along(axes: list[int], **arguments: Any) -> list[Axis]:
                 f"a sequence argument must have length equal to input rank, or to that of axes: {name} has "
                 f"{len(values)} values for {len(axes)} axes"
             )
-        columns[name] = [_READERS[name](value) for value in values]
-    return [
-        Axis(axis, **{name: column[k] for name, column in columns.items()}) for k, axis in enumerate(axes)
-    ]
+        for row, value in zip(rows, values, strict=True):
+            row[name] = _READERS[name](value)
+    return [Axis(axis, **row) for axis, row in zip(axes, rows, strict=True)]
 
 
 def one_mode(mode: Any, what: str) -> str:

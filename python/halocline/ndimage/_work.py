@@ -8,7 +8,7 @@ import numpy as np
 from .. import _core
 from .._errors import InputError
 from . import _settings
-from ._places import Cells, Place, type_name, workable
+from ._places import Place, type_name, workable
 from ._spec import Kind, Spec
 
 Piece = tuple[Sequence[int], Sequence[int]]
@@ -65,9 +65,7 @@ class Work:
         return self.zeroes_imaginary or any(term.adds for term in self.terms)
 
     def workspace_bytes(self, source: Any, target: Any) -> int:
-        return self._workspace_bytes(self.place.cells(source), self.place.cells(target))
-
-    def _workspace_bytes(self, given: Cells, made: Cells) -> int:
+        given, made = self.place.cells(source), self.place.cells(target)
         return max(
             one.workspace_bytes(given.part(term.source), made.part(term.target))
             for term, one in zip(self.terms, self.filters, strict=True)
@@ -81,10 +79,7 @@ class Work:
         if self.zeroes_imaginary:
             place.assign(target, 0)
         given, made = place.cells(source), place.cells(target)
-        size = self._workspace_bytes(given, made) if place.device >= 0 else 0
-        workspace = place.workspace(size) if size > 0 else None
-        room = (0, 0) if workspace is None else (place.cells(workspace).address, size)
         return all(
-            one.run(given.part(term.source), made.part(term.target), piece, place.stream(), *room)
+            one.run(given.part(term.source), made.part(term.target), piece, place.stream(), place.workspace)
             for term, one in zip(self.terms, self.filters, strict=True)
         )
