@@ -95,13 +95,13 @@ class GpuKernels final : public Kernels {
   }
 
   const GpuFunction& window(const WindowPlan& plan) {
-    const std::string code = window_code(plan);
-    GpuFunction& function = windows_[code];
-    if (!function.launch) {
-      function = gpu_.load(build_(kernel_file({"kernels/cuda/device/window.cuh"}, code)),
-                           {{"window", plan.threads(), plan.shared_bytes()}}, {})[0];
+    for (const auto& [known, function] : windows_) {
+      if (known.has_kernel_of(plan)) return function;
     }
-    return function;
+    const auto functions =
+        gpu_.load(build_(kernel_file({"kernels/cuda/device/window.cuh"}, window_code(plan))),
+                  {{"window", plan.threads(), plan.shared_bytes()}}, {});
+    return windows_.emplace_back(plan, functions[0]).second;
   }
 
   void launch_by_cell(const GpuFunction& function, Index cells, void* job) const {
@@ -160,7 +160,8 @@ class GpuKernels final : public Kernels {
                                                                      std::max(function.resident_blocks, 1)));
     job.z.tiles = static_cast<unsigned>(ceil_div(job.z.length, job.chunk));
     std::vector<Real> weights(plan.weights.begin(), plan.weights.end());
-    weights.push_back(0);
+    // The kernel's argument is never empty, and is padded to 16 bytes.
+    weights.resize(weights.size() + 16 / sizeof(Real));
     std::array<void*, 2> arguments{&job, weights.data()};
     function.launch({columns * job.z.tiles, plan.threads()}, arguments, Stream::Compute);
   }
@@ -170,8 +171,7 @@ class GpuKernels final : public Kernels {
   Builder build_;
   TileRequest tile_;
   std::map<Precision, std::vector<GpuFunction>> by_cell_;
-  /// By their code.
-  std::map<std::string, GpuFunction> windows_;
+  std::vector<std::pair<WindowPlan, GpuFunction>> windows_;
   /// The taps of the last job with a thread for each cell.
   Memory table_ = no_memory();
   Index table_bytes_ = 0;

@@ -57,15 +57,17 @@ bool add_part(const Operation& operation, bool is_alone, WindowPlan& plan) {
   WindowPlan::Part part{.mask = std::string(operation.window.weights->size(), '0'),
                         .first_weight = std::ssize(plan.weights)};
   for (const int place : TapList(operation, plan.precision).places) part.mask[place] = '1';
-  if (plan.kind == Kind::Sum)
-    plan.weights.insert(plan.weights.end(), operation.window.weights->begin(),
-                        operation.window.weights->end());
   for (int slot = 0; slot < max_axes; ++slot) {
     const int axis = plan.axes[slot];
     if (axis == Merged::none || operation.window.size[axis] == 1) continue;
     part.size[slot] = operation.window.size[axis];
     plan.window = with_range(plan.window, slot, operation.window.first[axis],
                              operation.window.first[axis] + part.size[slot]);
+  }
+  const Index in_plane = part.size[0] * part.size[1];
+  for (Index tap = 0; tap < in_plane && plan.kind == Kind::Sum; ++tap) {
+    for (Index z = part.size[2] - 1; z >= 0; --z)
+      plan.weights.push_back((*operation.window.weights)[z * in_plane + tap]);
   }
   WindowPlan::Part& beside_x = part.size[1] > 1 ? plan.down : plan.deep;
   (is_alone || part.size[0] > 1 ? plan.main : beside_x) = part;
@@ -127,11 +129,8 @@ std::string part_code(std::string_view name, const WindowPlan::Part& part) {
       part.mask.find('0') == std::string::npos ? "true" : fmt::format("\"{}\"[tap] == '1'", part.mask));
 }
 
-/// Weights are an argument, unless they would overflow the 2 KiB of the constants' cache. They then become
-/// parts of the instructions.
 std::string fixed_weights_code(const WindowPlan& plan) {
-  constexpr Index most_bytes = 1200;
-  if (std::ssize(plan.weights) * bytes_of(plan.precision) <= most_bytes) return "";
+  if (!plan.has_fixed_weights()) return "";
   std::string list;
   for (const double weight : plan.weights)
     list += fmt::format("{}({:a}), ", type_name(plan.precision), weight);
@@ -157,6 +156,19 @@ Index WindowPlan::shared_bytes() const {
   const Index ghosts = (planes.pitch - tile()[0]) * planes.height;
   return planes.cells * bytes_of(precision) +
          (2 * ghosts + planes.pitch + planes.height) * Index{sizeof(Index)};
+}
+
+bool WindowPlan::has_fixed_weights() const {
+  constexpr Index most_bytes = 1200;
+  return std::ssize(weights) * bytes_of(precision) > most_bytes;
+}
+
+bool WindowPlan::has_kernel_of(const WindowPlan& other) const {
+  const auto traits = [](const WindowPlan& plan) {
+    return std::tie(plan.precision, plan.kind, plan.rank, plan.finish, plan.window, plan.shape, plan.down,
+                    plan.main, plan.deep);
+  };
+  return traits(*this) == traits(other) && (!has_fixed_weights() || weights == other.weights);
 }
 
 std::optional<WindowPlan> plan_window(const Merged& merged, Precision precision, const GpuLimits& limits,
@@ -207,7 +219,7 @@ std::string window_code(const WindowPlan& plan) {
 {}  }}
 }};
 
-struct Weights {{
+struct alignas(16) Weights {{
   {real} at[{}];
 }};
 {}

@@ -16,6 +16,8 @@ struct WindowPlan {
     /// For each tap, '1' if it counts and '0' if not.
     std::string mask = "1";
     Index first_weight = 0;
+
+    bool operator==(const Part&) const = default;
   };
 
   Precision precision = Precision::F32;
@@ -26,6 +28,7 @@ struct WindowPlan {
   Part deep;
   /// Of all parts together.
   Box window{{}, {1, 1, 1}};
+  /// Those of each part, in the order in which the skeleton uses them.
   std::vector<double> weights;
   Kind kind = Kind::Sum;
   Index rank = 0;
@@ -40,6 +43,11 @@ struct WindowPlan {
     return {Index{shape.columns} * shape.cells, Index{shape.bands} * shape.rows, 1};
   }
   [[nodiscard]] Index shared_bytes() const;
+  /// Weights are an argument, unless they would overflow the 2 KiB of the constants' cache. They then become
+  /// parts of the instructions.
+  [[nodiscard]] bool has_fixed_weights() const;
+  /// Whether one kernel serves both. This is far quicker than comparing their code.
+  [[nodiscard]] bool has_kernel_of(const WindowPlan& other) const;
 };
 
 /// Nothing if the skeleton cannot run these. What `wanted` leaves at 0 is chosen.

@@ -7,39 +7,30 @@
 
 namespace halocline::cuda {
 
-/// Both give a NaN if either value is one.
-template <class Real>
-HC_INLINE Real lower(Real a, Real b) {
+/// The greater value or the lesser, or a NaN if either is one.
+template <bool IsGreater, class Real>
+HC_INLINE Real extreme(Real a, Real b) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   if constexpr (sizeof(Real) == sizeof(float)) {
-    asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    if constexpr (IsGreater) asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    if constexpr (!IsGreater) asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
     return a;
   }
 #endif
-  return math::min(a, b);
-}
-
-template <class Real>
-HC_INLINE Real upper(Real a, Real b) {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-  if constexpr (sizeof(Real) == sizeof(float)) {
-    asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
-    return a;
-  }
-#endif
-  return math::max(a, b);
+  return IsGreater ? math::max(a, b) : math::min(a, b);
 }
 
 template <class Real>
 HC_INLINE void exchange(Real& low, Real& high) {
-  const Real least = lower(low, high);
-  high = upper(low, high);
+  const Real least = extreme<false>(low, high);
+  high = extreme<true>(low, high);
   low = least;
 }
 
 /// `Plan` has what `WindowTile` needs, and up to three windows, which are applied in this order: `Down` along
 /// y, `Main`, and `Deep` along z. Each has its size, `has(tap)`, and the place `at` of its first weight.
-/// Their loops unroll, so that each weight is an operand in constant memory.
+/// Their loops unroll, so that each weight is an operand in constant memory. Weights lie in the order of
+/// their use, with z falling fastest, so that one instruction fetches two.
 template <class Plan, class Weights>
 class WindowBlock {
   using Real = typename Plan::Real;
@@ -125,9 +116,11 @@ class WindowBlock {
   HC_INLINE void take(Real& result, int tap, Real value) const {
     if (!Window::has(tap)) return;
     if constexpr (Plan::kind == filter::Kind::Sum) {
-      result = math::fma(weights_.at[Window::at + tap], value, result);
+      constexpr int in_plane = Window::size_x * Window::size_y;
+      const int place = (tap % in_plane + 1) * Window::size_z - 1 - tap / in_plane;
+      result = math::fma(weights_.at[Window::at + place], value, result);
     } else {
-      result = Plan::kind == filter::Kind::Minimum ? lower(result, value) : upper(result, value);
+      result = extreme < Plan::kind == filter::Kind::Maximum > (result, value);
     }
   }
 

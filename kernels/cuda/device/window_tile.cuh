@@ -49,10 +49,12 @@ class WindowTile {
     const Index first_x = x - Plan::left;
     first_plane_ = job.input + (volume * job.z.length + first_z_) * plane_pitch_ + first_x;
     result_at_ = (volume * job.z.length + z) * plane_pitch_ + (y + row()) * job.x.length + x + column();
+    HC_ROLLED
     for (auto k = static_cast<int>(threadIdx.x); k < Plan::pitch; k += threads) {
       const Index cell = filter::image(job.x.mode, first_x + k, job.x.length);
       images_x()[k] = cell == filter::beyond ? nowhere : cell - first_x;
     }
+    HC_ROLLED
     for (auto k = static_cast<int>(threadIdx.x); k < Plan::height; k += threads) {
       const Index line = filter::image(job.y.mode, y + job.y.first + k, job.y.length);
       rows_at()[k] = line == filter::beyond ? nowhere : line * job.x.length;
