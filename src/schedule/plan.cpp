@@ -31,9 +31,12 @@ std::set<Index> stretches_of(const Case& problem, const std::vector<const Probe*
 }
 
 BufferCount count_buffers(const Plan& plan, const std::vector<const Round*>& rounds, const Region& region) {
-  // A round for diagnostics or an output keeps all the fields, and frees only what it has made itself.
+  // A round for diagnostics, a probe or an output keeps all the fields, and frees only what it has made
+  // itself.
   Index running = std::max(plan.measure.most_made(region), plan.step_size.most_made(region));
-  for (const Round& round : plan.quantities) running = std::max(running, round.most_made(region));
+  for (const auto* observing : {&plan.probes, &plan.quantities}) {
+    for (const Round& round : *observing) running = std::max(running, round.most_made(region));
+  }
   for (const auto& [version, slot] : plan.setup.exit) running += plan.setup.regions[slot] == region ? 1 : 0;
   running -= region ? 0 : plan.masks;
   for (const Round* round : rounds) {

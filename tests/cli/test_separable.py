@@ -148,6 +148,14 @@ def test_passes_give_the_direct_sum(run, overrides):
         )
 
 
+def test_a_probe_alone_may_take_passes(run):
+    probe = "probes.p={ value = 'convolve(u, wide)', at = { x = 3, y = 4, z = 5 } }"
+    expected = run()[5, 4, 3]
+    run("model.update=u = u + 1", probe)
+    with h5py.File("out/probes.h5") as file:
+        assert file["p"][0, 0] == pytest.approx(expected, rel=1e-12)
+
+
 def test_passes_are_taken_only_where_direct_sums_are_refused(halocline, run):
     def has_passes(*overrides):
         return (
