@@ -1,6 +1,6 @@
 #!/bin/bash
-# A weak scaling study: the case's grid for each rank, on 1, 2, 4 and so on up to the job's ranks. It uses GPUs if it is
-# given any. If its time runs out, submit it again, and it goes on.
+# A weak scaling study: the case's grid for each rank, on 1, 2, 4 and so on up to the job's ranks. It uses
+# GPUs if it is given any. If its time runs out, submit it again, and it goes on.
 #
 #   sbatch [--nodes=N] [--ntasks=N] [--gpus-per-node=N --cpus-per-task=4] jobs/weak.sbatch CASE [FLAGS OF SCALE]
 #
