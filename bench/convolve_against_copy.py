@@ -27,10 +27,6 @@ def least_seconds(action: Callable[[], object]) -> float:
     return min(times)
 
 
-def output_of(*command: str | Path) -> str:
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
-
-
 def copy_to_disk(source: Path, target: Path) -> None:
     with source.open("rb") as reading, target.open("wb") as writing:
         shutil.copyfileobj(reading, writing, 1 << 20)
@@ -43,7 +39,7 @@ def compare_files(halocline: str, folder: Path) -> None:
     os.sync()
     copying = least_seconds(lambda: copy_to_disk(source, folder / "copy.npy"))
     command = (halocline, "convolve", source, folder / "out.h5", "--gaussian", "2", "--overwrite")
-    filtering = least_seconds(lambda: output_of(*command))
+    filtering = least_seconds(lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL))
     print(
         f"640^3 from file to file: {filtering:.2f} s, a copy {copying:.2f} s, ratio {filtering / copying:.1f}"
     )

@@ -18,8 +18,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from built_program import HALOCLINE
 from cost_timings import STEPS, Timing, write_case
-from generality import HALOCLINE
 from scipy.optimize import least_squares
 
 Prices = dict[str, float]

@@ -20,7 +20,8 @@ from contextlib import redirect_stdout
 from dataclasses import astuple, dataclass, fields, replace
 from pathlib import Path
 
-from generality import HALOCLINE, PROGRAMS, STARS, Case, measure
+from built_program import BENCH, HALOCLINE
+from generality import PROGRAMS, STARS, Case, measure
 
 
 def box(dims: int) -> str:
@@ -81,7 +82,7 @@ def write_case(name: str, shrink: int, directory: str) -> Path:
     if name in CASES:
         path.write_text(CASES[name].text(shrink))
     else:
-        text = next(Path(__file__).parent.rglob(name.removesuffix("-walls") + ".toml")).read_text()
+        text = next(BENCH.rglob(name.removesuffix("-walls") + ".toml")).read_text()
         path.write_text(text.replace('"periodic"', '"reflect"') if name.endswith("-walls") else text)
     return path
 

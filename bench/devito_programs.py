@@ -8,20 +8,16 @@ HALOCLINE names the program.
 """
 
 import argparse
-import csv
 import math
-import os
 import statistics
-import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 from typing import Any
 
 import numpy
+from built_program import bench_rate, last_diagnostics, sets
+from peer_codes import import_devito, tuned_blocks
 
-ROOT = Path(__file__).resolve().parents[1]
 Fields = dict[str, Any]
 #: Each field starts as base + scale * PATTERN.
 PATTERN = "((7 * ix + 13 * iy + 29 * iz) % 101 / 128)"
@@ -83,14 +79,10 @@ def turbulence(devito: Any, size: int) -> tuple[Fields, list[Any]]:
 
 
 def run_devito(name: str, size: int, steps: int) -> tuple[float, float]:
-    import devito
-
-    devito.configuration["language"] = "openmp"
-    devito.configuration["log-level"] = "ERROR"
+    devito = import_devito()
     fields, equations = {"elastic": elastic, "turbulence": turbulence}[name](devito, size)
     operator = devito.Operator(equations)
-    tuned = operator.arguments(time_M=20, autotune=("aggressive", "preemptive"))
-    blocks = {key: cells for key, cells in tuned.items() if key.endswith("_size") and "_blk" in key}
+    blocks = tuned_blocks(operator, time_M=20)
     z, y, x = numpy.indices((size,) * 3, sparse=True)
     for field in fields.values():
         base, scale = STARTS[name].get(field.name, (0, 0))
@@ -113,13 +105,9 @@ def run_halocline(name: str, size: int, steps: int) -> tuple[float, float]:
         for field, (base, scale) in STARTS[name].items()
     ]
     values += ["probes={}", f"diagnostics.total=sum({min(STARTS[name], key=len)}^2)"]
-    words = [str(ROOT / "bench" / f"{name}.toml"), "--backend=cpu", *(f"--set={value}" for value in values)]
-    program = os.environ.get("HALOCLINE", str(ROOT / "build" / "halocline"))
-    with tempfile.TemporaryDirectory() as out:
-        subprocess.run([program, "run", *words, "-o", out, "--quiet"], check=True)
-        last = list(csv.DictReader(Path(out, "diagnostics.csv").read_text().splitlines()))[-1]
-    table = subprocess.check_output([program, "bench", *words, "--seconds=100"], text=True)
-    return float(table.splitlines()[-1].split()[5]), float(last["total"])
+    flags = ["--backend=cpu", *sets(*values)]
+    total = last_diagnostics(name, flags)["total"]
+    return bench_rate(name, [*flags, "--seconds=100"]), total
 
 
 def main() -> None:

@@ -8,14 +8,12 @@ HALOCLINE names the program, and may begin with a launcher. --shrink divides eac
 
 import argparse
 import os
-import shlex
 import subprocess
 import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
-HALOCLINE = shlex.split(os.environ.get("HALOCLINE", str(ROOT / "build" / "halocline")))
+from built_program import HALOCLINE
 
 
 @dataclass(frozen=True)

@@ -101,11 +101,22 @@ def cupy_runner(stencil: Stencil, u: Any, m: Any) -> Runner:
     return advance, lambda: stencil.view(state[0].get())
 
 
-def devito_runner(stencil: Stencil, u: Any, m: Any) -> Runner:
+def import_devito() -> Any:
     import devito
 
     devito.configuration["language"] = "openmp"
     devito.configuration["log-level"] = "ERROR"
+    return devito
+
+
+def tuned_blocks(operator: Any, **times: int) -> dict[str, int]:
+    """The block sizes that Devito's tuner finds, as arguments for `operator.apply`."""
+    tuned = operator.arguments(**times, autotune=("aggressive", "preemptive"))
+    return {name: size for name, size in tuned.items() if name.endswith("_size") and "_blk" in name}
+
+
+def devito_runner(stencil: Stencil, u: Any, m: Any) -> Runner:
+    devito = import_devito()
     grid = devito.Grid(shape=stencil.view(u).shape, dtype=u.dtype.type)
     field = devito.TimeFunction(
         name="u", grid=grid, space_order=2 * stencil.reach, time_order=1 + stencil.is_wave
@@ -120,8 +131,7 @@ def devito_runner(stencil: Stencil, u: Any, m: Any) -> Runner:
 
     operator = devito.Operator(devito.Eq(field.forward, stencil.update(at, field.backward, speed)))
     time = [1]
-    tuned = operator.arguments(time_m=1, time_M=20, autotune=("aggressive", "preemptive"))
-    blocks = {name: size for name, size in tuned.items() if name.endswith("_size") and "_blk" in name}
+    blocks = tuned_blocks(operator, time_m=1, time_M=20)
 
     def advance(steps: int) -> None:
         operator.apply(time_m=time[0], time_M=time[0] + steps - 1, **blocks)

@@ -7,25 +7,21 @@ All start from the same values, and must agree on three sums of the result. HALO
 """
 
 import argparse
-import csv
 import importlib.util
 import itertools
 import math
 import multiprocessing
 import os
 import statistics
-import subprocess
 import sys
-import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
 from typing import Any
 
 import numpy
+from built_program import bench_rate, last_diagnostics, sets
 from peer_codes import RUNNERS, Stencil
 
-ROOT = Path(__file__).resolve().parents[1]
 CHECKED_STEPS = 24
 #: Exact in any precision, and different along each axis.
 PATTERN = "(7 * ix + 13 * iy{}) % 101 / 128"
@@ -63,19 +59,10 @@ def run_halocline(name: str, size: int, options: argparse.Namespace) -> tuple[fl
     pattern = PATTERN.format(" + 29 * iz" if "z" in axes else "")
     values = [*(f"grid.{axis}={size}" for axis in axes), f"fields.u.initial={pattern}"]
     values += [f"fields.m.initial=(1 + {pattern}) / 32"] if stencil.is_wave else []
-    flags = [*(f"--set={value}" for value in values), "--backend", "cpu" if options.cpu else "cuda"]
-    program = os.environ.get("HALOCLINE", str(ROOT / "build" / "halocline"))
-    case = str(ROOT / "bench" / f"{name}.toml")
-    with tempfile.TemporaryDirectory() as out:
-        sums = [f"--set=diagnostics={SUMS}", f"--set=time.steps={CHECKED_STEPS}"]
-        subprocess.run([program, "run", case, "-o", out, "--quiet", *flags, *sums], check=True)
-        last = list(csv.DictReader(Path(out, "diagnostics.csv").read_text().splitlines()))[-1]
-    table = subprocess.check_output(
-        [program, "bench", case, *flags, f"--seconds={options.seconds}"], text=True
-    )
-    return float(table.splitlines()[-1].split()[5]), [
-        float(last[key]) for key in ("total", "energy", "corner")
-    ]
+    flags = [*sets(*values), "--backend", "cpu" if options.cpu else "cuda"]
+    sums = last_diagnostics(name, flags + sets(f"diagnostics={SUMS}", f"time.steps={CHECKED_STEPS}"))
+    rate = bench_rate(name, [*flags, f"--seconds={options.seconds}"])
+    return rate, [sums[key] for key in ("total", "energy", "corner")]
 
 
 def run_peer(peer: str, name: str, size: int, seconds: float) -> tuple[float, list[float]]:

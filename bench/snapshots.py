@@ -8,28 +8,25 @@ HALOCLINE names the program, and may begin with a launcher.
 
 import argparse
 import json
-import os
-import shlex
 import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parents[1]
+from built_program import BENCH, HALOCLINE, sets
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("directory", help="on the disk to be measured")
-    parser.add_argument("--case", default=ROOT / "bench" / "star3d.toml")
+    parser.add_argument("--case", default=BENCH / "star3d.toml")
     parser.add_argument("--count", type=int, default=6, help="snapshots to time")
     options, flags = parser.parse_known_args()
-    program = shlex.split(os.environ.get("HALOCLINE", str(ROOT / "build" / "halocline")))
 
     def run(*overrides: str) -> Any:
         with tempfile.TemporaryDirectory(dir=options.directory) as out:
-            sets = [f"--set={override}" for override in overrides]
-            subprocess.run([*program, "run", options.case, "-o", out, "--quiet", *flags, *sets], check=True)
+            command = [*HALOCLINE, "run", options.case, "-o", out, "--quiet", *flags, *sets(*overrides)]
+            subprocess.run(command, check=True)
             return json.loads(Path(out, "run.json").read_text())
 
     first = run("output={}")
