@@ -70,12 +70,19 @@ std::vector<Bits> integers_in(const ArrayFile& file, const ArrayInfo& array, Sla
   return ordered;
 }
 
+/// Between two 64-bit integers, without the rounding that an f64 would give each.
+double distance_between(Bits a, Bits b, bool are_signed) {
+  const bool rises = are_signed ? static_cast<Index>(a) < static_cast<Index>(b) : a < b;
+  return static_cast<double>(rises ? b - a : a - b);
+}
+
 Differences compare_values(const Operand& a, const Operand& b, const std::string& name, double tolerance) {
   constexpr Index piece_cells = Index{1} << 22U;
   const ArrayInfo& one = a.arrays.at(name);
   const ArrayInfo& other = b.arrays.at(name);
   const bool are_long = one.type == other.type && contains({"i64", "u64"}, one.type) &&
                         !one.packing.precision && !other.packing.precision;
+  const bool are_signed = one.type == "i64";
   Differences found;
   for_each_piece(Slab::whole(one.shape), one.packed, piece_cells, [&](const Slab& piece) {
     const std::vector<double> left = a.file->read_values(one, piece);
@@ -84,10 +91,13 @@ Differences compare_values(const Operand& a, const Operand& b, const std::string
     const std::vector<Bits> other_exact = are_long ? integers_in(*b.file, other, piece) : std::vector<Bits>{};
     for (Index k = 0; k < std::ssize(left); ++k) {
       if (std::isnan(left[k]) && std::isnan(right[k])) continue;
-      double apart = std::isnan(left[k] - right[k]) ? infinity() : std::abs(left[k] - right[k]);
-      if (to_bits(left[k]) == to_bits(right[k])) {
-        if (!are_long || exact[k] == other_exact[k]) continue;
-        apart = static_cast<double>(std::min(exact[k] - other_exact[k], other_exact[k] - exact[k]));
+      const bool has_same_bits = to_bits(left[k]) == to_bits(right[k]);
+      if (has_same_bits && (!are_long || exact[k] == other_exact[k])) continue;
+      double apart = std::abs(left[k] - right[k]);
+      if (std::isnan(apart)) {
+        apart = infinity();
+      } else if (are_long) {
+        apart = distance_between(exact[k], other_exact[k], are_signed);
       }
       if (apart <= tolerance) continue;
       ++found.count;

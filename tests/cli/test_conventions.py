@@ -208,6 +208,21 @@ def test_overwrite_spares_the_source_of_a_virtual_input(halocline):
     assert "which is an input of this case" in result.stderr
 
 
+def test_diff_measures_long_integers_without_rounding_them(halocline):
+    for dtype, first, second in [
+        ("i8", 2**60 - 60, 2**60 + 383),
+        ("i8", 2**60 + 129, 2**60 + 127),
+        ("i8", -3, 4),
+        ("u8", 2**63 + 5, 2**63 - 600),
+    ]:
+        np.save("a.npy", np.array([first], dtype))
+        np.save("b.npy", np.array([second], dtype))
+        gap = abs(first - second)
+        halocline("diff", "a.npy", "b.npy", "--tolerance", str(gap))
+        result = halocline("diff", "a.npy", "b.npy", "--tolerance", str(gap - 1), status=1)
+        assert f"by up to {gap} at" in result.stdout
+
+
 def test_diff_tells_long_integers_and_many_axes_apart(halocline):
     array = np.full((2, 3, 4, 5), 2**60)
     np.save("a.npy", np.asfortranarray(array.astype(">i8")))
