@@ -55,7 +55,6 @@ std::vector<Offset> factorings(Index number) {
 }
 
 Offset quotients(Offset a, Offset b) { return {a[0] / b[0], a[1] / b[1], a[2] / b[2]}; }
-Offset products(Offset a, Offset b) { return {a[0] * b[0], a[1] * b[1], a[2] * b[2]}; }
 
 }  // namespace
 

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cstring>
 #include <numeric>
 
 #include "io/formats/readers.hpp"
@@ -78,16 +77,6 @@ Attributes describing_attributes(const AttributeReader& attributes, bool is_scal
       found.emplace_back(name, std::move(numbers));
   }
   return found;
-}
-
-void copy_cells(const Shape& count, Index bytes, const std::byte* from, const Shape& from_pitches,
-                std::byte* to, const Shape& to_pitches) {
-  for_each_line(count, from_pitches, to_pitches, [&](const CellLine& line) {
-    const Index at_once = line.step == std::array{bytes, bytes} ? line.length : 1;
-    for (Index k = 0; k < line.length; k += at_once)
-      std::memcpy(to + line.first[1] + k * line.step[1], from + line.first[0] + k * line.step[0],
-                  at_once * bytes);
-  });
 }
 
 ArrayInfo ramp_array(const std::string& axis, Index length, const Ramp& ramp) {
@@ -186,9 +175,7 @@ ArrayInfo ArrayFile::find_filled(const std::string& name) const {
   };
   if (array.shape.empty() || std::ranges::min(array.shape) < 1)
     refuse("but an axis is needed, and none may be empty");
-  double cells = 1;
-  for (const Index length : array.shape) cells *= static_cast<double>(length);
-  if (cells > 0x1p58) refuse("which passes the limit of 2^58 cells");
+  if (rough_cells_in(array.shape) > 0x1p58) refuse("which passes the limit of 2^58 cells");
   return array;
 }
 

@@ -24,9 +24,8 @@ class RawFile final : public ArrayFile {
                .is_reversed = order == Order::Fortran} {
     if (array_.is_reversed) std::ranges::reverse(raw_.shape);
     if (file_.get() < 0) fail(system_message());
-    auto needed = static_cast<double>(raw.type.bytes);
-    for (const Index length : raw.shape) needed *= static_cast<double>(length);
-    needed += static_cast<double>(raw.offset);
+    const double needed =
+        rough_cells_in(raw.shape) * static_cast<double>(raw.type.bytes) + static_cast<double>(raw.offset);
     std::error_code ignored;
     const auto size = static_cast<double>(fs::file_size(path, ignored));
     if (size >= needed && (may_follow || size == needed)) return;

@@ -30,10 +30,6 @@ std::unique_ptr<ArrayFile> open_raw(const fs::path& path, const RawFormat& raw, 
 void read_contiguous(const Descriptor& file, const fs::path& path, const RawFormat& raw, const Slab& slab,
                      std::byte* cells);
 
-/// Copies so many cells of so many `bytes` between two arrays, whose pitches are in bytes.
-void copy_cells(const Shape& count, Index bytes, const std::byte* from, const Shape& from_pitches,
-                std::byte* to, const Shape& to_pitches);
-
 /// The coordinates of an axis, as an array whose stored numbers `read_ramp` gives.
 ArrayInfo ramp_array(const std::string& axis, Index length, const Ramp& ramp);
 void read_ramp(const Slab& slab, std::byte* cells);

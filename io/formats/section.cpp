@@ -56,10 +56,7 @@ Offset Section::of_axes(const Shape& values) const {
   return chosen;
 }
 
-Shape Section::shape() const {
-  const Offset size = box().hi;
-  return {size.rend() - dims(), size.rend()};
-}
+Shape Section::shape() const { return shape_of(box().hi, dims()); }
 
 std::optional<Section> Section::scale(int axis) const {
   auto found = axis < dims() ? file->scale_of(array, places[axis]) : std::nullopt;

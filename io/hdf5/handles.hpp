@@ -34,8 +34,6 @@ class Handle {
   hid_t id_ = H5I_INVALID_HID;
 };
 
-inline Shape shape_of(Offset size, int dims) { return {size.rend() - dims, size.rend()}; }
-
 /// Also keeps the library from printing its own errors.
 Handle file_access();
 

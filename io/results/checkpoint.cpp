@@ -145,7 +145,7 @@ void CheckpointReader::verify(const std::string& dataset, Bits found) const {
 
 void CheckpointReader::read(const StateDataset& dataset, int dims, const Box& box, std::byte* cells) const {
   const h5::Handle array(h5::was_read(H5Dopen2(*file_, dataset.name.c_str(), H5P_DEFAULT)));
-  if (h5::dataset_shape(array) != h5::shape_of(dataset.size, dims))
+  if (h5::dataset_shape(array) != shape_of(dataset.size, dims))
     throw InputError(dataset.name + " does not have the grid's shape");
   h5::was_read(H5Dread(array, h5::native_type(dataset.precision), h5::space_of(box.size(), dims),
                        h5::selection(array, box), H5P_DEFAULT, cells));

@@ -23,7 +23,7 @@ class SnapshotWriter final : public GridWriter {
     file_.add_text("case", format.case_text);
     for (int axis = 0; axis < format.dims; ++axis) scale(axis, false);
     for (const StoredArray& array : format.arrays) {
-      file_.add_array(array.name, array.type, h5::shape_of(format.size, format.dims), format.compression);
+      file_.add_array(array.name, array.type, shape_of(format.size, format.dims), format.compression);
       for (int axis = 0; axis < format.dims; ++axis)
         file_.attach_scale(array.name, scale(axis, array.stagger[axis]), format.dims - 1 - axis);
     }

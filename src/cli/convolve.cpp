@@ -61,8 +61,7 @@ std::string opening_line(const ConvolutionReport& report) {
   return fmt::format(
       "{} {} to {}, {}{} method, in pieces of {}{}", report.input.type, format_shape(report.input.shape),
       report.output_type.name(), is_whole ? "" : fmt::format("along {}; ", joined(filtered)),
-      joined(methods, " and "),
-      format_shape({report.chunk.rend() - std::ssize(filtered), report.chunk.rend()}),
+      joined(methods, " and "), format_shape(shape_of(report.chunk, static_cast<int>(filtered.size()))),
       report.trips > 1 ? fmt::format(", in {} trips by way of hidden files", report.trips) : "");
 }
 

@@ -95,9 +95,7 @@ Budget budget_for(const Section& input, const Machine& machine, double memory) {
 }
 
 Slab as_slab(const Box& box, std::size_t dims) {
-  const Offset size = box.size();
-  const auto skipped = static_cast<Index>(max_axes - dims);
-  return {{box.lo.rbegin() + skipped, box.lo.rend()}, {size.rbegin() + skipped, size.rend()}};
+  return {shape_of(box.lo, static_cast<int>(dims)), shape_of(box.size(), static_cast<int>(dims))};
 }
 
 Box as_box(const Slab& slab) {
@@ -119,8 +117,7 @@ std::pair<Box, Offset> share_of_grid(const Cutting& cutting, const Communicator&
       choose_partition(units, static_cast<int>(cutting.whole.size()), communicator.size(), reach);
   const auto in_cells = [&](int rank) {
     const auto [lo, hi] = partition.subdomain(rank);
-    const auto scaled = [&](Offset at) { return Offset{at[0] * unit[0], at[1] * unit[1], at[2] * unit[2]}; };
-    return intersection({scaled(lo), scaled(hi)}, {{}, size});
+    return intersection({products(lo, unit), products(hi, unit)}, {{}, size});
   };
   return {in_cells(communicator.rank()), in_cells(0).size()};
 }

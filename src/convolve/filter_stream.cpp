@@ -1,6 +1,7 @@
 #include "convolve/filter_stream.hpp"
 
 #include <future>
+#include "decomposition/partition.hpp"
 
 namespace halocline {
 namespace {
@@ -14,7 +15,7 @@ void for_each_period(Offset size, const Box& box, const Action& action) {
     periods =
         with_range(periods, axis, floor_div(box.lo[axis], size[axis]), ceil_div(box.hi[axis], size[axis]));
   for_each_cell(periods, [&](Offset period) {
-    const Offset back{-period[0] * size[0], -period[1] * size[1], -period[2] * size[2]};
+    const Offset back = Offset{} - products(period, size);
     action(intersection(shifted(box, back), {{}, size}), back);
   });
 }
@@ -47,11 +48,9 @@ Index FilterStream::last_member(Index number) const {
 }
 
 Box FilterStream::chunk(Index number) const {
-  const Offset& size = plan_.chunk;
-  const Offset first =
-      plan_.subdomain.lo + Offset{number % counts_[0] * size[0], number / counts_[0] % counts_[1] * size[1],
-                                  number / counts_[0] / counts_[1] % counts_[2] * size[2]};
-  return intersection({first, first + size}, plan_.subdomain);
+  const Offset place = place_in(counts_, number % Box{{}, counts_}.cells());
+  const Offset first = plan_.subdomain.lo + products(place, plan_.chunk);
+  return intersection({first, first + plan_.chunk}, plan_.subdomain);
 }
 
 Layout FilterStream::layout(Index number) const {

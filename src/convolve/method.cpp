@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <numeric>
 
 #include "convolve/filter.hpp"
 #include "core/error.hpp"
@@ -15,10 +14,7 @@ constexpr double most_taps_unseparated = 27;
 constexpr double most_taps_without_fft = 1024;
 constexpr double fewest_cells_for_fft = 4096;
 
-double box_cells(const Filter& filter) {
-  const Shape size = filter.box().count;
-  return std::accumulate(size.begin(), size.end(), 1.0, std::multiplies<double>{});
-}
+double box_cells(const Filter& filter) { return rough_cells_in(filter.box().count); }
 
 double taps_of(const Filter& filter) {
   return filter.dense ? static_cast<double>(filter.dense->taps()) : box_cells(filter);

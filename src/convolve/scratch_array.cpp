@@ -32,11 +32,9 @@ void ScratchArray::write(const Slab& slab, const SlabView& cells) const {
     packed.resize(cells_in(piece.count) * bytes);
     copy_cells(piece.count, bytes, cells.from(piece, slab).first, cells.pitches, packed.data(),
                pitches_of(piece.count, bytes));
-    std::span<const std::byte> left = packed;
-    for_each_run(piece, format_.shape, [&](Index position, Index length) {
-      if (!file_.descriptor().write_at(position * bytes, left.first(length * bytes)))
-        fail_writing(file_.path());
-      left = left.subspan(length * bytes);
+    // Not `write_run`, which hurries bytes to the disk: these may be read again while they are still cached.
+    for_each_stored_run(piece, packed, format_.shape, [&](Index position, std::span<const std::byte> run) {
+      if (!file_.descriptor().write_at(position, run)) fail_writing(file_.path());
     });
   });
 }

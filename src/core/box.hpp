@@ -29,6 +29,9 @@ constexpr Offset along(int axis, Index distance) {
   return offset;
 }
 
+/// The product on each axis.
+constexpr Offset products(Offset a, Offset b) { return {a[0] * b[0], a[1] * b[1], a[2] * b[2]}; }
+
 /// The larger of the two on each axis.
 constexpr Offset widest(Offset a, Offset b) {
   return {std::max(a[0], b[0]), std::max(a[1], b[1]), std::max(a[2], b[2])};

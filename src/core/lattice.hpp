@@ -10,9 +10,7 @@ struct Lattice {
   Offset count{1, 1, 1};
   Offset stride{1, 1, 1};
 
-  [[nodiscard]] Offset cell(Offset number) const {
-    return first + Offset{number[0] * stride[0], number[1] * stride[1], number[2] * stride[2]};
-  }
+  [[nodiscard]] Offset cell(Offset number) const { return first + products(number, stride); }
   [[nodiscard]] Box numbers() const { return {{}, count}; }
   /// Of those of its cells that lie in `box`.
   [[nodiscard]] Box numbers_in(Box box) const {

@@ -1,5 +1,6 @@
 #include "core/slab.hpp"
 
+#include <cstring>
 #include <numeric>
 #include <utility>
 
@@ -7,6 +8,10 @@ namespace halocline {
 
 Index cells_in(const Shape& shape) {
   return std::reduce(shape.begin(), shape.end(), Index{1}, std::multiplies{});
+}
+
+double rough_cells_in(const Shape& shape) {
+  return std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies<double>{});
 }
 
 Shape pitches_of(const Shape& shape, Index cell) {
@@ -90,6 +95,16 @@ void for_each_line(const Shape& count, const Shape& pitches, const Shape& other_
   });
 }
 
+void copy_cells(const Shape& count, Index bytes, const std::byte* from, const Shape& from_pitches,
+                std::byte* to, const Shape& to_pitches) {
+  for_each_line(count, from_pitches, to_pitches, [&](const CellLine& line) {
+    const Index at_once = line.step == std::array{bytes, bytes} ? line.length : 1;
+    for (Index k = 0; k < line.length; k += at_once)
+      std::memcpy(to + line.first[1] + k * line.step[1], from + line.first[0] + k * line.step[0],
+                  at_once * bytes);
+  });
+}
+
 void for_each_run(const Slab& slab, const Shape& shape,
                   const std::function<void(Index position, Index length)>& action) {
   Slab starts = slab;
@@ -100,6 +115,15 @@ void for_each_run(const Slab& slab, const Shape& shape,
   }
   const Shape pitches = pitches_of(shape);
   for_each_index(starts, [&](const Shape& at) { action(dot(at, pitches), length); });
+}
+
+void for_each_stored_run(const Slab& piece, std::span<const std::byte> cells, const Shape& shape,
+                         const std::function<void(Index position, std::span<const std::byte> run)>& action) {
+  const Index bytes = std::ssize(cells) / cells_in(piece.count);
+  for_each_run(piece, shape, [&](Index start, Index length) {
+    action(start * bytes, cells.first(length * bytes));
+    cells = cells.subspan(length * bytes);
+  });
 }
 
 }  // namespace halocline

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <functional>
 
+#include <span>
 #include "core/box.hpp"
 #include "core/precision.hpp"
 
@@ -12,7 +13,12 @@ namespace halocline {
 
 using Shape = std::vector<Index>;
 
+/// The first `dims` of x, y and z, in array order.
+inline Shape shape_of(Offset size, int dims) { return {size.rend() - dims, size.rend()}; }
+
 Index cells_in(const Shape& shape);
+/// In floating point, for a shape from a file, whose product may overflow.
+double rough_cells_in(const Shape& shape);
 /// How far apart neighbours lie along each axis of a packed array, when cells are `cell` apart.
 Shape pitches_of(const Shape& shape, Index cell = 1);
 Index dot(const Shape& a, const Shape& b);
@@ -56,8 +62,16 @@ struct CellLine {
 void for_each_line(const Shape& count, const Shape& pitches, const Shape& other_pitches,
                    const std::function<void(const CellLine&)>& action);
 
+/// Copies `count` cells, each of `bytes`, between two arrays whose pitches are in bytes.
+void copy_cells(const Shape& count, Index bytes, const std::byte* from, const Shape& from_pitches,
+                std::byte* to, const Shape& to_pitches);
+
 /// The unbroken runs of `slab` in an array of this shape, in order and in cells.
 void for_each_run(const Slab& slab, const Shape& shape,
                   const std::function<void(Index position, Index length)>& action);
+
+/// The unbroken runs of a packed piece, each with its place in bytes in an array of this shape.
+void for_each_stored_run(const Slab& piece, std::span<const std::byte> cells, const Shape& shape,
+                         const std::function<void(Index position, std::span<const std::byte> run)>& action);
 
 }  // namespace halocline

@@ -11,7 +11,6 @@
 
 #include "io/formats/output/hdf5_layout.hpp"
 #include "io/formats/output/store.hpp"
-#include "io/formats/readers.hpp"
 #include "io/hdf5/handles.hpp"
 
 namespace halocline {

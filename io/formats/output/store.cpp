@@ -10,15 +10,6 @@ Index ArrayStore::from_root(Index number) const {
   return numbers[0];
 }
 
-void for_each_stored_run(const Slab& piece, std::span<const std::byte> cells, const Shape& shape,
-                         const std::function<void(Index position, std::span<const std::byte> run)>& action) {
-  const Index bytes = std::ssize(cells) / cells_in(piece.count);
-  for_each_run(piece, shape, [&](Index start, Index length) {
-    action(start * bytes, cells.first(length * bytes));
-    cells = cells.subspan(length * bytes);
-  });
-}
-
 void write_run(const Descriptor& file, const fs::path& path, Index position, std::span<const std::byte> run) {
   constexpr Index long_run = Index{1} << 19U;
   if (!file.write_at(position, run)) fail_writing(path);

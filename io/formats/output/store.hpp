@@ -45,11 +45,7 @@ std::unique_ptr<ArrayStore> tiff_store(const Communicator& communicator, const D
 std::unique_ptr<ArrayStore> slice_store(const Communicator& communicator, const Destination& destination,
                                         const NewArray& array);
 
-/// The unbroken runs of a packed piece, each with its place in bytes in an array of this shape.
-void for_each_stored_run(const Slab& piece, std::span<const std::byte> cells, const Shape& shape,
-                         const std::function<void(Index position, std::span<const std::byte> run)>& action);
-
-/// Throws `RunError`, which names `path`.
+/// A long run starts for the disk at once. Throws `RunError`, which names `path`.
 void write_run(const Descriptor& file, const fs::path& path, Index position, std::span<const std::byte> run);
 
 }  // namespace halocline

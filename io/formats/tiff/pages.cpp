@@ -70,11 +70,9 @@ std::string fault_of(TIFF* tiff, const Page& page) {
     return "it is a colour image in YCbCr; save it as grey or RGB";
   if (page.needs_plain_reading && !page.plain_data)
     return "it is a volumetric TIFF in compressed strips; save it in tiles, or as pages";
-  double cells = 1;
-  for (const Index length : format.shape) cells *= static_cast<double>(length);
+  const double cells = rough_cells_in(format.shape);
   if (cells < 1 || cells > 0x1p48) return "a page of it is empty, or passes the limit of 2^48 samples";
-  double block_bytes = format.bits / 8.0;
-  for (const Index length : page.block) block_bytes *= static_cast<double>(length);
+  const double block_bytes = format.bits / 8.0 * rough_cells_in(page.block);
   return block_bytes > 0x1p34 ? "a strip or a tile of it passes the limit of 16 GiB" : "";
 }
 
