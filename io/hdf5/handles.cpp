@@ -1,12 +1,7 @@
 #include "io/hdf5/handles.hpp"
 
-#include <fmt/format.h>
-
 #include <cmath>
 #include <span>
-
-#include "core/error.hpp"
-#include "support/text.hpp"
 
 namespace halocline::h5 {
 namespace {
@@ -168,15 +163,6 @@ void make_nans_canonical(std::byte* cells, Index count, Precision precision) {
       if (std::isnan(value)) value = static_cast<T>(not_a_number());
     }
   });
-}
-
-void check_room(const fs::path& path, double bytes) {
-  constexpr double metadata = 65536;
-  std::error_code unknown;
-  const fs::space_info disk = fs::space(fs::absolute(path).parent_path(), unknown);
-  if (unknown || disk.capacity == 0 || static_cast<double>(disk.free) >= bytes + metadata) return;
-  throw RunError(fmt::format("cannot write {}: it needs {}, but the disk has {} free", path.string(),
-                             format_bytes(bytes + metadata), format_bytes(static_cast<double>(disk.free))));
 }
 
 }  // namespace halocline::h5

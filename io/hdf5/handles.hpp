@@ -99,8 +99,4 @@ Shape dataset_shape(hid_t dataset);
 /// NaNs differ in sign and payload between processors.
 void make_nans_canonical(std::byte* cells, Index count, Precision precision);
 
-/// Throws `RunError` unless the disk can take so many more bytes of data. A file that fails to grow may
-/// not open again.
-void check_room(const fs::path& path, double bytes);
-
 }  // namespace halocline::h5

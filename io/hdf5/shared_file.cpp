@@ -7,7 +7,6 @@
 
 #include <thread>
 
-#include "io/hdf5/handles.hpp"
 #include "io/hdf5/striping.hpp"
 #include "support/process.hpp"
 #include "support/stopwatch.hpp"
@@ -28,7 +27,7 @@ SharedFile::SharedFile(Communicator communicator, fs::path path, double bytes, E
 }
 
 void SharedFile::create(double bytes) {
-  h5::check_room(path_, bytes);
+  check_room(path_, bytes);
   hidden_.path = partial_name(path_);
   if (const Striping striping = striping_for(bytes); striping.count > 0) {
     // If this fails, so will the plain call below, which tells why.

@@ -52,8 +52,8 @@ class ProbeWriter {
 
   void append(const std::string& probe, const ProbeRows& rows) const {
     if (rows.times.empty()) return;
-    h5::check_room(path_, static_cast<double>((rows.times.size() + rows.values.size() + 2 * chunk_values) *
-                                              sizeof(double)));
+    check_room(path_, static_cast<double>((rows.times.size() + rows.values.size() + 2 * chunk_values) *
+                                          sizeof(double)));
     extend(probe, rows.times.size(), rows.values);
     extend(probe + "_time", rows.times.size(), rows.times);
   }
@@ -190,7 +190,7 @@ void ProbeFile::close() {
 void ProbeFile::rewrite() {
   double points = 0;
   for (const ProbeFormat& probe : probes_) points += static_cast<double>(probe.positions.size());
-  h5::check_room(path_, points * dims_ * sizeof(double));
+  check_room(path_, points * dims_ * sizeof(double));
   Leftover hidden;
   hidden.path = partial_name(path_);
   const Handle creation(H5Pcreate(H5P_FILE_CREATE));

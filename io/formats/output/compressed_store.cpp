@@ -206,7 +206,7 @@ class CompressedStore final : public ArrayStore {
     const fs::path& path = destination_.path;
     double bytes = 0;
     for (const SpooledPiece& piece : chunks) bytes += piece.bytes;
-    h5::check_room(path, bytes);
+    check_room(path, bytes);
     h5::Handle file(
         h5::checked(H5Fopen(hidden_.file().hidden_path().c_str(), H5F_ACC_RDWR, h5::file_access()), path));
     h5::Handle dataset(h5::checked(H5Dopen2(file, destination_.dataset.c_str(), H5P_DEFAULT), path));

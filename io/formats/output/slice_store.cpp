@@ -8,7 +8,6 @@
 
 #include "io/formats/output/store.hpp"
 #include "io/formats/output/tiff_layout.hpp"
-#include "io/hdf5/handles.hpp"
 
 namespace halocline {
 namespace {
@@ -113,7 +112,7 @@ class SliceStore final : public ArrayStore {
 
   void create_slices() {
     const auto bytes = static_cast<double>(layout_->file_bytes());
-    h5::check_room(hidden_.file().path(), bytes * static_cast<double>(count_));
+    check_room(hidden_.file().path(), bytes * static_cast<double>(count_));
     hidden_.make_folder();
     for (Index number = 0; number < count_; ++number) {
       const Descriptor file(open(hidden_slice(number).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
