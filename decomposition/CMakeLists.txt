@@ -1,6 +1,6 @@
 halocline_layer(decomposition
-  SOURCES communicator.cpp halo_plan.cpp launcher.cpp mpi_transport.cpp network.cpp partition.cpp
-          stretches.cpp watchdog.cpp
+  SOURCES communicator.cpp halo_plan.cpp launcher.cpp mpi_library.cpp mpi_transport.cpp network.cpp
+          partition.cpp stretches.cpp watchdog.cpp
   USES device
   ALONE MPI::MPI_CXX)
 cmake_path(GET MPIEXEC_EXECUTABLE FILENAME mpiexec_name)

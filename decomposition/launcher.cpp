@@ -4,7 +4,7 @@
 
 #include <ctime>
 
-#include "decomposition/communicator.hpp"
+#include "decomposition/mpi_library.hpp"
 #include "support/files.hpp"
 
 namespace halocline {
