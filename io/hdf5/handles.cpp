@@ -43,8 +43,18 @@ std::string last_error() {
   return cause.empty() ? "HDF5 gave no cause" : cause;
 }
 
+Handle open_to_read(const fs::path& path) {
+  // It must outlive the check, since closing it would clear the error.
+  const Handle access = file_access();
+  return Handle(was_read(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access)));
+}
+
+Handle open_dataset(hid_t file, const std::string& name) {
+  return Handle(was_read(H5Dopen2(file, name.c_str(), H5P_DEFAULT)));
+}
+
 std::string read_text(hid_t file, const std::string& name) {
-  const Handle dataset(was_read(H5Dopen2(file, name.c_str(), H5P_DEFAULT)));
+  const Handle dataset = open_dataset(file, name);
   const Handle type(H5Dget_type(dataset));
   if (H5Tget_class(type) != H5T_STRING || H5Tis_variable_str(type) != 0 ||
       H5Sget_simple_extent_npoints(Handle(H5Dget_space(dataset))) != 1)
@@ -76,9 +86,14 @@ std::string text_in(hid_t owner, const char* name) {
   return text;
 }
 
-Handle unfilled_dataset() {
-  Handle creation(H5Pcreate(H5P_DATASET_CREATE));
+Handle unstamped(hid_t creation_class) {
+  Handle creation(H5Pcreate(creation_class));
   H5Pset_obj_track_times(creation, false);
+  return creation;
+}
+
+Handle unfilled_dataset() {
+  Handle creation = unstamped(H5P_DATASET_CREATE);
   H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
   H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
   return creation;
@@ -95,8 +110,7 @@ Shape chunk_shape(const Shape& shape, ElementType type, Index bytes) {
 }
 
 Handle compressed_dataset(const Shape& chunk, int level) {
-  Handle creation(H5Pcreate(H5P_DATASET_CREATE));
-  H5Pset_obj_track_times(creation, false);
+  Handle creation = unstamped(H5P_DATASET_CREATE);
   H5Pset_chunk(creation, static_cast<int>(chunk.size()), as_sizes(chunk).data());
   H5Pset_shuffle(creation);
   H5Pset_deflate(creation, level);

@@ -57,6 +57,10 @@ Status was_read(Status status) {
   return status;
 }
 
+/// These two throw `InputError` with the cause alone.
+Handle open_to_read(const fs::path& path);
+Handle open_dataset(hid_t file, const std::string& name);
+
 /// A dataset of one string of fixed length. Throws `InputError`.
 std::string read_text(hid_t file, const std::string& name);
 
@@ -65,7 +69,11 @@ Handle open_attribute(hid_t owner, const char* name);
 /// An attribute; empty if it is absent or is not one text.
 std::string text_in(hid_t owner, const char* name);
 
-/// The properties of a dataset whose space is set aside at once, and whose file has no time stamp.
+/// New properties of a class such as `H5P_FILE_CREATE`, without time stamps, so that equal results are equal
+/// files.
+Handle unstamped(hid_t creation_class);
+
+/// The properties of a dataset whose space is set aside at once, and is not filled.
 Handle unfilled_dataset();
 
 /// Chunks of at most so many bytes, in the order in which cells are written. By default they fit HDF5's

@@ -30,9 +30,7 @@ ParallelFile::ParallelFile(const Communicator& communicator, fs::path path, doub
     const bool is_parallel = communicator_.size() > 1;
     if (is_parallel)
       checked(H5Pset_fapl_mpio(access, MPI_Comm_f2c(communicator_.handle()), FileHints(striping).get()));
-    // Without time stamps, equal results are equal files.
-    const Handle creation(H5Pcreate(H5P_FILE_CREATE));
-    H5Pset_obj_track_times(creation, false);
+    const Handle creation = unstamped(H5P_FILE_CREATE);
     const std::string name = is_parallel ? shared_.name_for_mpi() : shared_.hidden_path().string();
     file_ = Handle(checked(H5Fcreate(name.c_str(), H5F_ACC_TRUNC, creation, access)));
     // Only now, since truncating gives the space back.
@@ -84,8 +82,7 @@ void ParallelFile::add_attribute(const std::string& owner, const char* name, con
 
 void ParallelFile::add_group(const std::string& name) {
   together([&] {
-    const Handle creation(H5Pcreate(H5P_GROUP_CREATE));
-    H5Pset_obj_track_times(creation, false);
+    const Handle creation = unstamped(H5P_GROUP_CREATE);
     const Handle group(checked(H5Gcreate2(file_, name.c_str(), H5P_DEFAULT, creation, H5P_DEFAULT)));
   });
 }

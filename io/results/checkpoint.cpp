@@ -102,9 +102,8 @@ struct CheckpointReader::File : h5::Handle {
   using Handle::Handle;
 };
 
-CheckpointReader::CheckpointReader(const fs::path& path) {
-  const h5::Handle access = h5::file_access();
-  file_ = std::make_shared<File>(h5::was_read(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access)));
+CheckpointReader::CheckpointReader(const fs::path& path)
+    : file_(std::make_shared<File>(h5::open_to_read(path).release())) {
   const auto count = [&](const char* name) {
     return read_attribute<Index>(*file_, "/", name, H5T_NATIVE_LLONG);
   };
@@ -144,7 +143,7 @@ void CheckpointReader::verify(const std::string& dataset, Bits found) const {
 }
 
 void CheckpointReader::read(const StateDataset& dataset, int dims, const Box& box, std::byte* cells) const {
-  const h5::Handle array(h5::was_read(H5Dopen2(*file_, dataset.name.c_str(), H5P_DEFAULT)));
+  const h5::Handle array = h5::open_dataset(*file_, dataset.name);
   if (h5::dataset_shape(array) != shape_of(dataset.size, dims))
     throw InputError(dataset.name + " does not have the grid's shape");
   h5::was_read(H5Dread(array, h5::native_type(dataset.precision), h5::space_of(box.size(), dims),

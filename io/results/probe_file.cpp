@@ -36,8 +36,7 @@ class ProbeWriter {
 
   /// It can grow along a first axis of length 0.
   [[nodiscard]] Handle create(const std::string& name, const std::vector<hsize_t>& shape) const {
-    const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
-    H5Pset_obj_track_times(creation, false);
+    const Handle creation = h5::unstamped(H5P_DATASET_CREATE);
     std::vector<hsize_t> limit = shape;
     if (shape[0] == 0) {
       limit[0] = H5S_UNLIMITED;
@@ -193,8 +192,7 @@ void ProbeFile::rewrite() {
   check_room(path_, points * dims_ * sizeof(double));
   Leftover hidden;
   hidden.path = partial_name(path_);
-  const Handle creation(H5Pcreate(H5P_FILE_CREATE));
-  H5Pset_obj_track_times(creation, false);
+  const Handle creation = h5::unstamped(H5P_FILE_CREATE);
   const Handle access = h5::file_access();
   ProbeWriter writer(path_, H5Fcreate(hidden.path.c_str(), H5F_ACC_TRUNC, creation, access));
   writer.add_attribute("/", "format_version", format_version);

@@ -73,9 +73,7 @@ double SnapshotFormat::bytes() const {
 }
 
 std::string read_case_text(const fs::path& snapshot) {
-  const h5::Handle access = h5::file_access();
-  const h5::Handle file(h5::was_read(H5Fopen(snapshot.c_str(), H5F_ACC_RDONLY, access)));
-  return h5::read_text(file, "case");
+  return h5::read_text(h5::open_to_read(snapshot), "case");
 }
 
 }  // namespace halocline

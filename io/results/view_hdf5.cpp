@@ -122,13 +122,9 @@ class ViewWriter {
   std::set<std::string> scales_;
 };
 
-h5::Handle open_dataset(hid_t file, const std::string& name) {
-  return h5::Handle(h5::was_read(H5Dopen2(file, name.c_str(), H5P_DEFAULT)));
-}
-
 template <class Value>
 std::vector<Value> read_series(hid_t file, const std::string& name, ElementType type) {
-  const h5::Handle dataset = open_dataset(file, name);
+  const h5::Handle dataset = h5::open_dataset(file, name);
   const Shape shape = h5::dataset_shape(dataset);
   // A damaged length must not be taken for a need of memory.
   hsize_t file_bytes = 0;
@@ -165,8 +161,7 @@ struct ViewReader::File : h5::Handle {
 };
 
 ViewReader::ViewReader(fs::path path, const ViewFormat& format) : path_(std::move(path)), format_(&format) {
-  const h5::Handle access = h5::file_access();
-  file_ = std::make_shared<File>(h5::was_read(H5Fopen(path_.c_str(), H5F_ACC_RDONLY, access)));
+  file_ = std::make_shared<File>(h5::open_to_read(path_).release());
   const auto steps = read_series<Index>(*file_, "step", step_type);
   const auto times = read_series<double>(*file_, format.time_name(), {});
   if (steps.size() != times.size() || !std::ranges::is_sorted(steps))
@@ -174,7 +169,7 @@ ViewReader::ViewReader(fs::path path, const ViewFormat& format) : path_(std::mov
   for (std::size_t k = 0; k < steps.size(); ++k) moments_.push_back({steps[k], times[k]});
   for (std::size_t array = 0; array < format.arrays.size(); ++array) {
     const std::string& name = format.arrays[array].name;
-    if (h5::dataset_shape(open_dataset(*file_, name)) != view_shape(format, array, std::ssize(steps)))
+    if (h5::dataset_shape(h5::open_dataset(*file_, name)) != view_shape(format, array, std::ssize(steps)))
       throw InputError(name + " does not have the view's shape");
   }
 }

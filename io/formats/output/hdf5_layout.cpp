@@ -15,8 +15,7 @@ using h5::Handle;
 class Layouter {
  public:
   Layouter(const SharedFile& file, double bytes) : path_(file.path()) {
-    const Handle creation(H5Pcreate(H5P_FILE_CREATE));
-    H5Pset_obj_track_times(creation, false);
+    const Handle creation = h5::unstamped(H5P_FILE_CREATE);
     const Handle access = h5::aligned_file_access(striping_for(bytes).unit);
     file_ = Handle(checked(H5Fcreate(file.hidden_path().c_str(), H5F_ACC_TRUNC, creation, access)));
   }
