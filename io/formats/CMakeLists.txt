@@ -1,7 +1,8 @@
 halocline_layer(formats
   SOURCES array_file.cpp cell_size.cpp fitted_array.cpp hdf5_attributes.cpp hdf5_file.cpp hdf5_links.cpp
-          netcdf_classic.cpp netcdf_file.cpp packing.cpp raw_file.cpp section.cpp slice_names.cpp slice_stack.cpp
-          volume_writer.cpp output/block_stores.cpp output/compressed_store.cpp output/descriptions.cpp
+          netcdf_classic.cpp netcdf_file.cpp packing.cpp raw_file.cpp readers.cpp section.cpp slice_names.cpp
+          slice_stack.cpp table_file.cpp volume_writer.cpp output/block_stores.cpp output/compressed_store.cpp
+          output/descriptions.cpp
           output/destination.cpp output/hdf5_layout.cpp output/hidden_files.cpp output/picture.cpp
           output/slice_store.cpp output/store.cpp output/tiff_layout.cpp tiff/imagej_series.cpp
           tiff/microscope_series.cpp tiff/ome_series.cpp tiff/pages.cpp tiff/series.cpp tiff/tags.cpp

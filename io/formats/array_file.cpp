@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <numeric>
-
 #include "io/formats/readers.hpp"
 #include "io/formats/slice_names.hpp"
 
@@ -58,44 +56,6 @@ Index ArrayInfo::working_bytes() const {
 std::string ArrayInfo::shape_and_axes() const {
   if (!names_axes()) return format_shape(shape);
   return fmt::format("{}, axes {}", format_shape(shape), joined(axis_words(axes)));
-}
-
-void refuse_to_read(const fs::path& path, std::string_view cause) {
-  throw InputError(fmt::format("cannot read {}: {}", path.string(), cause));
-}
-
-Attributes describing_attributes(const AttributeReader& attributes, bool is_scale) {
-  Names names{"units", "unit", "long_name"};
-  const Names more =
-      is_scale ? Names{"standard_name", "axis", "positive", "calendar"} : Names{"element_size_um"};
-  names.insert(names.end(), more.begin(), more.end());
-  Attributes found;
-  for (const std::string& name : names) {
-    if (std::string text = attributes.text(name.c_str()); !text.empty())
-      found.emplace_back(name, std::move(text));
-    if (std::vector<double> numbers = attributes.numbers(name.c_str()).values; !numbers.empty())
-      found.emplace_back(name, std::move(numbers));
-  }
-  return found;
-}
-
-ArrayInfo ramp_array(const std::string& axis, Index length, const Ramp& ramp) {
-  return {.name = "/" + axis,
-          .shape = {length},
-          .element = ElementType{},
-          .packing = {.scale = ramp.spacing, .offset = ramp.first},
-          .attributes = ramp.units.empty() ? Attributes{} : Attributes{{"units", ramp.units}},
-          .is_scale = true};
-}
-
-void read_ramp(const Slab& slab, std::byte* cells) {
-  auto* indices = reinterpret_cast<double*>(cells);
-  std::iota(indices, indices + slab.count[0], slab.first[0]);
-}
-
-bool begins_as_tiff(std::string_view start) {
-  using namespace std::string_view_literals;
-  return std::ranges::count(std::array{"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}, start.substr(0, 4)) > 0;
 }
 
 std::unique_ptr<ArrayFile> open_if_known(const ArrayName& name) {

@@ -2,8 +2,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
-#include <cstring>
-
 #include "io/formats/readers.hpp"
 
 namespace halocline {
@@ -67,45 +65,12 @@ std::optional<std::vector<Index>> parse_shape(std::string_view text) {
 
 }  // namespace
 
-void read_contiguous(const Descriptor& file, const fs::path& path, const RawFormat& raw, const Slab& slab,
-                     std::byte* cells) {
-  // Runs that are close together come in one read.
-  constexpr Index widest_gap = 4096;
-  constexpr Index most_at_once = Index{1} << 20U;
-  Shape starts;
-  Index run_bytes = 0;
-  std::vector<std::byte> buffer;
-  const auto read_runs = [&] {
-    if (starts.empty()) return;
-    buffer.resize(starts.size() > 1 ? starts.back() + run_bytes - starts[0] : 0);
-    if (!file.read_at(starts[0], buffer.empty() ? std::span(cells, run_bytes) : std::span(buffer)))
-      refuse_to_read(path, errno != 0 ? system_message() : "the file has become shorter");
-    for (const Index start : starts) {
-      if (!buffer.empty()) std::memcpy(cells, &buffer[start - starts[0]], run_bytes);
-      cells += run_bytes;
-    }
-    starts.clear();
-  };
-  for_each_run(slab, raw.shape, [&](Index position, Index length) {
-    const Index start = raw.offset + position * raw.type.bytes;
-    run_bytes = length * raw.type.bytes;
-    if (!starts.empty() &&
-        (start - starts.back() - run_bytes > widest_gap || start + run_bytes - starts[0] > most_at_once))
-      read_runs();
-    starts.push_back(start);
-  });
-  read_runs();
-}
-
 std::unique_ptr<ArrayFile> open_raw(const fs::path& path, const RawFormat& raw, Order order,
                                     const std::string& format, bool may_follow) {
   return std::make_unique<RawFile>(path, raw, order, format, may_follow);
 }
 
 std::unique_ptr<ArrayFile> open_npy(const fs::path& path) {
-  const auto refusal = [&](const std::string& cause) {
-    return InputError(fmt::format("cannot read {}: {}", path.string(), cause));
-  };
   std::string start = read_file(path, 65536).value_or("");
   start.resize(std::max<std::size_t>(start.size(), 12));
   const std::size_t prefix = start[6] == 1 ? 10 : 12;
@@ -115,15 +80,15 @@ std::unique_ptr<ArrayFile> open_npy(const fs::path& path) {
   const std::string_view description = value_of(header, "descr");
   const std::string_view order = value_of(header, "fortran_order");
   const auto shape = parse_shape(value_of(header, "shape"));
-  if (description.starts_with('[')) throw refusal("it holds records, not real numbers or integers");
+  if (description.starts_with('[')) refuse_to_read(path, "it holds records, not real numbers or integers");
   if (header.size() != length || !shape || description.empty() ||
       !(order.starts_with("True") || order.starts_with("False")))
-    throw refusal("its .npy header is damaged");
+    refuse_to_read(path, "its .npy header is damaged");
   const std::string_view code = description.substr(1, description.find(description[0], 1) - 1);
   const auto type = parse_element_type(code);
   if (!type)
-    throw refusal(
-        fmt::format("it holds '{:.20}' values, not real numbers or integers of up to 64 bits", code));
+    refuse_to_read(
+        path, fmt::format("it holds '{:.20}' values, not real numbers or integers of up to 64 bits", code));
   const bool fortran = order.starts_with("True");
   return open_raw(path, {*shape, *type, static_cast<Index>(prefix + length)},
                   fortran ? Order::Fortran : Order::C, fortran ? "NumPy, in Fortran order" : "NumPy", true);

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "io/formats/readers.hpp"
+#include "core/error.hpp"
 
 namespace halocline {
 namespace {
@@ -155,38 +155,6 @@ Section find_section(const ArrayFile& file, const ArrayName& name) {
   if (name.is_transposed) std::ranges::reverse(places);
   if (!name.crop.empty()) section.crop = cropped(section, name.crop);
   return section;
-}
-
-NumberTable table_in(const ArrayFile& file, const ArrayName& name, Index most) {
-  const std::string too_long = fmt::format("{} passes the limit of {} values", name.file.string(), most);
-  if (name.is_whole()) {
-    const ArrayInfo array = file.find_filled(name.dataset);
-    if (cells_in(array.shape) > most) throw InputError(too_long);
-    return {.shape = array.shape,
-            .values = file.read_values(array, Slab::whole(array.shape)),
-            .sources = file.sources(array)};
-  }
-  const Section section = find_section(file, name);
-  if (section.box().cells() > most) throw InputError(too_long);
-  return {.shape = section.shape(), .values = section.read_all(), .sources = file.sources(section.array)};
-}
-
-NumberTable read_number_table(const ArrayName& name, Index most) {
-  if (const auto file = open_if_known(name)) return table_in(*file, name, most);
-  const std::string path = name.file.string();
-  const std::string too_long = fmt::format("{} passes the limit of {} values", path, most);
-  const auto most_bytes = static_cast<std::size_t>(32 * most);
-  const auto text = read_file(name.file, most_bytes);
-  if (!text) refuse_to_read(name.file, system_message());
-  if (text->size() > most_bytes) throw InputError(too_long);
-  if (!name.dataset.empty())
-    refuse_to_read(name.file, fmt::format("this is not HDF5, so it has no dataset '{}'", name.dataset));
-  if (!name.is_whole())
-    refuse_to_read(name.file, "this is text, which takes neither 'select' nor 'transpose' nor 'crop'");
-  NumberTable table = parse_number_table(*text, path);
-  if (std::ssize(table.values) > most) throw InputError(too_long);
-  table.sources = {name.file};
-  return table;
 }
 
 }  // namespace halocline
