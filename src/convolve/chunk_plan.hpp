@@ -1,5 +1,6 @@
 #pragma once
 
+#include "convolve/budget.hpp"
 #include "convolve/recipe_runner.hpp"
 #include "convolve/volume_groups.hpp"
 #include "io/formats/section.hpp"
@@ -20,21 +21,6 @@ struct ChunkPlan {
   /// How far a host may go past the limit, because the program itself takes most of that.
   double excess_bytes = 0;
 };
-
-/// What a rank may take for its pieces. It is the same on all ranks.
-struct Budget {
-  double host = 0;
-  double device = 0;
-  /// By how much that exceeds what was asked for.
-  double excess = 0;
-  /// Rather than refuse even the smallest piece, a GPU's context is left out of the count.
-  double device_at_most = device;
-  /// A limit was given.
-  bool is_asked = false;
-};
-
-/// Collective. `memory` is for all ranks of a host together; 0 means half of what is free.
-Budget budget_for(const Section& input, const Machine& machine, double memory);
 
 /// Collective. Throws `SharedError` if even the smallest chunk needs more than the budget.
 ChunkPlan plan_chunks(const RecipeRunner& runner, const Section& input, const Machine& machine,
