@@ -14,7 +14,7 @@ constexpr auto columns = "{:<26} {:<4} {:>16} {:>6} {:>6} {:>9} {:>9} {:>6} {:>7
 
 Names standard_names() {
   Names names = embedded_names("bench");
-  names.insert(names.end(), standard_filters().begin(), standard_filters().end());
+  append(names, standard_filters());
   return names;
 }
 
@@ -115,7 +115,7 @@ ExitStatus execute(const BenchCommand& command, const Console& console) {
     }
   }
   Machine machine = open_machine(communicator, command.flags.solver);
-  for (const std::string& warning : machine.warnings) console.warn(warning);
+  console.warn_of_each(machine.warnings);
   const Bench bench{command, console, machine, copy_bandwidth(machine)};
   console.line(fmt::format("{} on {}; a copy moves {:.1f} GB/s", counted(communicator.size(), "rank"),
                            machine.device->name(), bench.bandwidth / 1e9));

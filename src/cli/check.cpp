@@ -47,7 +47,7 @@ Assumption assume_machine(const CheckCommand& command, const Console& console, i
   if (command.emit == "cpp") {
     assumed.target.backend = BackendKind::Cpu;
   } else {
-    for (const std::string& warning : machine.warnings) console.warn(warning);
+    console.warn_of_each(machine.warnings);
   }
   if (machine.gpu() == nullptr && options.threads == 0 && ranks > 1) {
     assumed.target.threads = std::max(1, assumed.target.threads / std::min(ranks, nodes.ranks_per_node));
@@ -191,7 +191,7 @@ ExitStatus execute(const CheckCommand& command, const Console& console) {
   const Case problem = open_case(console.communicator, command.path, command.flags.overrides,
                                  command.after.empty() ? nullptr : show);
   const Program& program = problem.program;
-  for (const std::string& warning : problem.warnings) console.warn(warning);
+  console.warn_of_each(problem.warnings);
   console.communicator.on_root([&] {
     if (!command.after.empty()) {
       console.print(shown);

@@ -199,25 +199,8 @@ void add_init_flags(CLI::App& app, InitCommand& init) {
   app.add_flag("--overwrite", init.overwrite, "Replace the file if it exists");
 }
 
-std::vector<double> parse_percentiles(const std::string& flag, const std::string& text) {
-  std::vector<double> percents;
-  for (const std::string& item : split(text, ',')) percents.push_back(parse_real(flag, item));
-  const double lower = percents.size() == 2 ? percents.front() : 0;
-  const bool is_valid = !percents.empty() && percents.size() <= 2 && lower >= 0 && lower < percents.back() &&
-                        percents.back() <= 100;
-  if (!is_valid) {
-    throw InputError(fmt::format(
-        "{} takes two rising numbers from 0 to 100, such as 1,99, or one above 0, such as 98, not '{}'", flag,
-        text));
-  }
-  return percents;
-}
-
 void add_plot_flags(CLI::App& app, PlotCommand& command) {
   plot::Request& request = command.request;
-  const auto one_step = [](const std::string& flag, const std::string& text) {
-    return parse_integers(flag, text, 0).at(0);
-  };
   app.add_option("input", command.input, "A run's directory, FILE[:DATASET], probes.h5 or diagnostics.csv")
       ->required();
   add_path(app, "-o,--output", request.output, "FILE",
@@ -229,7 +212,7 @@ void add_plot_flags(CLI::App& app, PlotCommand& command) {
       ->take_all();
   add_parsed(app, "--slice", request.slices, parse_slices, "z=AT[,ic=N]",
              "Cut at a coordinate, or at an index; by default halfway along z");
-  add_parsed(app, "--step", request.step, one_step, "N", "The snapshot to draw; by default the last");
+  add_parsed(app, "--step", request.step, parse_index, "N", "The snapshot to draw; by default the last");
   add_parsed(app, "--points", request.points, integers_from(0), "N[,N..]",
              "A probe's points, from 0; by default up to seven");
   app.add_flag("--gather", request.is_gather, "Draw probes as a shot gather: position across, and time down");

@@ -40,6 +40,10 @@ void Console::warn(const std::string& message) const {
   if (communicator.is_root()) print_error("warning", message);
 }
 
+void Console::warn_of_each(const Names& messages) const {
+  for (const std::string& message : messages) warn(message);
+}
+
 bool output_is_terminal() {
   if (isatty(STDOUT_FILENO) == 0 || environment("TERM") == "dumb") return false;
   // Open MPI gives its ranks a terminal even when its own output goes to a file, so ask the launcher's.

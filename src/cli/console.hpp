@@ -13,6 +13,7 @@ struct Console {
   /// "label      text", in two columns.
   void item(std::string_view label, std::string_view text) const;
   void warn(const std::string& message) const;
+  void warn_of_each(const Names& messages) const;
 };
 
 /// Whether a person is watching standard output, through `mpirun` too.

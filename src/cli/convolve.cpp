@@ -43,10 +43,9 @@ ConvolutionRequest request_for(const ConvolveCommand& command, const Console& co
   });
   request.solver.transport = TransportKind::Mpi;  // ranks read their halos from the file
   request.describe = [&command, &console, kernels = std::move(kernels)](Section& input, FilterJob& job) {
-    for (const std::string& warning : describe_chain(command.filters, kernels, input, job))
-      console.warn(warning);
+    console.warn_of_each(describe_chain(command.filters, kernels, input, job));
   };
-  for (const std::string& warning : warnings) console.warn(warning);
+  console.warn_of_each(warnings);
   warn_of_extension(request.output.name, console);
   return request;
 }

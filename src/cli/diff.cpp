@@ -6,6 +6,7 @@
 
 #include "cli/commands.hpp"
 #include "io/formats/array_file.hpp"
+#include "io/results/result_directory.hpp"
 
 namespace halocline::cli {
 namespace {
@@ -22,8 +23,8 @@ struct Operand {
 /// A run's directory stands for its last snapshot.
 Operand open_operand(const ArrayName& name) {
   ArrayName located = name;
-  if (fs::is_directory(name.file) && (fs::exists(name.file / "final.h5") || !holds_slices(name)))
-    located.file /= "final.h5";
+  if (fs::is_directory(name.file) && (fs::exists(name.file / final_name) || !holds_slices(name)))
+    located.file /= final_name;
   Operand operand{name.file.string(), open_array_file(located)};
   for (const ArrayInfo& array :
        name.dataset.empty() ? operand.file->arrays() : std::vector{operand.file->find(name.dataset)}) {

@@ -17,6 +17,15 @@ namespace {
   throw InputError(fmt::format("{}: cannot use '{}'; expected {}", flag, text, expected));
 }
 
+/// The number that `text` begins with, or else 0, and the rest without its spaces.
+std::pair<double, std::string> number_and_unit(const std::string& text) {
+  double value = 0;
+  std::string unit(std::from_chars(text.data(), text.data() + text.size(), value).ptr,
+                   text.data() + text.size());
+  std::erase(unit, ' ');
+  return {value, unit};
+}
+
 }  // namespace
 
 Names items_of(std::string text) {
@@ -93,11 +102,12 @@ std::vector<Index> parse_integers(const std::string& flag, const std::string& te
   return values;
 }
 
+Index parse_index(const std::string& flag, const std::string& text) {
+  return parse_integers(flag, text, 0).at(0);
+}
+
 double parse_bytes(const std::string& flag, const std::string& text) {
-  double value = 0;
-  std::string unit(std::from_chars(text.data(), text.data() + text.size(), value).ptr,
-                   text.data() + text.size());
-  std::erase(unit, ' ');
+  auto [value, unit] = number_and_unit(text);
   unit = lower_case(unit);
   if (unit.ends_with('b')) unit.pop_back();
   if (unit.size() == 2 && unit.ends_with('i')) unit.pop_back();
@@ -132,10 +142,7 @@ double parse_positive(const std::string& flag, const std::string& text) {
 }
 
 double parse_bandwidth(const std::string& flag, const std::string& text) {
-  double value = 0;
-  std::string unit(std::from_chars(text.data(), text.data() + text.size(), value).ptr,
-                   text.data() + text.size());
-  std::erase(unit, ' ');
+  const auto [value, unit] = number_and_unit(text);
   const std::map<std::string, double> units{{"MB/s", 1e6},  {"GB/s", 1e9},     {"GB", 1e9},      {"G", 1e9},
                                             {"TB/s", 1e12}, {"Mb/s", 1e6 / 8}, {"Gb/s", 1e9 / 8}};
   if (!units.contains(unit) || !std::isfinite(value) || value <= 0)
@@ -168,6 +175,20 @@ plot::Range parse_range(const std::string& flag, const std::string& text) {
   if (ends.size() != 2 || !std::isfinite(range.lo) || !std::isfinite(range.hi) || range.lo >= range.hi)
     throw InputError(fmt::format("{} takes a number and a higher one, such as -1,1, not '{}'", flag, text));
   return range;
+}
+
+std::vector<double> parse_percentiles(const std::string& flag, const std::string& text) {
+  std::vector<double> percents;
+  for (const std::string& item : split(text, ',')) percents.push_back(parse_real(flag, item));
+  const double lower = percents.size() == 2 ? percents.front() : 0;
+  const bool is_valid = !percents.empty() && percents.size() <= 2 && lower >= 0 && lower < percents.back() &&
+                        percents.back() <= 100;
+  if (!is_valid) {
+    throw InputError(fmt::format(
+        "{} takes two rising numbers from 0 to 100, such as 1,99, or one above 0, such as 98, not '{}'", flag,
+        text));
+  }
+  return percents;
 }
 
 ElementType parse_type(const std::string& flag, const std::string& text) {

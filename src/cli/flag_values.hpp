@@ -24,6 +24,8 @@ Names parse_lengths(const std::string& flag, const std::string& text);
 Names parse_sizes(const std::string& flag, const std::string& text);
 int parse_count(const std::string& flag, const std::string& text, int most);
 std::vector<Index> parse_integers(const std::string& flag, const std::string& text, Index least);
+/// A whole number from 0.
+Index parse_index(const std::string& flag, const std::string& text);
 /// "2G", "512MiB" or plain bytes. Every prefix counts in 1024s.
 double parse_bytes(const std::string& flag, const std::string& text);
 /// "1,2,4", with "1-4" for each count and "1..64" for doubling ones. They come out rising.
@@ -37,6 +39,8 @@ double parse_bandwidth(const std::string& flag, const std::string& text);
 std::vector<plot::Slice> parse_slices(const std::string& flag, const std::string& text);
 /// "-1,1".
 plot::Range parse_range(const std::string& flag, const std::string& text);
+/// "1,99" or "98".
+std::vector<double> parse_percentiles(const std::string& flag, const std::string& text);
 ElementType parse_type(const std::string& flag, const std::string& text);
 
 }  // namespace halocline::cli

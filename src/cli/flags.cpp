@@ -31,12 +31,9 @@ void add_device_flags(CLI::App& app, SolverOptions& solver) {
 }
 
 void add_raw_flags(CLI::App& app, RawFlags& raw) {
-  const auto one_count = [](const std::string& flag, const std::string& text) {
-    return parse_integers(flag, text, 0).at(0);
-  };
   add_parsed(app, "--raw-shape", raw.shape, integers_from(1), "Z,Y,X", "The shape of a raw binary file");
   add_parsed(app, "--raw-dtype", raw.type, parse_type, "TYPE", "Its type, such as u8, u16be or f32");
-  add_parsed(app, "--raw-offset", raw.offset, one_count, "BYTES", "The length of its header");
+  add_parsed(app, "--raw-offset", raw.offset, parse_index, "BYTES", "The length of its header");
 }
 
 void add_method_flag(CLI::App& app, Method& method) {

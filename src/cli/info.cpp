@@ -51,7 +51,7 @@ void describe_machine(const CaseFlags& flags, const Console& console) {
   console.item("GPUs",
                census.count > 0 ? fmt::format("{} on this host", census.count) : "none: " + census.reason);
   const Machine machine = open_machine(communicator, flags.solver);
-  for (const std::string& warning : machine.warnings) console.warn(warning);
+  console.warn_of_each(machine.warnings);
   const std::optional<Compiler>& compiler = machine.target.compiler;
   console.item("back end", compiler ? fmt::format("{}, compiled by {}",
                                                   machine.gpu() != nullptr ? "cuda" : "cpu", compiler->name)

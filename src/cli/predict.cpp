@@ -124,16 +124,14 @@ ExitStatus execute(const PredictCommand& command, const Console& console) {
   scaling::Projection projection{.name = base.name,
                                  .kind = command.scaling.kind.value_or(scaling::Kind::Strong),
                                  .case_text = base.text};
-  const fs::path directory = command.scaling.directory.empty()
-                                 ? fmt::format("{}.{}", base.name, name_of(projection.kind))
-                                 : command.scaling.directory;
+  const fs::path directory = study_directory(command.scaling, base);
   std::optional<scaling::Study> measured;
   communicator.on_root([&] {
     if (base.steps == 0 || base.program.step.stages.empty())
       throw InputError("the case has no steps to time");
     check_writable(directory);
     if (!command.measured.empty()) measured = scaling::read_study(command.measured, projection.kind);
-    for (const std::string& warning : measured ? measured->warnings : Names{}) console.warn(warning);
+    if (measured) console.warn_of_each(measured->warnings);
   });
 
   SolverOptions options = with_implied_backend(command.flags.solver, command.nodes);
@@ -143,7 +141,7 @@ ExitStatus execute(const PredictCommand& command, const Console& console) {
                   options.backend == BackendKind::Cuda && !communicator.any(count_gpus().count == 0));
   if (card != nullptr) options = {.backend = BackendKind::Reference, .threads = 1};
   Machine machine = open_machine(communicator, options);
-  for (const std::string& warning : machine.warnings) console.warn(warning);
+  console.warn_of_each(machine.warnings);
   if (card == nullptr && shares_hardware(machine))
     console.warn("ranks share a core or a GPU here, so what is measured will be too slow");
   const Forecast forecast = forecast_for(command, machine, card, projection.facts);

@@ -16,7 +16,7 @@ scaling::StudyPlan plan_study(const ScaleCommand& command, const Case& base, con
   const int threads = std::max(command.flags.solver.threads, 1);
   std::unique_ptr<StudyLauncher> launcher;
   communicator.agree([&] { launcher = std::make_unique<StudyLauncher>(command); });
-  for (const std::string& warning : launcher->warnings()) console.warn(warning);
+  console.warn_of_each(launcher->warnings());
   scaling::StudyPlan plan{
       .name = base.name,
       .kind = command.scaling.kind.value_or(scaling::Kind::Strong),
@@ -35,12 +35,12 @@ scaling::StudyPlan plan_study(const ScaleCommand& command, const Case& base, con
     const ScaledCase scaled =
         scale_case(communicator, command.scaling, command.flags, base, ranks, command.with_output);
     Names words = launcher->words(ranks);
-    const auto add = [&](const Names& more) { words.insert(words.end(), more.begin(), more.end()); };
-    add({"run", fs::absolute(command.scaling.path).string(), "--quiet", "--checksum", "--threads",
-         std::to_string(threads)});
-    add(command.run_flags);
-    for (const std::string& assignment : scaled.overrides) add({"--set", assignment});
-    if (plan.kind == scaling::Kind::Weak) add({"--split", split_flag(scaled.split, base.program.grid.dims)});
+    append(words, {"run", fs::absolute(command.scaling.path).string(), "--quiet", "--checksum", "--threads",
+                   std::to_string(threads)});
+    append(words, command.run_flags);
+    for (const std::string& assignment : scaled.overrides) append(words, {"--set", assignment});
+    if (plan.kind == scaling::Kind::Weak)
+      append(words, {"--split", split_flag(scaled.split, base.program.grid.dims)});
     plan.points.push_back({ranks, words, {"--set", fmt::format("time.steps={}", ceil_div(base.steps, 10))}});
   }
   return plan;
@@ -65,7 +65,7 @@ ExitStatus execute(const ScaleCommand& command, const Console& console) {
   if (communicator.size() > 1 || contains(environment_without_mpi(), "OMPI_COMM_WORLD_SIZE=1"))
     throw SharedError(InputError("'scale' starts the ranks itself, so run it without mpirun or srun"));
   const Case base = open_case(communicator, command.scaling.path, command.flags.overrides);
-  for (const std::string& warning : base.warnings) console.warn(warning);
+  console.warn_of_each(base.warnings);
   const fs::path directory = study_directory(command.scaling, base);
   communicator.on_root([&] { check_study(base, directory); });
   const scaling::StudyPlan plan = plan_study(command, base, console);
@@ -90,7 +90,7 @@ ExitStatus execute(const ScaleReportCommand& command, const Console& console) {
   console.communicator.on_root([&] {
     const fs::path source = command.scaling.path;
     const scaling::Study study = scaling::read_study(source, command.scaling.kind);
-    for (const std::string& warning : study.warnings) console.warn(warning);
+    console.warn_of_each(study.warnings);
     const bool is_directory = fs::is_directory(source);
     fs::path directory = command.scaling.directory;
     if (directory.empty())

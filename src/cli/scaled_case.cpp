@@ -61,7 +61,7 @@ ScaledCase scale_case(const Communicator& communicator, const ScalingFlags& scal
     }
   }
   Names all = flags.overrides;
-  all.insert(all.end(), scaled.overrides.begin(), scaled.overrides.end());
+  append(all, scaled.overrides);
   try {
     scaled.problem = open_case(communicator, scaling.path, all);
   } catch (const SharedError& error) {

@@ -48,8 +48,7 @@ Names StudyLauncher::srun_words(int ranks) const {
   // Nodes are filled one after the other, as a job of that size would fill them.
   if (nodes > 1 && slurm_count("SLURM_NTASKS") > 0)
     words.push_back(fmt::format("--nodes={}", std::min(nodes, ceil_div(ranks, per_node))));
-  if (!own_flags_ && !environment("SLURM_MPI_TYPE"))
-    std::ranges::copy(srun_flags_for_mpi(), std::back_inserter(words));
+  if (!own_flags_ && !environment("SLURM_MPI_TYPE")) append(words, srun_flags_for_mpi());
   return words;
 }
 
@@ -63,7 +62,7 @@ Names StudyLauncher::mpirun_words(int ranks) const {
   const int cores = uses_gpus_ ? std::max(threads_, for_gpu) : threads_;
   const bool is_crowded = Index{ranks} * cores > all_cores;
   if (is_open_mpi && is_crowded) words.emplace_back("--oversubscribe");
-  std::ranges::copy(mpirun_binding(is_crowded ? 0 : cores), std::back_inserter(words));
+  append(words, mpirun_binding(is_crowded ? 0 : cores));
   return words;
 }
 
@@ -71,9 +70,9 @@ Names StudyLauncher::words(int ranks) const {
   Names all;
   if (const std::string lines = site_.set_up(); !lines.empty() && !environment(site_is_set_up))
     all = {"bash", site_.needs_login_shell() ? "-lc" : "-c", lines + R"(exec "$@")", "bash"};
-  for (const Names& part : {uses_srun_ ? srun_words(ranks) : mpirun_words(ranks),
-                            own_flags_.value_or(Names{}), site_.program_words()})
-    all.insert(all.end(), part.begin(), part.end());
+  append(all, uses_srun_ ? srun_words(ranks) : mpirun_words(ranks));
+  if (own_flags_) append(all, *own_flags_);
+  append(all, site_.program_words());
   return all;
 }
 

@@ -57,7 +57,7 @@ void warn_if_too_large(const Job& job, const Case& problem, const Partition& par
 
 Case open_and_warn(const Console& console, const std::string& path, const CaseFlags& flags) {
   Case problem = open_case(console.communicator, path, flags.overrides);
-  for (const std::string& warning : problem.warnings) console.warn(warning);
+  console.warn_of_each(problem.warnings);
   return problem;
 }
 
@@ -115,8 +115,7 @@ Work checked_study(const Job& job) {
     });
   }
   Names arguments{"scale", fs::absolute(scale.scaling.path).string()};
-  if (!job.site.path.empty())
-    arguments.insert(arguments.end(), {"--profile", fs::absolute(job.site.path).string()});
+  if (!job.site.path.empty()) append(arguments, {"--profile", fs::absolute(job.site.path).string()});
   return {{JobCommand::Kind::Study, base.name, arguments, scale.overwrite}, directory.string(), scale.quiet};
 }
 
@@ -132,10 +131,10 @@ fs::path save_script(const std::string& name, const std::string& script) {
 void queue(const Job& job, Work work) {
   const SubmitCommand& command = job.command;
   Names& arguments = work.command.arguments;
-  arguments.insert(arguments.end(), command.passed_flags.begin(), command.passed_flags.end());
+  append(arguments, command.passed_flags);
   // A job that has paid for GPUs should fail, and not crawl, if it cannot use them.
   if (job.allocation.has_gpus && solver_of(command).backend == BackendKind::Auto)
-    arguments.insert(arguments.end(), {"--backend", "cuda"});
+    append(arguments, {"--backend", "cuda"});
   if (job.allocation.has_gpus && job.allocation.cores_per_rank == 1) {
     job.console.warn(
         fmt::format("one core is too few for a GPU's rank, which also drives NCCL and writes output; "
@@ -172,7 +171,7 @@ ExitStatus execute(const SubmitCommand& command, const Console& console) {
         allocation_for(command.job, job.site,
                        {counts.empty() ? 1 : counts.back(), solver_of(command).threads, cores_for_gpu_rank});
   });
-  for (const std::string& warning : job.site.warnings) console.warn(warning);
+  console.warn_of_each(job.site.warnings);
   std::optional<Work> work;
   if (command.kind == JobCommand::Kind::Run) {
     work = checked_run(job);

@@ -157,7 +157,7 @@ Analysis analyse(const Study& study) {
     const Timing& point = study.points[index];
     if (point.counts()) analysis.counted.push_back(index);
     if (point.has_time() && !analysis.baseline) analysis.baseline = index;
-    checksums.insert(checksums.end(), point.checksums.begin(), point.checksums.end());
+    append(checksums, point.checksums);
   }
   if (!analysis.counted.empty()) analysis.baseline = analysis.counted[0];
   if (study.kind == Kind::Strong && checksums.size() > 1)

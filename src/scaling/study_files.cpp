@@ -50,7 +50,7 @@ void add_machine(Facts& facts, const Json& run) {
 Study read_runs(const fs::path& directory, const Json& definition, Kind kind) {
   Study study{.name = definition.at("name"), .kind = kind, .case_text = definition.at("case")};
   std::map<std::pair<Index, Index>, fs::path> records;
-  for (const fs::directory_entry& entry : fs::directory_iterator(run_record(directory, 1, 1).parent_path())) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(runs_directory(directory))) {
     const Names parts = split(entry.path().stem().string(), '_');
     const auto ranks = parse_integer(parts[0].substr(parts[0].find('s') + 1));
     const auto repeat = parse_integer(parts.back());

@@ -20,8 +20,7 @@ void claim(const StudyPlan& plan, const fs::path& directory, bool overwrites) {
   definition = Json::parse(json_text(definition));
   const Json earlier = read_json(directory / definition_name);
   if (!overwrites && earlier != definition &&
-      (earlier.is_object() || fs::exists(directory / table_name) ||
-       fs::exists(run_record(directory, 1, 1).parent_path()))) {
+      (earlier.is_object() || fs::exists(directory / table_name) || fs::exists(runs_directory(directory)))) {
     const std::string change =
         earlier.is_object() ? Json::diff(earlier, definition)[0]["path"].get<std::string>() : "";
     throw InputError(fmt::format(
@@ -29,7 +28,7 @@ void claim(const StudyPlan& plan, const fs::path& directory, bool overwrites) {
         directory.string(),
         change.empty() ? "" : fmt::format(" (it differs in '{}')", change.substr(change.rfind('/') + 1))));
   }
-  const fs::path runs = run_record(directory, 1, 1).parent_path();
+  const fs::path runs = runs_directory(directory);
   fs::create_directories(runs);
   for (const fs::directory_entry& entry : fs::directory_iterator(runs)) {
     const fs::path& path = entry.path();
@@ -67,7 +66,7 @@ Json launch(const StudyPlan& plan, Names command, const fs::path& record) {
 }  // namespace
 
 fs::path run_record(const fs::path& directory, Index ranks, Index repeat) {
-  return directory / "runs" / fmt::format("ranks{}_{}.json", ranks, repeat);
+  return runs_directory(directory) / fmt::format("ranks{}_{}.json", ranks, repeat);
 }
 
 bool run_study(const StudyPlan& plan, const fs::path& directory, bool overwrites,
@@ -91,7 +90,7 @@ bool run_study(const StudyPlan& plan, const fs::path& directory, bool overwrites
       const fs::path record = run_record(directory, ranks, repeat);
       if (failed.contains(ranks) || read_json(record).contains("seconds")) continue;
       Names warm_up = command;
-      warm_up.insert(warm_up.end(), warm_up_flags.begin(), warm_up_flags.end());
+      append(warm_up, warm_up_flags);
       if (caught_stop_signal() != 0 || (warm.insert(ranks).second && launch(plan, warm_up, record).is_null()))
         return cut_short();
       const Json report = caught_stop_signal() == 0 ? launch(plan, command, record) : Json();

@@ -30,6 +30,7 @@ struct StudyPlan {
 
 // A study's directory has its definition, and a file for each run that has ended.
 inline constexpr std::string_view definition_name = "study.json";
+inline fs::path runs_directory(const fs::path& directory) { return directory / "runs"; }
 fs::path run_record(const fs::path& directory, Index ranks, Index repeat);
 
 /// Makes the runs that the directory lacks, and tries failed ones again. Returns false if a signal or a time
