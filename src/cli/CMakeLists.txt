@@ -2,8 +2,9 @@ halocline_uses(below cli ir transforms case device decomposition schedule kernel
   api draw plot scaling slurm)
 add_executable(halocline
   arguments.cpp assumed_machine.cpp bench.cpp check.cpp command_flags.cpp completion.cpp console.cpp convolve.cpp
-  diff.cpp filter_axes.cpp filter_chain.cpp filter_flags.cpp flag_values.cpp flags.cpp info.cpp init.cpp main.cpp plot.cpp predict.cpp progress.cpp run.cpp scale.cpp scaled_case.cpp
-  self_test.cpp study_launcher.cpp submit.cpp)
+  diff.cpp file_summary.cpp filter_axes.cpp filter_chain.cpp filter_flags.cpp flag_values.cpp flags.cpp info.cpp
+  init.cpp main.cpp plot.cpp predict.cpp progress.cpp run.cpp scale.cpp scaled_case.cpp self_test.cpp
+  study_launcher.cpp submit.cpp)
 target_link_libraries(halocline PRIVATE ${below} CLI11::CLI11 fmt::fmt)
 target_compile_options(halocline PRIVATE $<$<CONFIG:Release>:-O1>)
 target_compile_definitions(halocline PRIVATE HALOCLINE_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
