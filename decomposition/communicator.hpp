@@ -40,7 +40,7 @@ class Communicator {
   void barrier() const;
   void broadcast(std::string& bytes, int from = 0) const;
   void broadcast(std::vector<Index>& numbers) const;
-  /// All ranks give as many.
+  /// From the root. All ranks give a span of the same length.
   void broadcast(std::span<double> values) const;
   /// Every rank's text, in rank order.
   [[nodiscard]] Names gather(const std::string& text) const;
@@ -51,7 +51,7 @@ class Communicator {
   [[nodiscard]] double sum(double value) const;
   /// Modulo 2^64.
   [[nodiscard]] Bits sum(Bits value) const;
-  /// Of each value by itself.
+  /// The maximum over the ranks of each element.
   [[nodiscard]] std::vector<double> maximum(std::vector<double> values) const;
   [[nodiscard]] bool any(bool value) const { return maximum(value ? 1 : 0) != 0; }
   /// Leaves the merged accumulators on every rank.

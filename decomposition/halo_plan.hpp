@@ -9,7 +9,7 @@ struct HaloPiece {
   int peer = 0;
   /// In the receiver's indices, which go on past a periodic face.
   Box box;
-  /// Takes those to the owner's indices.
+  /// Added to `box`, it gives the owner's indices.
   Offset shift;
 
   friend auto operator<=>(const HaloPiece&, const HaloPiece&) = default;

@@ -8,7 +8,7 @@ namespace halocline {
 
 /// A launcher of another MPI starts several copies that each take themselves for the only rank.
 struct LoneCopy {
-  /// Its place among them.
+  /// This process's place among the copies.
   int number = 0;
   std::string explanation;
 };

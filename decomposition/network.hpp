@@ -19,7 +19,7 @@ struct Link {
 /// For a launch that does not put the ranks of a host one after the other.
 struct RankOrder {
   std::vector<int> ranks_by_host;
-  /// Each rank's place in those.
+  /// Each rank's place in `ranks_by_host`.
   std::vector<int> places;
 };
 
@@ -35,7 +35,7 @@ struct Network {
   bool is_asynchronous = false;
   /// How much longer it takes than the links say to send the short rows of a face across x, from memory.
   double across_x = 1;
-  /// As `Transport` has it.
+  /// A rank's messages to itself go through the transport too.
   bool carries_own_halos = false;
 
   /// With each figure rounded to a power of 2, so that the noise of measuring seldom changes a plan.

@@ -12,7 +12,7 @@
 namespace halocline {
 namespace {
 
-/// In cell updates on the busiest rank.
+/// The time of a step, counted in cell updates on the busiest rank.
 double cost_of(const Partition& partition, Offset reach, const Network& network) {
   constexpr double updates_per_cell_sent = 16;
   constexpr double dearest = 1e4;

@@ -9,7 +9,7 @@ namespace halocline {
 struct Partition {
   Domain domain;
   Offset parts{1, 1, 1};
-  /// Those of one host. They divide `parts`.
+  /// The parts that one host has on each axis. They divide `parts`.
   Offset host_parts = parts;
   std::shared_ptr<const RankOrder> order;
 
@@ -31,8 +31,7 @@ struct Partition {
 /// `Network::across_x`, unless the subdomains stay in a cache.
 double price_across_x(const Partition& partition, const Network& network);
 
-/// The place that comes at this number when a box of that size is gone through along x first, and the
-/// reverse.
+/// From a cell's number in a box of this `size`, with x fastest, to its place; and back.
 Offset place_in(Offset size, Index number);
 int number_of(Offset size, Offset place);
 

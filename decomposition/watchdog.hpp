@@ -28,7 +28,8 @@ class Watchdog {
     std::optional<Wait> outer_;
   };
 
-  /// Stepping may take so many seconds and files ten times that; both get more if they have needed it before.
+  /// Stepping may take `patience` seconds and files ten times that; both get more if they have needed it
+  /// before.
   Watchdog(Communicator communicator, double patience);
   Watchdog(const Watchdog&) = delete;
   Watchdog& operator=(const Watchdog&) = delete;
@@ -51,7 +52,7 @@ class Watchdog {
   bool is_closing_ = false;
   std::optional<Wait> wait_;
   double waited_ = 0;
-  /// For each kind of wait.
+  /// The seconds allowed for each kind of wait.
   std::array<double, 3> patience_;
   std::thread thread_;
 };

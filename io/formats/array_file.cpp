@@ -17,7 +17,7 @@ Shape reversed(Shape values) {
   return values;
 }
 
-/// `room` is for values on their way.
+/// `room` is scratch space, which the caller keeps from line to line.
 void unpack_line(const ArrayInfo& array, Strided<const std::byte> from, Index length, Precision precision,
                  Strided<std::byte> to, std::vector<double>& room) {
   const ElementType stored = array.element.value_or(ElementType{});

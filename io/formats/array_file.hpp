@@ -30,7 +30,7 @@ struct ArrayInfo {
   /// As `ArrayFile::read_stored` gives them; nothing if it holds no real numbers.
   std::optional<ElementType> element;
   Packing packing;
-  /// Those that describe its values, such as `units`.
+  /// Only the attributes that describe its values, such as `units`.
   Attributes attributes;
   /// The cells that are read together, such as a compressed chunk.
   Shape packed = Shape(shape.size(), 1);
@@ -51,7 +51,7 @@ struct ArrayInfo {
   [[nodiscard]] bool is_data() const {
     return !is_scale && !is_alias && (!fault.empty() || (element && !shape.empty()));
   }
-  /// The narrower one that holds its values.
+  /// The narrower precision that holds its values.
   [[nodiscard]] Precision precision() const {
     return packing.precision.value_or(element.value_or(ElementType{}).precision());
   }

@@ -15,7 +15,7 @@ inline AttributeReader attributes_of(hid_t owner) {
           [owner](const char* name) { return text_in(owner, name); }};
 }
 
-/// What one of HDF5's calls gives that fill a buffer with a name, and return its length.
+/// The name from a call of HDF5 that fills a buffer and returns the name's length.
 template <class Call>
 std::string name_from(const Call& call) {
   std::string name(std::max<ssize_t>(call(nullptr, 0), 0), '\0');

@@ -194,7 +194,8 @@ class Hdf5File final : public ArrayFile {
   }
 
  private:
-  /// Between the name of an array and that of another in the same file. No name in HDF5 has it.
+  /// A scale is named by its array, this mark, and its own name in that array's file. No name in HDF5 has the
+  /// mark.
   static constexpr char beside = '\0';
 
   [[nodiscard]] Handle open(const std::string& name) const {

@@ -191,7 +191,7 @@ std::string broken_link(hid_t file, const std::string& name) {
   if (H5Lget_info(file, name.c_str(), &link, H5P_DEFAULT) < 0) return "";
   if (Handle(H5Oopen(file, name.c_str(), H5P_DEFAULT)) >= 0) return "";
   if (link.type == H5L_TYPE_HARD) return "it is damaged: " + last_error();
-  std::string value(link.u.val_size, '\0');  // NOLINT(cppcoreguidelines-pro-type-union-access)
+  std::string value(link.u.val_size, '\0');
   H5Lget_val(file, name.c_str(), value.data(), value.size(), H5P_DEFAULT);
   const char* other_file = "this file";
   const char* target = value.c_str();

@@ -37,7 +37,8 @@ inline const NetcdfLibrary& netcdf() {
   return loaded;
 }
 
-/// The least that a whole netCDF-3 file has. The library would read zeros beyond the end of a shorter one.
+/// The fewest bytes that this netCDF-3 file has if it is whole. The library would read zeros beyond the end
+/// of a shorter one.
 double classic_netcdf_bytes(int file);
 
 }  // namespace halocline

@@ -20,7 +20,7 @@ struct Packing {
 
   /// Stored numbers that become NaN.
   std::vector<double> missing;
-  /// So do those outside these, before and after they are scaled.
+  /// So do numbers outside these ranges, which hold before and after scaling.
   Range valid_stored;
   Range valid_scaled;
   double scale = 1;

@@ -7,7 +7,7 @@ namespace halocline {
 
 // The readers behind `open_array_file`, and what they share.
 
-/// With MATLAB v7.3, which is HDF5. So is netCDF-4, which goes on to `open_netcdf`.
+/// MATLAB v7.3 and netCDF-4 are HDF5 too. `open_hdf5` hands netCDF-4 on to `open_netcdf`.
 bool is_hdf5(const fs::path& path);
 std::unique_ptr<ArrayFile> open_hdf5(const fs::path& path);
 
@@ -16,7 +16,7 @@ std::unique_ptr<ArrayFile> open_npy(const fs::path& path);
 std::unique_ptr<ArrayFile> open_tiff(const fs::path& path);
 std::unique_ptr<ArrayFile> open_slices(const ArrayName& name);
 
-/// Of a file's first bytes.
+/// `start` is a file's first bytes.
 bool begins_as_tiff(std::string_view start);
 inline bool begins_as_npy(std::string_view start) { return start.starts_with("\x93NUMPY"); }
 

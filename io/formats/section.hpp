@@ -14,7 +14,7 @@ struct Section {
   ArrayInfo array;
   /// The places of x, y and z among the array's axes.
   std::vector<int> places;
-  /// On each axis of the array; 0 on those.
+  /// The index at which each axis of the array is held; 0 on x, y and z.
   Shape at = Shape(array.shape.size());
   /// The part of x, y and z that it shows, if not all. Its own cells count from that part's first.
   std::optional<Box> crop;
@@ -31,11 +31,11 @@ struct Section {
   /// Reads the cells of `box` into the same cells of `into`, whose cell size gives the precision.
   void read(const Box& box, const ArrayView& into) const;
   [[nodiscard]] std::vector<double> read_all() const;
-  /// In C order. It reads little else.
+  /// The lattice's cells in C order. It reads few others.
   [[nodiscard]] std::vector<double> read_lattice(const Lattice& lattice) const;
 };
 
-/// Of an array of one axis.
+/// All of an array that has one axis.
 inline Section whole_line(const ArrayFile& file, ArrayInfo array) { return {&file, std::move(array), {0}}; }
 
 /// What is left of the named array once the name's selection and crop are made.

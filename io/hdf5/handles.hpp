@@ -34,7 +34,7 @@ class Handle {
   hid_t id_ = H5I_INVALID_HID;
 };
 
-/// Also keeps the library from printing its own errors.
+/// The properties for opening a file without locks. It also keeps the library from printing its own errors.
 Handle file_access();
 
 /// For a new file, whose large arrays begin at multiples of `unit` bytes.
@@ -104,7 +104,7 @@ bool read_slab(hid_t dataset, ElementType type, const Slab& slab, void* cells);
 /// Throws `InputError`.
 Shape dataset_shape(hid_t dataset);
 
-/// NaNs differ in sign and payload between processors.
+/// Gives all NaNs the same bits, since their sign and payload differ between processors.
 void make_nans_canonical(std::byte* cells, Index count, Precision precision);
 
 }  // namespace halocline::h5

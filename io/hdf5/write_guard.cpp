@@ -3,8 +3,7 @@
 namespace halocline {
 namespace {
 
-thread_local std::string* guarded_failure =
-    nullptr;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
+thread_local std::string* guarded_failure = nullptr;
 
 }  // namespace
 

@@ -14,7 +14,7 @@ inline constexpr int checkpoint_format_version = 2;
 struct CheckpointHeader {
   Moment moment;
   std::string case_text;
-  /// Of what the case read from files, by key.
+  /// The checksums of what the case read from files, by key.
   std::map<std::string, Bits> inputs;
   Index diagnostics_rows = 0;
   /// Version 1 has only their steps.
@@ -62,7 +62,7 @@ class CheckpointReader {
   [[nodiscard]] const CheckpointHeader& header() const { return header_; }
   /// Refuses one that the header lacks.
   double scalar(const std::string& name) const;  // NOLINT(modernize-use-nodiscard): it also only checks
-  /// That the whole array should come to this checksum.
+  /// Throws unless `found` is the checksum that was stored with the dataset.
   void verify(const std::string& dataset, Bits found) const;
   void read(const StateDataset& dataset, int dims, const Box& box, std::byte* cells) const;
 

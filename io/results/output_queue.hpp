@@ -23,7 +23,7 @@ class OutputQueue {
   /// Waits for the tasks.
   ~OutputQueue();
 
-  /// The one that tasks must use.
+  /// Tasks must use this communicator, and no other.
   [[nodiscard]] const Communicator& communicator() const { return communicator_; }
 
   /// The task is collective, and throws `SharedError`. This waits while earlier ones hold too many `bytes`.
@@ -31,7 +31,7 @@ class OutputQueue {
   /// The same for a task that does not communicate.
   void on_root(std::function<void()> task, Index bytes = 0);
 
-  /// On some rank, until `drain` tells them all.
+  /// It may be true on some ranks only, until `drain` tells them all.
   [[nodiscard]] bool has_failed() const { return has_failed_; }
   /// Collective: waits for the tasks, and throws the first failure as a `SharedError`.
   void drain();

@@ -39,7 +39,7 @@ class Results {
   [[nodiscard]] const Names& warnings() const { return warnings_; }
 
   void add_diagnostics(Moment moment, std::vector<double> values);
-  /// For each probe; only the root's count.
+  /// Rows for each probe. Only the root's are used.
   void add_samples(std::vector<ProbeRows> rows);
 
   /// One array of a view's sample: the packed cells in this rank's subdomain.
@@ -65,7 +65,7 @@ class Results {
 
   /// Brings every file up to date, and waits for that.
   void flush();
-  /// Then writes `run.json`, and `final.h5` if the run came to its end.
+  /// After `flush`: writes `run.json`, and `final.h5` if the run came to its end.
   void close(const std::string& report, bool finished);
 
  private:
@@ -75,7 +75,7 @@ class Results {
   void begin_file(double bytes, std::function<std::unique_ptr<GridWriter>()> open,
                   std::function<void()> once_published);
   void write_index();
-  /// And the one before it.
+  /// Removes every checkpoint but this one and the last sound one before it.
   void keep_only(Index checkpoint);
 
   const DirectoryClaim& claim_;
@@ -89,7 +89,7 @@ class Results {
   std::deque<ViewFile> views_;
   std::vector<Moment> snapshots_;
   RewritePace index_pace_;
-  /// On the root: those in the directory.
+  /// On the root: the steps of the checkpoints in the directory.
   std::vector<Index> checkpoints_;
   /// The newest that is known to be sound.
   std::optional<Index> last_checkpoint_;

@@ -12,7 +12,7 @@ inline constexpr int snapshot_format_version = 1;
 struct SnapshotFormat {
   int dims = 1;
   Offset size;
-  /// The run's.
+  /// The precision that the run computes in.
   Precision computed = Precision::F64;
   /// A level of gzip.
   int compression = 0;

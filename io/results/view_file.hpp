@@ -29,7 +29,7 @@ class ViewFile {
   void open_file();
   void take_earlier_samples(Index step);
   [[nodiscard]] Index samples_in_file() const { return samples() - std::ssize(records_); }
-  /// The journal is then no longer needed.
+  /// Makes the file anew with all samples. The journal is then no longer needed.
   void rewrite();
 
   Communicator communicator_;
@@ -37,7 +37,7 @@ class ViewFile {
   const ViewFormat& format_;
   ViewJournal journal_;
   std::optional<ViewReader> file_;
-  /// Of the first samples of the file, and then of those records of the journal.
+  /// Of every sample: first those that are kept of the file, and then the journal's `records_`.
   std::vector<Moment> moments_;
   std::vector<Index> records_;
   RewritePace pace_;

@@ -28,11 +28,11 @@ class ViewJournal {
   void restart();
   /// Waits for the disk. Any rank can then read all that has been written.
   void flush();
-  /// Those that are whole and match their hashes.
+  /// The records that are whole and match their hashes.
   [[nodiscard]] std::vector<Record> sound_records();
   void remove();
 
-  // These are not, and throw `RunError`.
+  // These are not collective, and throw `RunError`.
 
   void write(const Record& record, std::size_t array, std::size_t strip, std::span<const double> values);
   /// The strip as it is stored, until the next call.

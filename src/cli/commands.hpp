@@ -56,7 +56,7 @@ struct ScalingFlags {
 struct ScaleCommand {
   ScalingFlags scaling;
   CaseFlags flags;
-  /// Those as they were typed, for each run.
+  /// The case's flags as they were typed, to pass on to each run.
   Names run_flags;
   int repeats = 5;
   std::string launcher;
@@ -148,7 +148,7 @@ struct SubmitCommand {
   RunCommand run;
   ConvolveCommand convolve;
   ScaleCommand scale;
-  /// Those of its flags that the job passes on, as they were typed.
+  /// The queued command's flags that the job passes on, as they were typed.
   Names passed_flags;
   JobRequest job;
   std::string profile;

@@ -10,7 +10,7 @@ namespace halocline::cli {
 
 inline constexpr int most_ranks = 1 << 20;
 
-/// Those of a list. Spaces, and the brackets and quotes of one from Python, are dropped.
+/// The items of a list. Spaces, and the brackets and quotes of one from Python, are dropped.
 Names items_of(std::string text);
 
 Offset parse_split(const std::string& text);

@@ -37,7 +37,7 @@ bool stops_in_order(Names arguments) {
   return arguments[0] == "run" || (arguments[0] == "scale" && !contains({"report", "predict"}, arguments[1]));
 }
 
-/// Until `catch_stop_signals`.
+/// Blocks the signal until the next call of `catch_stop_signals`.
 void hold_back(int signal) {
   sigset_t held;
   sigemptyset(&held);

@@ -7,7 +7,7 @@ namespace halocline::cli {
 
 /// A case as a study runs it on some rank count.
 struct ScaledCase {
-  /// Besides the user's.
+  /// What the study sets in the case, besides the user's own overrides.
   Names overrides;
   /// Zeros where it is free.
   Offset split;

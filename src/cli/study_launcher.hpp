@@ -21,7 +21,7 @@ class StudyLauncher {
 
   SiteProfile site_;
   bool uses_srun_ = false;
-  /// In place of those for binding, or for the MPI.
+  /// The user's flags for the launcher, in place of ours for binding or for the MPI.
   std::optional<Names> own_flags_;
   int threads_;
   int most_ranks_;

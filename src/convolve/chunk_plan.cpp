@@ -9,7 +9,7 @@ namespace {
 
 Offset halo_of(const Cutting& cutting) { return as_box({cutting.halo, cutting.whole}).lo; }
 
-/// Each begins on a GPU's widest line.
+/// The bytes of one array of a chunk, rounded up so that the next is aligned for a GPU.
 Index array_bytes(const RecipeRunner& runner, Offset chunk) {
   const Cutting& cutting = runner.cutting();
   const double cells = volume(size_of(cutting.most_stored(as_slab({{}, chunk}, cutting.whole.size()).count)));

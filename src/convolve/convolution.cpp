@@ -78,7 +78,8 @@ ConvolutionReport convolve(const ConvolutionRequest& request, const Communicator
 
   const auto kernels = filter_kernels(machine, request.solver);
 
-  // Only reading it all shows that the input is finite, so an FFT starts in hope.
+  // Only reading it all shows that the input is finite, so the first try assumes that. If an FFT then meets a
+  // NaN or an infinity, the second does without.
   for (const bool is_finite : {true, false}) {
     VolumeWriter writer(communicator, request.output, result);
     FilterJob job;

@@ -30,7 +30,7 @@ struct ConvolutionReport {
   ElementType output_type;
   /// Of the filters that have windows, each once.
   std::vector<Method> methods;
-  /// Between two, the array waits in a hidden file beside the output.
+  /// Between two trips, the array waits in a hidden file beside the output.
   Index trips = 1;
   std::string device;
   Offset chunk;
@@ -40,7 +40,7 @@ struct ConvolutionReport {
 struct ConvolutionObserver {
   /// Only the root is sure to get them all.
   std::function<void(const std::string&)> warning;
-  /// A second time, if a NaN turns up that rules out an FFT.
+  /// It is called a second time if a NaN turns up that rules out an FFT.
   std::function<void(const ConvolutionReport&)> started;
   /// The share of this rank's part that is done.
   std::function<void(double)> progressed;

@@ -18,7 +18,7 @@ struct PassChain {
 /// A filter with its weights worked out. Its windows have all axes of the array, in array order.
 struct Filter {
   FilterKind kind = FilterKind::Correlate;
-  /// Those that it was asked to run along, rising.
+  /// The axes that it was asked to run along, rising.
   std::vector<int> axes;
   /// It has one or both of these forms: one window, or the sum of the chains, each in SciPy's order.
   std::optional<filter::Window> dense;
@@ -36,7 +36,7 @@ struct Filter {
   [[nodiscard]] bool has_weights() const {
     return kind < FilterKind::Minimum || kind == FilterKind::Deconvolve;
   }
-  /// Around all offsets.
+  /// The smallest box around the offsets that it reads.
   [[nodiscard]] Slab box() const;
   [[nodiscard]] double sum() const;
   /// The dense form, made from the chains if need be.

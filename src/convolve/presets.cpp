@@ -111,7 +111,7 @@ class FilterMaker {
     return filter::make_window(first, size, std::move(weights));
   }
 
-  /// It gets a chain too if it is a product of one series for each of up to three axes.
+  /// The filter gets a chain too if the kernel is a product of one series for each of up to three axes.
   void set_kernel(const Window& kernel) {
     filter_.dense = kernel;
     if (spec_.is_line && is_cut_off_) filter_.chains.push_back({{kernel}, filter_.modes});
@@ -137,7 +137,7 @@ class FilterMaker {
     }
   }
 
-  /// One of even length lies where scipy.signal puts it, and so scikit-image.
+  /// A point spread function of even length lies where scipy.signal puts it, and so scikit-image.
   void set_spread() {
     if (spec_.iterations < 1 || spec_.iterations > most_iterations)
       throw InputError(

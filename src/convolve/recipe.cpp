@@ -37,7 +37,7 @@ class RecipeWriter {
     if (!recipe_.steps.empty()) recipe_.steps.back().ends_trip = true;
   }
 
-  /// In a step of its own.
+  /// Applies `ending` to `value` in a step of its own.
   int pointwise(int value, const Ending& ending, int other = Recipe::none) {
     const std::size_t axes = job_.shape.size();
     return add({{.window = filter::make_window(Shape(axes), Shape(axes, 1), {1}),
@@ -47,7 +47,7 @@ class RecipeWriter {
                 other});
   }
 
-  /// Within the step that made `value` if it can be, so nothing else may read that.
+  /// Applies `ending` within the step that made `value`, if it can. Nothing else may then read `value`.
   int then(int value, const Ending& ending, int other = Recipe::none) {
     if (value < Recipe::inputs || value != recipe_.result() || value == other || value <= shared_)
       return pointwise(value, ending, other);

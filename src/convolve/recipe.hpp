@@ -53,7 +53,7 @@ Recipe recipe_for(const FilterJob& job);
 /// Some steps of a recipe, which can go through an array in pieces.
 struct Trip {
   Recipe recipe;
-  /// In the whole recipe.
+  /// The numbers that its arrays have in the whole recipe.
   std::vector<int> inputs;
   int result = 0;
 };

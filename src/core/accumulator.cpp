@@ -13,13 +13,13 @@ void add_term(double term, Index* words) {
   if (term != 0) accumulator::split_term(term, [words](int word, Index amount) { words[word] += amount; });
 }
 
-/// Adds all but the last of an odd number of terms, and returns how many that is. Each is cut into slices at
-/// fixed places below the largest term, and so few slices of one place add up without rounding: the
-/// extraction of Rump, Ogita and Oishi (2008).
+/// Adds all but the last of an odd number of terms, and returns how many that is. Each term is cut into
+/// slices at fixed places below the largest. With at most `most_sliced` terms, the slices of one place add up
+/// without rounding: the extraction of Rump, Ogita and Oishi (2008).
 std::size_t add_in_slices(std::span<const double> terms, Index* words) {
   const std::size_t count = terms.size() / 2 * 2;
   const auto pair_at = [&](std::size_t k) { return Pair{terms[k], terms[k + 1]}; };
-  // No partial sum is larger. It is not finite if a term is not.
+  // The sum of the magnitudes bounds every partial sum, and is not finite if a term is not.
   Pair sizes{};
   for (std::size_t k = 0; k < count; k += 2) sizes += Pair{std::abs(terms[k]), std::abs(terms[k + 1])};
   const double size = sizes[0] + sizes[1];

@@ -7,7 +7,7 @@
 
 namespace halocline {
 
-// Checkpoints store these, so they may never change. docs/output.md gives the formula.
+// Checkpoints store these checksums, so they may never change. docs/output.md gives the formula.
 
 /// Of the packed cells of `box`, in an array of this `size`. The parts of an array add up, modulo 2^64, to
 /// the same checksum however it is cut. Changing one cell always changes it, but all NaNs count alike.

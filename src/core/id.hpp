@@ -7,7 +7,8 @@
 
 namespace halocline {
 
-/// The number of one kind of thing, which cannot be taken for that of another kind. By default it is of none.
+/// The number of one kind of thing, which cannot be taken for that of another kind. By default it names
+/// nothing.
 template <class Kind>
 struct Id {
   int number = -1;
@@ -31,7 +32,7 @@ class IdVector {
     items_.push_back(std::move(item));
     return Key(items_.size() - 1);
   }
-  /// That which the next item will get.
+  /// The id that the next item will get.
   [[nodiscard]] Key next_id() const { return Key(items_.size()); }
   [[nodiscard]] std::vector<Key> ids() const {
     std::vector<Key> all(items_.size());

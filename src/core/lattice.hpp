@@ -12,7 +12,7 @@ struct Lattice {
 
   [[nodiscard]] Offset cell(Offset number) const { return first + products(number, stride); }
   [[nodiscard]] Box numbers() const { return {{}, count}; }
-  /// Of those of its cells that lie in `box`.
+  /// The numbers of its cells that lie in `box`.
   [[nodiscard]] Box numbers_in(Box box) const {
     for (int axis = 0; axis < max_axes; ++axis) {
       box = with_range(box, axis, ceil_div(box.lo[axis] - first[axis], stride[axis]),

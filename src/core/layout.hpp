@@ -36,8 +36,8 @@ struct ArrayView {
   }
 };
 
-/// Copies the cells of `box` in `to` from the cells `shift` further on in `from`. If one of the two has bytes
-/// and the other does not, the values are converted.
+/// Copies the cells of `box` in `to` from the cells `shift` further on in `from`. If only one of the two has
+/// cells of one byte, the values are converted.
 struct BoxCopy {
   ArrayView from;
   ArrayView to;

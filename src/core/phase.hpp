@@ -11,7 +11,7 @@ enum class Phase : std::uint8_t { Interior, Rim, Pack, Wait, Reductions, Output,
 inline constexpr std::array<const char*, 7> phase_names{"interior",   "rim", "pack",   "wait",
                                                         "reductions", "io",  "startup"};
 
-/// Seconds for each.
+/// The seconds spent in each phase.
 struct PhaseTimes : std::array<double, phase_names.size()> {
   PhaseTimes() : array{} {}
 

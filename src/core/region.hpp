@@ -5,7 +5,7 @@
 
 namespace halocline {
 
-/// The layers at each face outside which an array is 0. Nothing stands for the whole grid.
+/// The layers at each face outside which an array is 0. Without a value, it is the whole grid.
 using Region = std::optional<Extent>;
 
 /// Past any halo and any padding.
@@ -16,10 +16,10 @@ inline constexpr Box everywhere{{-far_away, -far_away, -far_away}, {far_away, fa
 /// and along x they begin and end at multiples of 4 cells, so that a kernel can move 16 bytes at once.
 std::vector<Box> boxes_of(const Region& region, Offset grid_size);
 
-/// For each axis, the most layers that those have at a face.
+/// For each axis, the most layers that a region's boxes have at a face.
 Offset stored_layers(const Region& region, Offset grid_size);
 
-/// How much of the grid those take, from 0 to 1.
+/// How much of the grid a region's boxes take, from 0 to 1.
 double region_share(const Region& region, Offset grid_size);
 
 /// An array holds what each of its region's boxes has of its layout, one after the other.

@@ -58,7 +58,7 @@ struct CellLine {
   std::array<Index, 2> step{};
 };
 
-/// Covers so many cells of two arrays, which have these pitches, with few and long lines.
+/// Covers `count` cells of two arrays, which have these pitches, with few and long lines.
 void for_each_line(const Shape& count, const Shape& pitches, const Shape& other_pitches,
                    const std::function<void(const CellLine&)>& action);
 

@@ -21,8 +21,8 @@ int colour_distance(Colour a, Colour b) {
   return 2 * square(a.red - b.red) + 4 * square(a.green - b.green) + square(a.blue - b.blue);
 }
 
-/// Each is the colour that those before it serve worst, so that a thin colour bar counts as much as the
-/// field.
+/// The palette. Each entry is the colour that those before it serve worst, so that a thin colour bar counts
+/// as much as the field.
 std::vector<Colour> choose_colours(const Bitmap& bitmap) {
   // A later frame may have the first NaN.
   std::map<Colour, int> distances{{amber, 1 << 30}};

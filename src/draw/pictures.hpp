@@ -9,7 +9,7 @@ namespace halocline::draw {
 
 // The files that a figure becomes.
 
-/// Each has this near its start.
+/// Each file has this near its start, which tells `plot` that it may replace it.
 inline constexpr std::string_view signature = "Drawn by Halocline";
 
 /// One element, which serves as a file and inside HTML.

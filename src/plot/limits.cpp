@@ -38,7 +38,7 @@ bool is_centred(const Survey& survey, const Request& request) {
   return survey.kind == PanelKind::Gather && !request.is_logarithmic;
 }
 
-/// It takes in all values.
+/// The range that takes in all values.
 Range full_range(const Survey& survey, const Request& request) {
   const Range extent = survey.extent;
   if (is_centred(survey, request)) return about_zero(extent);

@@ -32,7 +32,7 @@ struct Panel {
 /// Of a scale of values.
 struct Limits {
   Range range;
-  /// They were asked for, so they do not move out to round numbers.
+  /// The ends were asked for, so they do not move out to round numbers.
   bool is_exact = false;
 };
 

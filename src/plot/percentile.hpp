@@ -14,7 +14,7 @@ class PercentileSearch {
  public:
   explicit PercentileSearch(double percent) : share_(percent / 100) {}
 
-  /// It must be finite.
+  /// The value must be finite.
   void add(double value);
   void end_reading();
 

@@ -43,7 +43,7 @@ struct Analysis {
   std::vector<std::optional<Row>> rows;
   /// Indices of the points that count; the first is the baseline.
   std::vector<std::size_t> counted;
-  /// With none of those, the first that has a time.
+  /// The first point that counts or, if none does, the first that has a time.
   std::optional<std::size_t> baseline;
   std::optional<SerialLaw> serial;
   std::optional<CommunicationLaw> communication;
@@ -52,7 +52,7 @@ struct Analysis {
   int efficient_ranks = 0;
   /// Where the law that explains the data falls to that efficiency, if that is not too far beyond them.
   std::optional<int> efficient_ranks_by_fit;
-  /// Nothing unless a strong study has several.
+  /// Nothing unless a strong study has several checksums.
   std::optional<bool> checksums_agree;
 };
 

@@ -10,7 +10,7 @@ struct JobCommand {
 
   Kind kind = Kind::Run;
   std::string name;
-  /// Those after the program, without --resume or --overwrite.
+  /// The words after the program, without --resume or --overwrite.
   Names arguments;
   bool overwrites = false;
 };

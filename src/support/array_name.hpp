@@ -31,7 +31,7 @@ struct ArrayName {
   std::vector<std::pair<std::string, Index>> selection;
   /// The axes that are left are taken in reverse order.
   bool is_transposed = false;
-  /// Of those axes, where x, y and z are the ones that they become.
+  /// Applied last, so x, y and z mean the axes after the selection and the transposing.
   std::vector<AxisCrop> crop;
 
   [[nodiscard]] bool is_whole() const { return selection.empty() && !is_transposed && crop.empty(); }
@@ -46,7 +46,7 @@ ArrayName new_array(const std::string& text);
 /// Whether a file of this name is expected to be HDF5.
 bool has_hdf5_extension(const fs::path& path);
 
-/// For messages.
+/// The types that `parse_element_type` takes, for messages.
 inline constexpr std::string_view element_types =
     "u8, i8, u16, i16, u32, i32, u64, i64, f16, f32 or f64, with 'be' after it if it is big-endian";
 

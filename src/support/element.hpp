@@ -37,8 +37,8 @@ struct Strided {
 void decode(ElementType type, Strided<const std::byte> from, Index count, Precision precision,
             Strided<std::byte> to);
 
-/// In this host's byte order, and not to f16. An integer is rounded, with ties to even, and saturates; a NaN
-/// becomes 0. Returns whether a finite value became infinite.
+/// Stores values as `type`, which must be in this host's byte order and not f16. An integer is rounded, with
+/// ties to even, and saturates; a NaN becomes 0. Returns whether a finite value became infinite.
 bool encode(Precision precision, Strided<const std::byte> from, Index count, ElementType type,
             Strided<std::byte> to);
 

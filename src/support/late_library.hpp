@@ -14,7 +14,7 @@ class LateLibrary {
   /// `advice` is for when the library or one of its functions is absent.
   LateLibrary(const std::string& name, const std::string& advice)
       : handle_(dlopen(name.c_str(), RTLD_NOW)),
-        // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps a message for each thread
+        // glibc keeps the message of `dlerror` for each thread
         failure_((handle_ != nullptr ? name : name + " (" + dlerror() + ")") + "; " + advice) {}
 
   /// Why it could not be loaded, with the advice. Nothing if it was.

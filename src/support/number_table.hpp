@@ -13,7 +13,7 @@ struct NumberTable {
   std::vector<double> values;
   /// A name for each column, if the file has them.
   Names headers;
-  /// Other lines that could be those, such as comments.
+  /// Other lines that could be the headers, such as comments.
   std::vector<Names> other_headers;
   Names warnings;
   /// The files that it was read from.

@@ -35,7 +35,7 @@ std::string shell_line(const Names& words);
 /// From now on SIGUSR1, SIGTERM and SIGINT only leave a note. A second SIGINT kills.
 void catch_stop_signals();
 
-/// The last one caught, or 0.
+/// The last of those signals that was caught, or 0.
 int caught_stop_signal();
 std::string signal_name(int signal);
 

@@ -10,7 +10,7 @@
 namespace halocline {
 namespace {
 
-/// Of the character of several bytes that `text` begins with; 0 if there is none.
+/// The length of the multi-byte character that `text` begins with; 0 if there is none.
 std::size_t utf8_length(std::string_view text) {
   const auto first = static_cast<unsigned char>(text[0]);
   const auto length = static_cast<std::size_t>(std::countl_one(first));

@@ -19,7 +19,7 @@ std::string from_utf16(std::string bytes) {
   std::size_t left = bytes.size();
   std::size_t room = text.size();
   iconv(converter.get(), &from, &left, &to, &room);
-  // A zero marks it as no text.
+  // If it did not convert, a zero byte makes the caller refuse it.
   return left == 0 ? text.substr(0, text.size() - room) : std::string(1, '\0');
 }
 

@@ -27,8 +27,8 @@ struct SourceLine : TextLine {
   std::size_t indent = 0;
 };
 
-/// All of them. One with content has lost any comment at its end. Throws `InputError` if the bytes are not
-/// text.
+/// Every line of the text. One with content has lost any comment at its end. Throws `InputError` if the bytes
+/// are not text.
 std::vector<SourceLine> lines_in(std::string_view bytes, const std::string& file);
 
 }  // namespace halocline

@@ -162,7 +162,7 @@ class CompressedStore final : public ArrayStore {
     (is_whole ? wholes_ : parts_).push_back(piece);
   }
 
-  /// Into `packed_`.
+  /// Reads a piece from its spool into `packed_`.
   void fetch(const SpooledPiece& piece) {
     if (!read_spool_ || read_rank_ != piece.rank)
       read_spool_ = std::make_unique<Descriptor>(open(spool_path(piece.rank).c_str(), O_RDONLY | O_CLOEXEC));
@@ -175,7 +175,7 @@ class CompressedStore final : public ArrayStore {
     throw RunError("cannot write " + destination_.path.string() + ": its hidden files were lost or damaged");
   }
 
-  /// Both are shuffled, so a cell's bytes are like a first axis.
+  /// Copies a piece into its chunk. Both are shuffled, so a cell's bytes are like a first axis.
   void place(const SpooledPiece& piece, std::span<const std::byte> cells, std::span<std::byte> whole) const {
     Shape count = index_at(piece.last - piece.first, chunk_);
     for (Index& length : count) ++length;

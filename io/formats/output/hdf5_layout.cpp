@@ -62,7 +62,7 @@ class Layouter {
     return dataset;
   }
 
-  /// They go in the array's group.
+  /// The scales go in the array's group.
   void add_scales(hid_t array, const std::string& array_name, const Annotations& annotations) const {
     const std::size_t leaf = array_name.rfind('/') + 1;
     std::set<std::string> taken{array_name.substr(leaf)};

@@ -13,7 +13,7 @@
 namespace halocline {
 namespace {
 
-/// After the name of the hidden file.
+/// The hidden folder has the name of the hidden file, and then this.
 constexpr std::string_view folder_ending = "-files";
 
 /// What the signal handler needs.
@@ -71,7 +71,7 @@ HiddenFiles::HiddenFiles(const Communicator& communicator, const fs::path& path,
       is_root_(communicator.is_root()) {
   // On every rank, since a launcher kills the rest as soon as one has gone.
   remove_on_interrupt(file_.hidden_path(), folder_);
-  // It tells the next writer that this one lives.
+  // The lock tells the next writer that this one lives.
   if (is_root_) std::ignore = file_.descriptor().try_lock();
 }
 

@@ -20,9 +20,9 @@ struct PageCounter {
 struct Picture {
   ElementType type;
   Index files = 1;
-  /// Of the axis that counts the files.
+  /// The name of the axis that counts the files.
   std::string stacking_axis;
-  /// All three, the slowest first.
+  /// One each for T, Z and C, the slowest first.
   std::vector<PageCounter> counters;
   Index rows = 1;
   Index columns = 1;

@@ -163,7 +163,7 @@ class SliceStore final : public ArrayStore {
   Destination destination_;
   Shape shape_;
   BrightestByte brightest_;
-  /// On the root. All slices have the same.
+  /// Only the root has it. All slices share one layout.
   std::unique_ptr<TiffLayout> layout_;
   Index count_ = 0;
   Index first_byte_ = 0;

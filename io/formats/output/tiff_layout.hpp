@@ -26,7 +26,7 @@ class TiffLayout {
 
   Picture picture_;
   Index first_byte_ = 0;
-  /// Of each but the first.
+  /// The size of each page's directory but the first's.
   Index directory_bytes_ = 0;
 };
 

@@ -15,9 +15,9 @@ class Tags {
 
   [[nodiscard]] bool has(int code) const { return count(code) > 0; }
   [[nodiscard]] Index count(int code) const;
-  /// Of each copy.
+  /// The text of each copy of the tag.
   [[nodiscard]] Names texts(int code) const;
-  /// Of the first; empty if there is none.
+  /// That of the first copy; empty if there is none.
   [[nodiscard]] std::string text(int code) const;
   /// So many numbers from a place in a tag's value, whatever its declared type; none if the file lacks them.
   [[nodiscard]] std::vector<double> numbers(int code, std::string_view type, Index count,
