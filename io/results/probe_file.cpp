@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <hdf5_hl.h>
 
-#include "core/error.hpp"
 #include "io/hdf5/handles.hpp"
 #include "io/results/result_directory.hpp"
 

@@ -6,7 +6,6 @@
 #include <xxhash.h>
 
 #include "core/error.hpp"
-#include "core/precision.hpp"
 
 namespace halocline {
 namespace {

@@ -1,7 +1,6 @@
 #include "draw/chart.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <utility>
 
