@@ -12,7 +12,7 @@
 namespace halocline {
 namespace {
 
-/// In cell updates on the busiest rank.
+/// The time of a step, counted in cell updates on the busiest rank.
 double cost_of(const Partition& partition, Offset reach, const Network& network) {
   constexpr double updates_per_cell_sent = 16;
   constexpr double dearest = 1e4;
@@ -55,7 +55,6 @@ std::vector<Offset> factorings(Index number) {
 }
 
 Offset quotients(Offset a, Offset b) { return {a[0] / b[0], a[1] / b[1], a[2] / b[2]}; }
-Offset products(Offset a, Offset b) { return {a[0] * b[0], a[1] * b[1], a[2] * b[2]}; }
 
 }  // namespace
 

@@ -2,9 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cstring>
-#include <numeric>
-
 #include "io/formats/readers.hpp"
 #include "io/formats/slice_names.hpp"
 
@@ -20,7 +17,7 @@ Shape reversed(Shape values) {
   return values;
 }
 
-/// `room` is for values on their way.
+/// `room` is scratch space, which the caller keeps from line to line.
 void unpack_line(const ArrayInfo& array, Strided<const std::byte> from, Index length, Precision precision,
                  Strided<std::byte> to, std::vector<double>& room) {
   const ElementType stored = array.element.value_or(ElementType{});
@@ -59,54 +56,6 @@ Index ArrayInfo::working_bytes() const {
 std::string ArrayInfo::shape_and_axes() const {
   if (!names_axes()) return format_shape(shape);
   return fmt::format("{}, axes {}", format_shape(shape), joined(axis_words(axes)));
-}
-
-void refuse_to_read(const fs::path& path, std::string_view cause) {
-  throw InputError(fmt::format("cannot read {}: {}", path.string(), cause));
-}
-
-Attributes describing_attributes(const AttributeReader& attributes, bool is_scale) {
-  Names names{"units", "unit", "long_name"};
-  const Names more =
-      is_scale ? Names{"standard_name", "axis", "positive", "calendar"} : Names{"element_size_um"};
-  names.insert(names.end(), more.begin(), more.end());
-  Attributes found;
-  for (const std::string& name : names) {
-    if (std::string text = attributes.text(name.c_str()); !text.empty())
-      found.emplace_back(name, std::move(text));
-    if (std::vector<double> numbers = attributes.numbers(name.c_str()).values; !numbers.empty())
-      found.emplace_back(name, std::move(numbers));
-  }
-  return found;
-}
-
-void copy_cells(const Shape& count, Index bytes, const std::byte* from, const Shape& from_pitches,
-                std::byte* to, const Shape& to_pitches) {
-  for_each_line(count, from_pitches, to_pitches, [&](const CellLine& line) {
-    const Index at_once = line.step == std::array{bytes, bytes} ? line.length : 1;
-    for (Index k = 0; k < line.length; k += at_once)
-      std::memcpy(to + line.first[1] + k * line.step[1], from + line.first[0] + k * line.step[0],
-                  at_once * bytes);
-  });
-}
-
-ArrayInfo ramp_array(const std::string& axis, Index length, const Ramp& ramp) {
-  return {.name = "/" + axis,
-          .shape = {length},
-          .element = ElementType{},
-          .packing = {.scale = ramp.spacing, .offset = ramp.first},
-          .attributes = ramp.units.empty() ? Attributes{} : Attributes{{"units", ramp.units}},
-          .is_scale = true};
-}
-
-void read_ramp(const Slab& slab, std::byte* cells) {
-  auto* indices = reinterpret_cast<double*>(cells);
-  std::iota(indices, indices + slab.count[0], slab.first[0]);
-}
-
-bool begins_as_tiff(std::string_view start) {
-  using namespace std::string_view_literals;
-  return std::ranges::count(std::array{"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}, start.substr(0, 4)) > 0;
 }
 
 std::unique_ptr<ArrayFile> open_if_known(const ArrayName& name) {
@@ -186,9 +135,7 @@ ArrayInfo ArrayFile::find_filled(const std::string& name) const {
   };
   if (array.shape.empty() || std::ranges::min(array.shape) < 1)
     refuse("but an axis is needed, and none may be empty");
-  double cells = 1;
-  for (const Index length : array.shape) cells *= static_cast<double>(length);
-  if (cells > 0x1p58) refuse("which passes the limit of 2^58 cells");
+  if (rough_cells_in(array.shape) > 0x1p58) refuse("which passes the limit of 2^58 cells");
   return array;
 }
 

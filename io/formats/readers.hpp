@@ -7,7 +7,7 @@ namespace halocline {
 
 // The readers behind `open_array_file`, and what they share.
 
-/// With MATLAB v7.3, which is HDF5. So is netCDF-4, which goes on to `open_netcdf`.
+/// MATLAB v7.3 and netCDF-4 are HDF5 too. `open_hdf5` hands netCDF-4 on to `open_netcdf`.
 bool is_hdf5(const fs::path& path);
 std::unique_ptr<ArrayFile> open_hdf5(const fs::path& path);
 
@@ -16,7 +16,7 @@ std::unique_ptr<ArrayFile> open_npy(const fs::path& path);
 std::unique_ptr<ArrayFile> open_tiff(const fs::path& path);
 std::unique_ptr<ArrayFile> open_slices(const ArrayName& name);
 
-/// Of a file's first bytes.
+/// `start` is a file's first bytes.
 bool begins_as_tiff(std::string_view start);
 inline bool begins_as_npy(std::string_view start) { return start.starts_with("\x93NUMPY"); }
 
@@ -29,10 +29,6 @@ std::unique_ptr<ArrayFile> open_raw(const fs::path& path, const RawFormat& raw, 
 /// Packs a slab of the array that lies in C order in an open file, whose `path` is for messages.
 void read_contiguous(const Descriptor& file, const fs::path& path, const RawFormat& raw, const Slab& slab,
                      std::byte* cells);
-
-/// Copies so many cells of so many `bytes` between two arrays, whose pitches are in bytes.
-void copy_cells(const Shape& count, Index bytes, const std::byte* from, const Shape& from_pitches,
-                std::byte* to, const Shape& to_pitches);
 
 /// The coordinates of an axis, as an array whose stored numbers `read_ramp` gives.
 ArrayInfo ramp_array(const std::string& axis, Index length, const Ramp& ramp);

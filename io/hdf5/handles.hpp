@@ -4,7 +4,6 @@
 
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "core/error.hpp"
 #include "core/slab.hpp"
@@ -34,9 +33,7 @@ class Handle {
   hid_t id_ = H5I_INVALID_HID;
 };
 
-inline Shape shape_of(Offset size, int dims) { return {size.rend() - dims, size.rend()}; }
-
-/// Also keeps the library from printing its own errors.
+/// The properties for opening a file without locks. It also keeps the library from printing its own errors.
 Handle file_access();
 
 /// For a new file, whose large arrays begin at multiples of `unit` bytes.
@@ -59,6 +56,10 @@ Status was_read(Status status) {
   return status;
 }
 
+/// These two throw `InputError` with the cause alone.
+Handle open_to_read(const fs::path& path);
+Handle open_dataset(hid_t file, const std::string& name);
+
 /// A dataset of one string of fixed length. Throws `InputError`.
 std::string read_text(hid_t file, const std::string& name);
 
@@ -67,7 +68,11 @@ Handle open_attribute(hid_t owner, const char* name);
 /// An attribute; empty if it is absent or is not one text.
 std::string text_in(hid_t owner, const char* name);
 
-/// The properties of a dataset whose space is set aside at once, and whose file has no time stamp.
+/// New properties of a class such as `H5P_FILE_CREATE`, without time stamps, so that equal results are equal
+/// files.
+Handle unstamped(hid_t creation_class);
+
+/// The properties of a dataset whose space is set aside at once, and is not filled.
 Handle unfilled_dataset();
 
 /// Chunks of at most so many bytes, in the order in which cells are written. By default they fit HDF5's
@@ -98,11 +103,7 @@ bool read_slab(hid_t dataset, ElementType type, const Slab& slab, void* cells);
 /// Throws `InputError`.
 Shape dataset_shape(hid_t dataset);
 
-/// NaNs differ in sign and payload between processors.
+/// Gives all NaNs the same bits, since their sign and payload differ between processors.
 void make_nans_canonical(std::byte* cells, Index count, Precision precision);
-
-/// Throws `RunError` unless the disk can take so many more bytes of data. A file that fails to grow may
-/// not open again.
-void check_room(const fs::path& path, double bytes);
 
 }  // namespace halocline::h5

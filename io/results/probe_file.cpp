@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <hdf5_hl.h>
 
-#include "core/error.hpp"
 #include "io/hdf5/handles.hpp"
 #include "io/results/result_directory.hpp"
 
@@ -36,8 +35,7 @@ class ProbeWriter {
 
   /// It can grow along a first axis of length 0.
   [[nodiscard]] Handle create(const std::string& name, const std::vector<hsize_t>& shape) const {
-    const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
-    H5Pset_obj_track_times(creation, false);
+    const Handle creation = h5::unstamped(H5P_DATASET_CREATE);
     std::vector<hsize_t> limit = shape;
     if (shape[0] == 0) {
       limit[0] = H5S_UNLIMITED;
@@ -52,8 +50,8 @@ class ProbeWriter {
 
   void append(const std::string& probe, const ProbeRows& rows) const {
     if (rows.times.empty()) return;
-    h5::check_room(path_, static_cast<double>((rows.times.size() + rows.values.size() + 2 * chunk_values) *
-                                              sizeof(double)));
+    check_room(path_, static_cast<double>((rows.times.size() + rows.values.size() + 2 * chunk_values) *
+                                          sizeof(double)));
     extend(probe, rows.times.size(), rows.values);
     extend(probe + "_time", rows.times.size(), rows.times);
   }
@@ -190,11 +188,10 @@ void ProbeFile::close() {
 void ProbeFile::rewrite() {
   double points = 0;
   for (const ProbeFormat& probe : probes_) points += static_cast<double>(probe.positions.size());
-  h5::check_room(path_, points * dims_ * sizeof(double));
+  check_room(path_, points * dims_ * sizeof(double));
   Leftover hidden;
   hidden.path = partial_name(path_);
-  const Handle creation(H5Pcreate(H5P_FILE_CREATE));
-  H5Pset_obj_track_times(creation, false);
+  const Handle creation = h5::unstamped(H5P_FILE_CREATE);
   const Handle access = h5::file_access();
   ProbeWriter writer(path_, H5Fcreate(hidden.path.c_str(), H5F_ACC_TRUNC, creation, access));
   writer.add_attribute("/", "format_version", format_version);

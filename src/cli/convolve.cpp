@@ -43,10 +43,9 @@ ConvolutionRequest request_for(const ConvolveCommand& command, const Console& co
   });
   request.solver.transport = TransportKind::Mpi;  // ranks read their halos from the file
   request.describe = [&command, &console, kernels = std::move(kernels)](Section& input, FilterJob& job) {
-    for (const std::string& warning : describe_chain(command.filters, kernels, input, job))
-      console.warn(warning);
+    console.warn_of_each(describe_chain(command.filters, kernels, input, job));
   };
-  for (const std::string& warning : warnings) console.warn(warning);
+  console.warn_of_each(warnings);
   warn_of_extension(request.output.name, console);
   return request;
 }
@@ -61,8 +60,7 @@ std::string opening_line(const ConvolutionReport& report) {
   return fmt::format(
       "{} {} to {}, {}{} method, in pieces of {}{}", report.input.type, format_shape(report.input.shape),
       report.output_type.name(), is_whole ? "" : fmt::format("along {}; ", joined(filtered)),
-      joined(methods, " and "),
-      format_shape({report.chunk.rend() - std::ssize(filtered), report.chunk.rend()}),
+      joined(methods, " and "), format_shape(shape_of(report.chunk, static_cast<int>(filtered.size()))),
       report.trips > 1 ? fmt::format(", in {} trips by way of hidden files", report.trips) : "");
 }
 

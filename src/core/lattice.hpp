@@ -10,11 +10,9 @@ struct Lattice {
   Offset count{1, 1, 1};
   Offset stride{1, 1, 1};
 
-  [[nodiscard]] Offset cell(Offset number) const {
-    return first + Offset{number[0] * stride[0], number[1] * stride[1], number[2] * stride[2]};
-  }
+  [[nodiscard]] Offset cell(Offset number) const { return first + products(number, stride); }
   [[nodiscard]] Box numbers() const { return {{}, count}; }
-  /// Of those of its cells that lie in `box`.
+  /// The numbers of its cells that lie in `box`.
   [[nodiscard]] Box numbers_in(Box box) const {
     for (int axis = 0; axis < max_axes; ++axis) {
       box = with_range(box, axis, ceil_div(box.lo[axis] - first[axis], stride[axis]),

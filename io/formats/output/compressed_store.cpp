@@ -11,7 +11,6 @@
 
 #include "io/formats/output/hdf5_layout.hpp"
 #include "io/formats/output/store.hpp"
-#include "io/formats/readers.hpp"
 #include "io/hdf5/handles.hpp"
 
 namespace halocline {
@@ -163,7 +162,7 @@ class CompressedStore final : public ArrayStore {
     (is_whole ? wholes_ : parts_).push_back(piece);
   }
 
-  /// Into `packed_`.
+  /// Reads a piece from its spool into `packed_`.
   void fetch(const SpooledPiece& piece) {
     if (!read_spool_ || read_rank_ != piece.rank)
       read_spool_ = std::make_unique<Descriptor>(open(spool_path(piece.rank).c_str(), O_RDONLY | O_CLOEXEC));
@@ -176,7 +175,7 @@ class CompressedStore final : public ArrayStore {
     throw RunError("cannot write " + destination_.path.string() + ": its hidden files were lost or damaged");
   }
 
-  /// Both are shuffled, so a cell's bytes are like a first axis.
+  /// Copies a piece into its chunk. Both are shuffled, so a cell's bytes are like a first axis.
   void place(const SpooledPiece& piece, std::span<const std::byte> cells, std::span<std::byte> whole) const {
     Shape count = index_at(piece.last - piece.first, chunk_);
     for (Index& length : count) ++length;
@@ -207,7 +206,7 @@ class CompressedStore final : public ArrayStore {
     const fs::path& path = destination_.path;
     double bytes = 0;
     for (const SpooledPiece& piece : chunks) bytes += piece.bytes;
-    h5::check_room(path, bytes);
+    check_room(path, bytes);
     h5::Handle file(
         h5::checked(H5Fopen(hidden_.file().hidden_path().c_str(), H5F_ACC_RDWR, h5::file_access()), path));
     h5::Handle dataset(h5::checked(H5Dopen2(file, destination_.dataset.c_str(), H5P_DEFAULT), path));
