@@ -23,6 +23,8 @@ void warn_of_short_tables(Draft& draft, double last_step) {
     const double spacing = program.graph[table.spacing].value;
     const double end = origin + static_cast<double>(table.length - 1) * spacing;
     const NodeId at_centres = placed(program.graph, argument, {});
+    // Where a field picks the entry, only the run can tell how far it goes.
+    if (program.graph.has_data(at_centres)) continue;
     for (Index k = most_times; k >= 0 && !warned.contains(name); --k) {
       const double step = std::min(
           last_step, std::round(last_step * static_cast<double>(k) / most_times) + (k == most_times ? 1 : 0));

@@ -170,6 +170,11 @@ TEST_CASE("a table is interpolated, and is 0 outside") {
   CHECK(v_after("v = u[x-1]", {table[0], "grid.boundary={constant = 'w(t + 2)'}"})[0] == 2);
 }
 
+TEST_CASE("a boundary value may look its own field up in a table") {
+  const std::string table = "tables.w={file = '1 3 -1', origin = 2, spacing = 2}";
+  CHECK(v_after("v = u[x+1]", {table, "fields.u.boundary={constant = 'w(u)'}"}) == Values{2, 3, 4, 3});
+}
+
 TEST_CASE("a derived value is evaluated where it is used") {
   const Names derived{"derived={four = '2 * twice', twice = '2 * u'}"};
   CHECK(v_after("u = u + 1\nv = four[x+1]", derived) == Values{12, 16, 20, 20});
