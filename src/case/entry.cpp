@@ -1,6 +1,7 @@
+#include "case/entry.hpp"
+
 #include <fmt/format.h>
 
-#include "case/document.hpp"
 #include "case/excerpt.hpp"
 #include "case/expansion.hpp"
 #include "core/error.hpp"

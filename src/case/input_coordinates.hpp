@@ -1,6 +1,6 @@
 #pragma once
 
-#include "case/document.hpp"
+#include "case/case.hpp"
 #include "ir/grid.hpp"
 
 namespace halocline {
