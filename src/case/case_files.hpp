@@ -2,7 +2,8 @@
 
 #include <map>
 
-#include "case/document.hpp"
+#include "case/case.hpp"
+#include "case/entry.hpp"
 
 namespace halocline {
 

@@ -3,21 +3,10 @@
 #include <map>
 #include <set>
 
-#include "case/document.hpp"
+#include "case/names.hpp"
 #include "ir/grid.hpp"
 
 namespace halocline {
-
-/// Keeps track of names that are being defined through each other, to refuse circles and absurd chains.
-class DefinitionChain {
- public:
-  /// Runs `define` for a name that the text of `user` mentions.
-  void follow(const Entry& user, const Token& name, const std::function<void()>& define);
-  void begin(const std::string& name) { chain_ = {name}; }
-
- private:
-  Names chain_;
-};
 
 class Constants;
 
@@ -71,8 +60,5 @@ class Constants {
   DefinitionChain chain_;
   Grid grid_;
 };
-
-/// Refuses a key that cannot name a parameter or a field.
-void check_name(const Entry& entry);
 
 }  // namespace halocline

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "case/names.hpp"
 #include "frontend/lower.hpp"
 #include "ir/limits.hpp"
 

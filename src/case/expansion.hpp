@@ -1,6 +1,6 @@
 #pragma once
 
-#include "case/constants.hpp"
+#include "case/entry.hpp"
 #include "frontend/expand.hpp"
 
 namespace halocline {

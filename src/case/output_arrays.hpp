@@ -1,7 +1,8 @@
 // The `fields` and `dtype` of [output] and of its views.
 #pragma once
 
-#include "case/document.hpp"
+#include "case/case.hpp"
+#include "case/entry.hpp"
 #include "frontend/builder.hpp"
 
 namespace halocline {

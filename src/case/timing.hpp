@@ -1,6 +1,7 @@
 // A case's [time] and [output].
 #pragma once
 
+#include "case/case.hpp"
 #include "case/constants.hpp"
 #include "frontend/builder.hpp"
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "case/case.hpp"
 #include "case/constants.hpp"
 #include "frontend/builder.hpp"
 
