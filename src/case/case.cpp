@@ -7,6 +7,7 @@
 #include "case/initial.hpp"
 #include "case/model.hpp"
 #include "case/output_arrays.hpp"
+#include "case/output_options.hpp"
 #include "case/points.hpp"
 #include "case/sections.hpp"
 #include "case/stability.hpp"

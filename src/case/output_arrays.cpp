@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "case/timing.hpp"
+#include "case/output_options.hpp"
 
 namespace halocline {
 namespace {

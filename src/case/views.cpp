@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "case/output_arrays.hpp"
-#include "case/timing.hpp"
+#include "case/output_options.hpp"
 #include "ir/limits.hpp"
 
 namespace halocline {
