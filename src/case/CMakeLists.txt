@@ -1,7 +1,7 @@
 halocline_layer(case COLD
   SOURCES amplification.cpp case.cpp case_files.cpp changes.cpp components.cpp constants.cpp document.cpp
-          entry.cpp excerpt.cpp expand_document.cpp expansion.cpp frozen_places.cpp initial.cpp
-          input_coordinates.cpp kernels.cpp linear_step.cpp model.cpp names.cpp output_arrays.cpp
+          entry.cpp excerpt.cpp expand_document.cpp expansion.cpp face_tables.cpp frozen_places.cpp
+          initial.cpp input_coordinates.cpp kernels.cpp linear_step.cpp model.cpp names.cpp output_arrays.cpp
           output_options.cpp overrides.cpp points.cpp regions.cpp rules.cpp sections.cpp stability.cpp
           timing.cpp toml_text.cpp traces.cpp views.cpp wall_notes.cpp
   USES ir transforms frontend

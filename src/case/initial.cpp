@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "case/face_tables.hpp"
 #include "case/input_coordinates.hpp"
 #include "ir/limits.hpp"
 
@@ -13,7 +14,7 @@ namespace {
 Index pad_at(const Entry& value, Side side, Constants& constants) {
   Entry pad = value["pad"];
   if (pad.is_table()) {
-    const Entry face = pad[name_of(side)] ? pad[name_of(side)] : pad[axis_names[side.axis]];
+    const Entry face = entry_for_face(pad, side);
     pad = face ? face : pad["default"];
   }
   return pad ? constants.whole_number(pad, 0, limits::axis_length) : 0;
@@ -24,11 +25,8 @@ void check_array(const Entry& value, CaseFiles& files) {
   const std::vector<Index>& shape = files.shape(value).shape;
   if (const Entry resample = value["resample"]) resample.choice({"linear", "nearest"});
   if (const Entry coordinates = value["coordinates"]) coordinates.choice({"check", "ignore"});
-  if (!value["pad"].is_table()) return;
-  Names faces{"default"};
-  for (const Side side : sides(static_cast<int>(shape.size())))
-    faces.insert(faces.end(), {std::string(axis_names[side.axis]), name_of(side)});
-  value["pad"].allow_keys(faces);
+  if (const Entry pad = value["pad"]; pad.is_table())
+    pad.allow_keys(with_face_keys({"default"}, static_cast<int>(shape.size())));
 }
 
 bool ignores_coordinates(const Entry& value) {

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "case/face_tables.hpp"
 #include "ir/limits.hpp"
 
 namespace halocline {
@@ -33,7 +34,7 @@ RuleKind kind_of(const Entry& rule) {
     const std::string& name = rule.string();
     if (contains(plain_rules(), name)) return kinds.at(name);
     Names all = plain_rules();
-    all.insert(all.end(), valued_rules().begin(), valued_rules().end());
+    append(all, valued_rules());
     const std::string nearest = nearest_name(name, all).value_or("");
     if (!contains(valued_rules(), nearest)) {
       rule.fail(fmt::format("unknown rule '{}'{}", name, suggestion(name, all)));
@@ -63,10 +64,7 @@ bool is_one_rule(const Entry& boundary) {
 }
 
 void check_boundary(const Entry& boundary, int dims) {
-  Names faces{"default"};
-  for (const Side side : sides(dims)) {
-    faces.insert(faces.end(), {std::string(axis_names[side.axis]), name_of(side)});
-  }
+  Names faces = with_face_keys({"default"}, dims);
   if (!is_one_rule(boundary)) {
     for (const Entry& entry : boundary.entries()) {
       for (const Side side : sides(max_axes)) {
@@ -75,7 +73,7 @@ void check_boundary(const Entry& boundary, int dims) {
         }
       }
     }
-    faces.insert(faces.end(), valued_rules().begin(), valued_rules().end());
+    append(faces, valued_rules());
     boundary.allow_keys(faces);
     for (const Entry& rule : boundary.entries()) kind_of(rule);
     return;
@@ -89,9 +87,7 @@ void check_boundary(const Entry& boundary, int dims) {
 }
 
 Entry named_rule(const Entry& boundary, Side side) {
-  if (is_one_rule(boundary)) return {};
-  const Entry face = boundary[name_of(side)];
-  return face ? face : boundary[axis_names[side.axis]];
+  return is_one_rule(boundary) ? Entry{} : entry_for_face(boundary, side);
 }
 
 bool is_periodic(const Entry& rule) { return rule && kind_of(rule) == RuleKind::Periodic; }
