@@ -16,7 +16,7 @@ Symbolic read_components(const Entry& entry, Expansion& expansion) {
   if (entry.is_string() && entry.string() == "axes") {
     if (expansion.dims() == 0)
       entry.fail("this needs the grid's axes; name them under [grid], if only as x = {}");
-    labels.assign(axis_names.begin(), axis_names.begin() + expansion.dims());
+    labels = names_of_axes(expansion.dims());
   }
   for (const Entry& item : entry.children()) {
     const std::string& label = item.string();

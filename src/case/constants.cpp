@@ -76,6 +76,11 @@ bool Constants::is_parametric(const Entry& entry) const {
                              [&](const std::string& name) { return parametric_.contains(name); });
 }
 
+bool Constants::has_parametric_times(const Entry& series) const {
+  const Entry spacing = series["spacing"];
+  return is_parametric(series["origin"]) || (spacing ? is_parametric(spacing) : parametric_.contains("dt"));
+}
+
 void Constants::define_grid(const Entry& grid) {
   grid.allow_keys({"x", "y", "z", "boundary", "like"});
   grid_.dims = 0;

@@ -30,6 +30,8 @@ class Constants {
   [[nodiscard]] const std::set<std::string>& parametric() const { return parametric_; }
   /// Whether an entry, or any within it, mentions one of them.
   [[nodiscard]] bool is_parametric(const Entry& entry) const;
+  /// The same for the `origin` and `spacing` of a table or of traces. The spacing is `dt` unless it is given.
+  [[nodiscard]] bool has_parametric_times(const Entry& series) const;
   /// Where the step adapts: the parameters that depend on `dt`. Their `values` are those before step 0.
   [[nodiscard]] const std::optional<std::map<std::string, Expr>>& following_dt() const {
     return following_dt_;

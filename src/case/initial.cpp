@@ -158,7 +158,7 @@ Fit InitialValues::fit(const Entry& value, const Grid& grid, Stagger stagger, Co
   }
   const Entry flip = value["flip"];
   for (const Entry& axis : flip && !flip.is_list() ? std::vector{flip} : flip.children())
-    fit[axis.choice({axis_names.begin(), axis_names.begin() + grid.dims})].is_flipped = true;
+    fit[axis.choice(names_of_axes(grid.dims))].is_flipped = true;
   if (shape == unpadded || (resample && shape.size() == unpadded.size())) return fit;
   const Names order(axis_names.rend() - grid.dims, axis_names.rend());
   value.fail(fmt::format("{} in {} has shape {}, but the grid needs {}{}, in the order ({}){}", array.dataset,

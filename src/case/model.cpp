@@ -27,7 +27,7 @@ Stagger read_stagger(const Entry& entry, const Grid& grid) {
   Stagger stagger{};
   if (!entry) return stagger;
   for (const Entry& item : entry.is_string() ? std::vector{entry} : entry.list()) {
-    const std::size_t axis = item.choice({axis_names.begin(), axis_names.begin() + grid.dims});
+    const std::size_t axis = item.choice(names_of_axes(grid.dims));
     if (grid.axes[axis].points)
       item.fail(fmt::format("only an axis of cells can be staggered, and {} has points", axis_names[axis]));
     stagger[axis] = true;
@@ -68,9 +68,7 @@ void add_tables(const Entry& tables, ProgramBuilder& builder, Constants& constan
     builder.add_table(
         entry.key(), table.values, entry["origin"] ? constants.finite_number(entry["origin"]) : 0,
         entry["spacing"] ? constants.positive_number(entry["spacing"]) : constants.values().at("dt"),
-        constants.is_parametric(entry["origin"]) ||
-            (entry["spacing"] ? constants.is_parametric(entry["spacing"])
-                              : constants.parametric().contains("dt")));
+        constants.has_parametric_times(entry));
   }
 }
 

@@ -8,8 +8,7 @@ namespace halocline {
 namespace {
 
 Names showable_names(const Entry& root, const Program& program) {
-  Names names;
-  for (const Field& field : program.named_fields()) names.push_back(field.name);
+  Names names = program.field_names();
   for (const Entry& entry : root["derived"].entries()) names.push_back(entry.key());
   return names;
 }

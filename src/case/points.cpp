@@ -8,8 +8,6 @@
 namespace halocline {
 namespace {
 
-Names axes_of(int dims) { return {axis_names.begin(), axis_names.begin() + dims}; }
-
 /// Whether a heading is "x", "X", "x (m)" or the like.
 bool names_axis(const std::string& header, int axis) {
   const char letter = axis_names[axis][0];
@@ -56,9 +54,7 @@ FieldId field_of_source(const Entry& source, const Program& program) {
   source.allow_keys({"field", "at", "value", "traces"});
   const std::string name = source["field"].string();
   if (const auto field = program.find_field(name)) return *field;
-  Names fields;
-  for (const Field& field : program.named_fields()) fields.push_back(field.name);
-  source["field"].fail(fmt::format("unknown field '{}'{}", name, suggestion(name, fields)));
+  source["field"].fail(fmt::format("unknown field '{}'{}", name, suggestion(name, program.field_names())));
 }
 
 }  // namespace
@@ -95,7 +91,7 @@ std::vector<Position> PointEntries::lattice(const Entry& at, int dims) {
     at.fail(
         "expected named coordinates, such as { x = 0.5, y = 0.25 }, a list of those, or { file = "
         "\"points.csv\" }");
-  at.allow_keys(axes_of(dims));
+  at.allow_keys(names_of_axes(dims));
   std::array<std::vector<double>, max_axes> along{{{0}, {0}, {0}}};
   for (int axis = 0; axis < dims; ++axis) along[axis] = coordinates(at[axis_names[axis]]);
   count(at, volume({std::ssize(along[0]), std::ssize(along[1]), std::ssize(along[2])}));
@@ -115,7 +111,7 @@ std::vector<Position> PointEntries::from_file(const Entry& at, int dims) {
   const Names headers = headers_for_points(table, dims);
   if (headers.empty() && table.columns() != dims) {
     at.fail(fmt::format("{} has {}, but needs one for each axis: {}", file,
-                        counted(table.columns(), "column"), joined(axes_of(dims))));
+                        counted(table.columns(), "column"), joined(names_of_axes(dims))));
   }
   count(at, static_cast<double>(table.rows()));
   std::vector<Position> points(table.rows());

@@ -34,8 +34,7 @@ double read_trace_spacing(const Entry& traces, const Program& program, Constants
 
 std::vector<double> traces_of_cells(const NumberTable& table, const Surroundings& points) {
   const auto& [terms, ends] = points.interpolation;
-  std::vector<double> weights(points.cells.size());
-  for (const auto& [cell, weight] : terms) weights[cell] += weight;
+  const std::vector<double> weights = points.cell_weights();
   const Index samples = table.rows();
   std::vector<double> values(weights.size() * samples, -0.0);
   std::size_t next = 0;
@@ -72,9 +71,7 @@ void add_trace_table(const Entry& source, const Surroundings& points, ProgramBui
   const Entry origin = traces["origin"];
   builder.add_table(
       trace_table_name(source), traces_of_cells(table, points), origin ? constants.finite_number(origin) : 0,
-      read_trace_spacing(traces, builder.so_far(), constants),
-      constants.is_parametric(origin) || (traces["spacing"] ? constants.is_parametric(traces["spacing"])
-                                                            : constants.parametric().contains("dt")));
+      read_trace_spacing(traces, builder.so_far(), constants), constants.has_parametric_times(traces));
 }
 
 void apply_traces(const Entry& sources, ProgramBuilder& builder) {

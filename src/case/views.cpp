@@ -73,7 +73,7 @@ View read_view(const Entry& root, const Entry& entry, ProgramBuilder& builder, C
   check_view_name(entry);
   entry.allow_keys({"fields", "at", "stride", "every", "average", "dtype"});
   const Program& program = builder.so_far();
-  const Names axes(axis_names.begin(), axis_names.begin() + program.grid.dims);
+  const Names axes = names_of_axes(program.grid.dims);
   entry["at"].allow_keys(axes);
   if (entry["stride"].is_table()) entry["stride"].allow_keys(axes);
 

@@ -133,9 +133,9 @@ void ProgramBuilder::add_source(FieldId field, const std::vector<Position>& poin
   step.add(StageKind::Sample, {{graph.apply(Op::Where, pinned, graph.constant(-0.0), increment), list}});
   injections_.push_back({draft_.load(step.now[field]), list});
 
-  const auto [cells, interpolation] = surroundings(program.grid, stagger, points, Overhang::ToLastCell);
-  std::vector<double> weights(cells.size());
-  for (const auto& [cell, weight] : interpolation.terms) weights[cell] += weight;
+  const Surroundings around = surroundings(program.grid, stagger, points, Overhang::ToLastCell);
+  const std::vector<Offset>& cells = around.cells;
+  std::vector<double> weights = around.cell_weights();
   double lost = 0;
   const std::vector<double> is_lost = evaluate_at(graph, {pinned}, cells, 0, program.scalars)[0];
   for (std::size_t k = 0; k < cells.size(); ++k) lost += is_lost[k] * weights[k];

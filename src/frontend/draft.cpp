@@ -84,12 +84,6 @@ void Draft::check_conductivity(NodeId conductivity) {
   }
 }
 
-Names Draft::field_names() const {
-  Names names;
-  for (const Field& field : program.named_fields()) names.push_back(field.name);
-  return names;
-}
-
 Scope Draft::constant_scope(const std::string& what) {
   Scope scope{.what = what, .tables = &tables, .kernels = &kernels, .has_time = true, .order = setting.order};
   scope.lookup = [this, what](const Expr& name) -> std::optional<NodeId> {

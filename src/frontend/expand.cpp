@@ -56,7 +56,7 @@ std::vector<Symbolic> Expander::values(std::span<const Expr> all) {
 Symbolic Expander::axes(const Span& span) const {
   if (definitions_.dims == 0)
     throw ExpressionError(span, "this needs the grid's axes; name them under [grid], if only as x = {}");
-  Symbolic all = Symbolic::of({}, {axis_names.begin(), axis_names.begin() + definitions_.dims});
+  Symbolic all = Symbolic::of({}, names_of_axes(definitions_.dims));
   for (const std::string& axis : all.labels)
     all.items.emplace_back(Symbolic::of(name_at(axis, span))).single.is_known = true;
   return all;

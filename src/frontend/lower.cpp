@@ -183,8 +183,8 @@ NodeId Lowering::position(const Expr& expr, int axis, bool as_index) {
 int Lowering::axis_named(const std::string& name, const Span& span) const {
   const auto axis = axis_of(name);
   if (axis && *axis < grid_.dims) return *axis;
-  const Names present(axis_names.begin(), axis_names.begin() + grid_.dims);
-  throw ExpressionError(span, fmt::format("the grid has no axis '{}', only {}", name, joined(present)));
+  throw ExpressionError(
+      span, fmt::format("the grid has no axis '{}', only {}", name, joined(names_of_axes(grid_.dims))));
 }
 
 double Lowering::constant(const Expr& expr, std::string_view role) {

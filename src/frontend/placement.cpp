@@ -137,10 +137,7 @@ void PlacementCheck::check_target(NodeId value, const Field& target) {
     const Index miss = place - (target.stagger[axis] ? 1 : 0);
     if (miss != (above ? 2 : -2)) continue;
     // The same field may be read more widely, as for an average, and be centred all the same.
-    std::set<VersionId> versions;
-    for (const NodeId own : program_.graph.reachable({*id})) {
-      if (program_.graph[own].op == Op::Load) versions.insert(program_.graph[own].version());
-    }
+    const std::set<VersionId> versions = program_.graph.versions_read({*id});
     std::vector<NodeId> alike = nodes;
     std::erase_if(alike, [&](NodeId other) { return !versions.contains(program_.graph[other].version()); });
     const bool is_centred = reads_of(program_, alike, axis).place != place;

@@ -26,9 +26,6 @@ bool varies_along(const Graph& graph, NodeId root, int axis) {
   });
 }
 
-/// The place among a rule's values of the one that a ghost is linear in.
-int linear_value(const Rule& rule) { return rule.kind == RuleKind::Robin ? 2 : 0; }
-
 /// The rule that an operand follows beyond one face.
 class OperandRule {
  public:
@@ -199,7 +196,7 @@ NodeId PassWriter::stored(NodeId value, NodeId operand, const std::vector<Kernel
     if (!done.empty() && side.axis <= done.back().axis) continue;
     std::optional<Rule> rule = OperandRule(draft_, operand, side, time).rule;
     if (!rule) continue;
-    if (NodeId& given = rule->values[linear_value(*rule)]; given != no_node && !done.empty()) {
+    if (NodeId& given = rule->right_side(); given != no_node && !done.empty()) {
       if (rule->kind >= RuleKind::Dirichlet)
         given = continued_at_corners(graph_, program.grid.domain, side, given);
       for (const KernelLine& line : done) given = weighted_sum(graph_, given, line.weights, line.name);

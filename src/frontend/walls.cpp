@@ -9,9 +9,8 @@ namespace {
 
 std::set<FieldId> fields_read(const Program& program, const Rule& rule) {
   std::set<FieldId> fields;
-  for (const NodeId id : program.graph.reachable({rule.values.begin(), rule.values.end()})) {
-    if (program.graph[id].op == Op::Load) fields.insert(program.versions[program.graph[id].version()].field);
-  }
+  for (const VersionId version : program.graph.versions_read({rule.values.begin(), rule.values.end()}))
+    fields.insert(program.versions[version].field);
   return fields;
 }
 
@@ -179,8 +178,7 @@ void copy_walls_without_values(Draft& draft, FieldId field, FieldId correction, 
                                         "if it is linear, write it as a robin rule",
                                         program.fields[field].name, name_of(side)));
     }
-    if (rule.kind != RuleKind::Extrapolate)
-      rule.values[rule.kind == RuleKind::Robin ? 2 : 0] = program.graph.constant(0);
+    if (rule.kind != RuleKind::Extrapolate) rule.right_side() = program.graph.constant(0);
     draft.walls[{correction, side.axis, side.high}] = {
         rule, make_face(program.graph, program.grid, program.precision, side, rule,
                         program.fields[field].stagger[side.axis])};

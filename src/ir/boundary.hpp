@@ -41,6 +41,9 @@ struct Rule {
   bool is_inherited = false;
   /// If not 0, ghosts come from a polynomial of this accuracy, and not from their images.
   int order = 0;
+
+  /// The one that a ghost is linear in: the only value, or Robin's c.
+  NodeId& right_side() { return values[kind == RuleKind::Robin ? 2 : 0]; }
 };
 
 /// What a rule means for one field on one face. In its expressions, the step is the time of the values.

@@ -189,6 +189,14 @@ bool Graph::uses(const std::vector<NodeId>& roots, Op op) const {
   return std::ranges::any_of(reachable(roots), [&](NodeId id) { return nodes_[id].op == op; });
 }
 
+std::set<VersionId> Graph::versions_read(const std::vector<NodeId>& roots) const {
+  std::set<VersionId> versions;
+  for (const NodeId id : reachable(roots)) {
+    if (nodes_[id].op == Op::Load) versions.insert(nodes_[id].version());
+  }
+  return versions;
+}
+
 NodeId Graph::rebuild(NodeId root, const std::function<NodeId(NodeId, const Node&)>& renew) {
   const std::vector<NodeId> old = reachable({root});
   rewritten_ += old.size();

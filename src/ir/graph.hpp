@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <unordered_map>
@@ -91,6 +92,8 @@ class Graph {
   [[nodiscard]] std::vector<NodeId> reachable(const std::vector<NodeId>& roots) const;
 
   [[nodiscard]] bool uses(const std::vector<NodeId>& roots, Op op) const;
+  /// Those that the roots load, at any offset.
+  [[nodiscard]] std::set<VersionId> versions_read(const std::vector<NodeId>& roots) const;
   /// If not, it is one number for the whole grid.
   [[nodiscard]] bool varies_over_grid(NodeId id) const { return has_data(id) || uses({id}, Op::Position); }
 

@@ -18,6 +18,8 @@ double Grid::coordinate(int axis, Index index, bool staggered) const {
 
 std::vector<Index> Grid::shape() const { return {domain.size.rend() - dims, domain.size.rend()}; }
 
+std::vector<std::string> names_of_axes(int dims) { return {axis_names.begin(), axis_names.begin() + dims}; }
+
 NodeId spacing_node(Graph& graph, const Grid& grid, int axis) {
   const Axis& line = grid.axes[axis];
   return line.is_parametric ? graph.parameter("d" + std::string(axis_names[axis]), line.spacing)

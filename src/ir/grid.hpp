@@ -33,6 +33,9 @@ struct Grid {
   [[nodiscard]] std::vector<Index> shape() const;
 };
 
+/// "x", "y" and "z", as far as a grid of `dims` axes has them.
+std::vector<std::string> names_of_axes(int dims);
+
 NodeId spacing_node(Graph& graph, const Grid& grid, int axis);
 NodeId face_node(Graph& graph, const Grid& grid, int axis, bool high);
 

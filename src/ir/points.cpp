@@ -80,6 +80,12 @@ void Interpolation::apply(std::span<const double> at_cells, std::span<double> at
   }
 }
 
+std::vector<double> Surroundings::cell_weights() const {
+  std::vector<double> weights(cells.size());
+  for (const auto& [cell, weight] : interpolation.terms) weights[cell] += weight;
+  return weights;
+}
+
 Surroundings surroundings(const Grid& grid, Stagger stagger, std::span<const Position> points,
                           Overhang overhang) {
   Surroundings result;

@@ -42,6 +42,9 @@ struct Surroundings {
   /// In C order, each once. On periodic axes they are wrapped.
   std::vector<Offset> cells;
   Interpolation interpolation;
+
+  /// For each cell, the sum of its weights over all points.
+  [[nodiscard]] std::vector<double> cell_weights() const;
 };
 
 Surroundings surroundings(const Grid& grid, Stagger stagger, std::span<const Position> points,

@@ -100,6 +100,12 @@ std::span<const Field> Program::named_fields() const {
   return {fields.begin(), std::ranges::find_if(fields, &Field::is_internal)};
 }
 
+std::vector<std::string> Program::field_names() const {
+  std::vector<std::string> names;
+  for (const Field& field : named_fields()) names.push_back(field.name);
+  return names;
+}
+
 std::vector<Stage*> Program::stepping_stages() {
   std::vector<Stage*> all;
   all.reserve(2 * step.stages.size());

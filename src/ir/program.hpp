@@ -264,6 +264,7 @@ struct Program : Stepping {
   [[nodiscard]] std::optional<FieldId> find_field(std::string_view name) const;
   /// Those that the case has declared.
   [[nodiscard]] std::span<const Field> named_fields() const;
+  [[nodiscard]] std::vector<std::string> field_names() const;
   ScalarId new_scalar();
   /// Those of the step and of the closing step.
   std::vector<Stage*> stepping_stages();

@@ -58,6 +58,9 @@ struct WholeRange {
 
 constexpr WholeRange any_byte{0, 255};
 
+/// The comparisons, `and` and `or`.
+constexpr bool gives_0_or_1(Op op) { return op >= Op::Less && op <= Op::Either; }
+
 std::optional<WholeRange> range_of_function(Op op, WholeRange a, WholeRange b, WholeRange c) {
   switch (op) {
     case Op::Convert:
@@ -81,7 +84,7 @@ bool fits_a_byte(const Program& program, NodeId formula) {
       node = {.op = Op::Max, .operands = {node.operands[1], node.operands[2], no_node}};
     const auto [a, b, c] = node.operands;
     std::optional<WholeRange> range;
-    if ((node.op >= Op::Less && node.op <= Op::Either) || node.op == Op::Near) {
+    if (gives_0_or_1(node.op) || node.op == Op::Near) {
       range = WholeRange{};
     } else if (node.op == Op::Constant && node.value == std::floor(node.value) && !std::signbit(node.value)) {
       range = {node.value, node.value};
@@ -99,7 +102,7 @@ bool fits_a_byte(const Program& program, NodeId formula) {
 bool can_level_off(const Graph& graph, NodeId root) {
   return std::ranges::any_of(graph.reachable({root}), [&](NodeId id) {
     const Op op = graph[id].op;
-    return op == Op::Min || op == Op::Max || op == Op::Floor || (op >= Op::Less && op <= Op::Either);
+    return op == Op::Min || op == Op::Max || op == Op::Floor || gives_0_or_1(op);
   });
 }
 

@@ -16,14 +16,6 @@ struct Family {
   std::set<NodeId> terms;
 };
 
-std::set<VersionId> versions_in(const Graph& graph, const std::vector<NodeId>& roots) {
-  std::set<VersionId> versions;
-  for (const NodeId id : graph.reachable(roots)) {
-    if (graph[id].op == Op::Load) versions.insert(graph[id].version());
-  }
-  return versions;
-}
-
 /// The largest that are dear, read a coefficient at the cell itself, and are the same on every step.
 std::vector<NodeId> invariant_terms(const Program& program, const Coefficients& coefficients,
                                     const std::vector<NodeId>& roots) {
@@ -49,7 +41,7 @@ std::vector<NodeId> invariant_terms(const Program& program, const Coefficients& 
 std::vector<Family> families_of(const Graph& graph, const std::vector<NodeId>& terms) {
   std::vector<Family> families;
   for (const NodeId term : terms) {
-    Family joined{versions_in(graph, {term}), {term}};
+    Family joined{graph.versions_read({term}), {term}};
     std::erase_if(families, [&](const Family& other) {
       const auto is_common = [&](VersionId version) { return joined.coefficients.contains(version); };
       if (std::ranges::none_of(other.coefficients, is_common)) return false;
