@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <numbers>
 #include <utility>
 
+#include "frontend/noise.hpp"
 #include "frontend/repeat.hpp"
 #include "frontend/solve.hpp"
 #include "frontend/walls.hpp"
@@ -12,15 +12,6 @@
 
 namespace halocline {
 namespace {
-
-/// The key of one call of `random()`. Stored results depend on this function, so it may never change.
-Index noise_key(Bits seed, const std::string& place, int call) {
-  Bits key = 0xCBF29CE484222325ULL;
-  for (const char c : fmt::format("{}/{}/{}", seed, place, call)) {
-    key = (key ^ static_cast<unsigned char>(c)) * 0x100000001B3ULL;  // FNV-1a
-  }
-  return static_cast<Index>(key);
-}
 
 void check_targets(const Statement& statement) {
   for (const Token& target : statement.targets) {
@@ -74,7 +65,10 @@ Scope StageWriter::scope_for(const std::string& place) {
     if (!node) node = outer(name);
     return node || !reading_.extra ? node : reading_.extra(name);
   };
-  scope.noise = [this, place, calls = 0](Noise kind) mutable { return noise(kind, place, calls++); };
+  scope.noise = [this, place, calls = 0](Noise kind) mutable {
+    const NodeId drawn = draw_noise(draft_, kind, {place, calls++, reading_.step_ahead});
+    return graph_.convert(drawn, type());
+  };
   scope.reduce = [this](Reduction kind, NodeId operand) { return reduce(kind, operand); };
   scope.stagger_of = [this](NodeId node) { return stagger_of(draft_.program, node); };
   scope.in_passes = [this](SeparableSum sum) -> std::variant<NodeId, std::string> {
@@ -141,28 +135,6 @@ NodeId StageWriter::previous(FieldId field) {
   if (!before.empty()) return draft_.load(before[field]);
   if (read.previous == no_version) read.previous = draft_.new_version(field, -1);
   return draft_.load(read.previous);
-}
-
-NodeId StageWriter::noise(Noise kind, const std::string& place, int call) {
-  const Program& program = draft_.program;
-  const auto uniform = [&](const std::string& where, Precision precision) {
-    Node node{.op = Op::Random,
-              .type = precision,
-              .id = noise_key(draft_.setting.seed, where, call),
-              .value = reading_.step_ahead};
-    for (int axis = 0; axis < max_axes; ++axis) node.operands[axis] = index_node(graph_, program.grid, axis);
-    return graph_.insert(node);
-  };
-  if (kind == Noise::Uniform) return graph_.convert(uniform(place, program.precision), type());
-
-  // Box and Muller's transform, in f64 so that the tails reach as far at either precision.
-  const NodeId above_zero = graph_.apply(Op::Sub, graph_.constant(1), uniform(place, Precision::F64));
-  const NodeId logarithm = graph_.apply(Op::Log, above_zero);
-  const NodeId radius = graph_.apply(Op::Sqrt, graph_.apply(Op::Mul, logarithm, graph_.constant(-2)));
-  const NodeId turns = uniform(place + "/angle", Precision::F64);
-  const NodeId cosine =
-      graph_.apply(Op::Cos, graph_.apply(Op::Mul, turns, graph_.constant(2 * std::numbers::pi)));
-  return graph_.convert(graph_.convert(graph_.apply(Op::Mul, radius, cosine), program.precision), type());
 }
 
 NodeId StageWriter::reduce(Reduction kind, NodeId operand) {

@@ -99,7 +99,6 @@ class StageWriter {
   Scope scope_for(const std::string& place);
   std::optional<NodeId> meaning_of(const Expr& name);
   NodeId derived_value(const Expr& name);
-  NodeId noise(Noise kind, const std::string& place, int call);
   void check_reads(NodeId root, const Span& span) const;
   NodeId solver_outcome(const Expr& call);
   Scope scope_with_locals();
