@@ -1,7 +1,7 @@
 #include "schedule/plan.hpp"
 
 #include "ir/limits.hpp"
-#include "schedule/levels.hpp"
+#include "schedule/memory.hpp"
 #include "schedule/timetable.hpp"
 #include "schedule/traffic.hpp"
 
@@ -28,18 +28,6 @@ std::set<Index> stretches_of(const Case& problem, const std::vector<const Probe*
     step = next;
   }
   return stretches;
-}
-
-BufferCount count_buffers(const Plan& plan, const std::vector<const Round*>& rounds, const Region& region) {
-  // A round for diagnostics or an output keeps all the fields, and frees only what it has made itself.
-  Index running = std::max(plan.measure.most_made(region), plan.step_size.most_made(region));
-  for (const Round& round : plan.quantities) running = std::max(running, round.most_made(region));
-  for (const auto& [version, slot] : plan.setup.exit) running += plan.setup.regions[slot] == region ? 1 : 0;
-  running -= region ? 0 : plan.masks;
-  for (const Round* round : rounds) {
-    if (round != &plan.setup) running = std::max(running, round->buffers(region));
-  }
-  return {std::max(running, plan.setup.buffers(region)), running};
 }
 
 enum class Cutting : std::uint8_t {
@@ -122,7 +110,7 @@ class Planner {
     if (has_parametric_steps_) lengths.insert(1);
     lengths.erase(0);
     for (int steps = 1; steps <= depth; ++steps) plan.stepping.push_back(fitted_to_kernels(round_of(steps)));
-    count_memory(plan);
+    count_memory(program_, backend_, plan);
     return plan;
   }
 
@@ -157,19 +145,6 @@ class Planner {
     });
   }
 
-  /// The cells around the largest subdomain that a halo takes in.
-  [[nodiscard]] double halo_cells(const Extent& halo) const {
-    return volume(widest_box(halo)) - volume(partition_.largest_subdomain());
-  }
-
-  [[nodiscard]] Offset widest_box(const Extent& halo) const {
-    Offset size = partition_.largest_subdomain() + halo.width();
-    for (int axis = 0; axis < max_axes; ++axis) {
-      if (!partition_.domain.periodic[axis]) size[axis] = std::min(size[axis], partition_.domain.size[axis]);
-    }
-    return size;
-  }
-
   [[nodiscard]] bool sends_messages() const { return partition_.ranks() > 1 || network_.carries_own_halos; }
 
   [[nodiscard]] ExchangeTime exchange(const Pass& pass, const Estimate& estimate) const {
@@ -186,59 +161,11 @@ class Planner {
     if (pass.first_stage().is_sparse()) return launch;
     const auto estimate = backend_.estimate(pass);
     if (!estimate) return infinity();
-    const double received = halo_cells(without_axes(pass.halo(), estimate->wraps));
+    const double received = halo_cells(partition_, without_axes(pass.halo(), estimate->wraps));
     const auto [packing, waiting, overlaps] = exchange(pass, *estimate);
     const double wrapping = received > 0 ? launch : 0;
     return estimate->cost * (volume(partition_.largest_subdomain()) + received) +
            launch * estimate->launches + (sends_messages() ? 1e9 * (packing + waiting) : wrapping);
-  }
-
-  [[nodiscard]] double array_bytes(const Extent& halo, const Region& region) const {
-    const Index cell_bytes = bytes_of(program_.precision);
-    Offset stored = widest_box(both_ways(halo.reach()));
-    // A row that does not begin at the grid's first cell may be padded at both ends.
-    const Index first = partition_.parts[0] > 1 || partition_.domain.periodic[0] ? -1 : 0;
-    stored[0] = aligned_layout({{first}, {stored[0], 1, 1}}, cell_bytes).row_pitch();
-    double cells = 0;
-    for (const Box& box : boxes_of(region, partition_.domain.size)) {
-      Offset size = stored;
-      for (int axis = 0; axis < max_axes; ++axis) {
-        const Index end = std::min(box.hi[axis], std::max(partition_.domain.size[axis], stored[axis]));
-        size[axis] = std::clamp<Index>(end - std::max<Index>(box.lo[axis], 0), 0, stored[axis]);
-      }
-      cells += volume(size);
-    }
-    return cells * static_cast<double>(cell_bytes);
-  }
-
-  void count_memory(Plan& plan) const {
-    const auto cell_bytes = static_cast<double>(bytes_of(program_.precision));
-    std::vector<const Round*> rounds = plan.rounds();
-    for (const Round& round : plan.stepping) rounds.push_back(&round);
-    double working = 0;
-    for (const Round* round : rounds) {
-      for (const Pass& pass : round->passes) {
-        const auto stored = std::bind_front(&Round::stored_halo, round, &pass - round->passes.data());
-        plan.halo = widest(plan.halo, stored(pass.halo()));
-        double bytes = estimate_of(backend_, pass).scratch_bytes;
-        for (const ValueId input : pass.inputs)
-          bytes += 2 * halo_cells(stored(pass.values[input].halo)) * cell_bytes;
-        working = std::max(working, bytes);
-      }
-    }
-    plan.bytes_per_rank =
-        working + std::min<double>(array_bytes(plan.halo, {}), io_piece_bytes) + listed_bytes(program_);
-    for (const Solve& solve : program_.solves)
-      plan.bytes_per_rank += likely_level_bytes(program_.grid, partition_, solve);
-    plan.masks = std::ranges::count_if(
-        plan.setup.exit, [&](const auto& item) { return program_.versions[item.first].storage.is_mask; });
-    plan.bytes_per_rank += static_cast<double>(plan.masks) * array_bytes(plan.halo, {}) / cell_bytes;
-    for (const Version& version : program_.versions) {
-      if (plan.buffer_counts.contains(version.region)) continue;
-      const BufferCount count = plan.buffer_counts[version.region] =
-          count_buffers(plan, rounds, version.region);
-      plan.bytes_per_rank += static_cast<double>(count.most) * array_bytes(plan.halo, version.region);
-    }
   }
 
   const Program& program_;
@@ -282,11 +209,6 @@ Layout Plan::layout(int rank, Precision precision) const {
   return aligned_layout(needed, bytes_of(precision));
 }
 
-Partition partition_for(const Program& program, int ranks, Offset wanted, const Network& network) {
-  return choose_partition(program.grid.domain, program.grid.dims, ranks,
-                          fused_steps(program, 1).passes[0].halo().reach(), wanted, network.coarse());
-}
-
 void Plan::set_overlap(bool overlaps) {
   for (Round& round : stepping) round.hides_exchange.assign(round.passes.size(), overlaps);
 }
@@ -294,6 +216,11 @@ void Plan::set_overlap(bool overlaps) {
 int Plan::next_round_steps(Index remaining, bool only_compiled) const {
   const auto steps = static_cast<int>(std::min<Index>(remaining, depth));
   return only_compiled ? *std::prev(lengths.upper_bound(steps)) : steps;
+}
+
+Partition partition_for(const Program& program, int ranks, Offset wanted, const Network& network) {
+  return choose_partition(program.grid.domain, program.grid.dims, ranks,
+                          fused_steps(program, 1).passes[0].halo().reach(), wanted, network.coarse());
 }
 
 Plan make_plan(const Case& problem, const Partition& partition, Estimator& backend, int most_depth,
