@@ -5,7 +5,6 @@
 
 #include "io/formats/fitted_array.hpp"
 #include "runtime/stored_tuning.hpp"
-#include "solver/case_readers.hpp"
 #include "solver/given_arrays.hpp"
 #include "support/stopwatch.hpp"
 
@@ -50,29 +49,6 @@ Index steps_in_a_lap(const Program& program, const Plan& plan, const Machine& ma
 }
 
 }  // namespace
-
-std::string shared_case_text(const Communicator& communicator, const fs::path& path) {
-  std::string text;
-  communicator.on_root([&] { text = read_case_file(path); });
-  communicator.broadcast(text);
-  return text;
-}
-
-Case open_case(const Communicator& communicator, const fs::path& path, const Names& overrides,
-               const TransformObserver& on_transform) {
-  return open_case(communicator, {.path = path,
-                                  .text = shared_case_text(communicator, path),
-                                  .overrides = overrides,
-                                  .on_transform = on_transform});
-}
-
-Case open_case(const Communicator& communicator, const GivenCase& given) {
-  Case problem;
-  GivenCase own = given;
-  own.analyses_stability = given.analyses_stability && communicator.is_root();
-  communicator.agree([&] { problem = load_case(own, case_readers(own.arrays)); });
-  return problem;
-}
 
 Simulation::Simulation(const Case& problem, Machine& machine, const SolverOptions& options)
     : Simulation(problem, machine, options, agreed_partition(problem, machine, options.split)) {}

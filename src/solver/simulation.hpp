@@ -3,17 +3,10 @@
 #include "decomposition/stretches.hpp"
 #include "io/results/probe_file.hpp"
 #include "solver/growth_watch.hpp"
+#include "solver/open_case.hpp"
 #include "solver/step_sizer.hpp"
 
 namespace halocline {
-
-/// Collective: the root reads the file. Throws `SharedError`.
-std::string shared_case_text(const Communicator& communicator, const fs::path& path);
-
-/// Collective: the root reads the file, and every rank checks the case. Throws `SharedError`.
-Case open_case(const Communicator& communicator, const fs::path& path, const Names& overrides,
-               const TransformObserver& on_transform = {});
-Case open_case(const Communicator& communicator, const GivenCase& given);
 
 struct Measurement {
   std::vector<double> diagnostics;
