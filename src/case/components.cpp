@@ -4,7 +4,6 @@
 
 #include <cmath>
 
-#include "frontend/lower.hpp"
 #include "ir/limits.hpp"
 
 namespace halocline {

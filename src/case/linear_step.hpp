@@ -1,7 +1,5 @@
 #pragma once
 
-#include <map>
-
 #include "case/amplification.hpp"
 
 namespace halocline {

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
-
 #include "frontend/lower.hpp"
 #include "ir/limits.hpp"
 

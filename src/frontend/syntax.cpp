@@ -7,7 +7,6 @@
 #include <set>
 
 #include "ir/limits.hpp"
-#include "support/text.hpp"
 
 namespace halocline {
 namespace {

@@ -5,6 +5,17 @@ namespace {
 
 Index outermost(const Domain& domain, Side side) { return side.high ? domain.size[side.axis] - 1 : 0; }
 
+Fold fold_of(const Grid& grid, Side side, RuleKind kind, bool staggered) {
+  const Index edge = outermost(grid.domain, side);
+  const Fold clamp{.mirrors = false, .pivot = edge};
+  if (kind >= RuleKind::Nearest && kind <= RuleKind::Constant) return clamp;
+  if (staggered && kind != RuleKind::Reflect) return {.mirrors = true, .pivot = side.high ? 2 * edge : -2};
+  const bool about_face =
+      kind == RuleKind::Reflect || (kind != RuleKind::Mirror && !grid.axes[side.axis].points);
+  if (about_face) return {.mirrors = true, .pivot = 2 * edge + (side.high ? 1 : -1)};
+  return grid.domain.size[side.axis] == 1 ? clamp : Fold{.mirrors = true, .pivot = 2 * edge};
+}
+
 /// Solves a u + b (ghost - image) / distance = c, where u has this share of the image and the rest of the
 /// ghost.
 NodeId robin_ghost(Graph& graph, const Rule& rule, NodeId image, NodeId distance, double image_share) {
@@ -65,17 +76,6 @@ NodeId continued_along(Graph& graph, const Domain& domain, int axis, NodeId valu
 }
 
 }  // namespace
-
-Fold fold_of(const Grid& grid, Side side, RuleKind kind, bool staggered) {
-  const Index edge = outermost(grid.domain, side);
-  const Fold clamp{.mirrors = false, .pivot = edge};
-  if (kind >= RuleKind::Nearest && kind <= RuleKind::Constant) return clamp;
-  if (staggered && kind != RuleKind::Reflect) return {.mirrors = true, .pivot = side.high ? 2 * edge : -2};
-  const bool about_face =
-      kind == RuleKind::Reflect || (kind != RuleKind::Mirror && !grid.axes[side.axis].points);
-  if (about_face) return {.mirrors = true, .pivot = 2 * edge + (side.high ? 1 : -1)};
-  return grid.domain.size[side.axis] == 1 ? clamp : Fold{.mirrors = true, .pivot = 2 * edge};
-}
 
 std::string name_of(Side side) { return std::string(axis_names[side.axis]) + (side.high ? "_max" : "_min"); }
 

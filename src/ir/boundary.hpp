@@ -85,8 +85,6 @@ NodeId near_face(Graph& graph, const Domain& domain, Side side, Index layers);
 /// The same at any face.
 NodeId near_faces(Graph& graph, const Domain& domain, const Extent& layers);
 
-Fold fold_of(const Grid& grid, Side side, RuleKind kind, bool staggered);
-
 Face make_face(Graph& graph, const Grid& grid, Precision precision, Side side, const Rule& rule,
                bool staggered);
 

@@ -9,6 +9,7 @@
 #include "io/formats/fitted_array.hpp"
 #include "io/results/result_directory.hpp"
 #include "solver/given_arrays.hpp"
+#include "solver/report.hpp"
 
 namespace halocline {
 namespace {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "io/results/checkpoint.hpp"
-#include "solver/report.hpp"
 #include "solver/view_sampler.hpp"
 
 namespace halocline {

@@ -7,7 +7,9 @@
 #include "tuning/repeats.hpp"
 
 namespace halocline {
+namespace {
 
+/// Collective: on the slowest rank.
 double seconds_for(const Communicator& communicator, const std::function<void()>& action) {
   communicator.barrier();
   const Stopwatch watch;
@@ -18,6 +20,16 @@ double seconds_for(const Communicator& communicator, const std::function<void()>
 double median_seconds(const Communicator& communicator, const std::function<void()>& action) {
   return median_try([&] { return seconds_for(communicator, action); });
 }
+
+/// A second step would begin with the solution, so each repeat starts afresh.
+double seconds_for_only_step(const Case& problem, Machine& machine, const SolverOptions& options) {
+  return median_try([&] {
+    Simulation simulation(problem, machine, options);
+    return seconds_for(machine.communicator, [&] { simulation.advance(1); });
+  });
+}
+
+}  // namespace
 
 void fill_with_noise(Device& device, std::byte* cells, Index count, Precision precision) {
   with_type(precision, [&]<class T>(T) {
@@ -51,25 +63,16 @@ double copy_bandwidth(Machine& machine) {
     copy_in_parallel({&whole, 1}, machine.target.threads);
   };
   const auto there_and_back = [&] {
-    for (int k = 0; k < copies; ++k) k % 2 == 0 ? copy(from, to) : copy(to, from);
+    for (int k = 0; k < copies; k += 2) {
+      copy(from, to);
+      copy(to, from);
+    }
     device.finish(Stream::Compute);
   };
   there_and_back();
   return 2.0 * copies * static_cast<double>(bytes) * machine.communicator.size() /
          median_seconds(machine.communicator, there_and_back);
 }
-
-namespace {
-
-/// A second step would begin with the solution, so each repeat starts afresh.
-double seconds_for_only_step(const Case& problem, Machine& machine, const SolverOptions& options) {
-  return median_try([&] {
-    Simulation simulation(problem, machine, options);
-    return seconds_for(machine.communicator, [&] { simulation.advance(1); });
-  });
-}
-
-}  // namespace
 
 BenchmarkResult run_benchmark(const Case& problem, Machine& machine, const SolverOptions& options,
                               double bandwidth, double most_seconds) {

@@ -19,10 +19,6 @@ struct BenchmarkResult {
   std::map<std::string, Index> iterations;
 };
 
-/// Collective: on the slowest rank, once, or the median of three times.
-double seconds_for(const Communicator& communicator, const std::function<void()>& action);
-double median_seconds(const Communicator& communicator, const std::function<void()>& action);
-
 /// Zeros would take less power, and so run faster, than real data.
 void fill_with_noise(Device& device, std::byte* cells, Index count, Precision precision);
 

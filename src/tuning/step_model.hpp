@@ -1,7 +1,5 @@
 #pragma once
 
-#include <map>
-
 #include "runtime/machine.hpp"
 #include "schedule/plan.hpp"
 
