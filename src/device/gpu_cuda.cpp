@@ -73,6 +73,20 @@ int driver_version() {
 /// Graphs have had programmatic dependent launch since CUDA 12.3.
 bool graphs_start_early() { return driver_version() >= 12030; }
 
+void* allocate_uncleared(Index bytes) {
+  void* pointer = nullptr;
+  check(cudaMalloc(&pointer, std::max<Index>(bytes, 1)),
+        "allocate " + format_bytes(static_cast<double>(bytes)));
+  return pointer;
+}
+
+/// It only orders streams, and takes no time stamp.
+std::shared_ptr<CUevent_st> make_ordering_event() {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
+  return {event, cudaEventDestroy};
+}
+
 class EventTimestamps final : public Timestamps {
  public:
   explicit EventTimestamps(const Gpu& gpu) : gpu_(gpu) {}
@@ -130,9 +144,7 @@ class CudaGpu final : public Gpu {
             "create a stream");
       streams_[static_cast<int>(stream)].reset(created, cudaStreamDestroy);
     }
-    cudaEvent_t event = nullptr;
-    check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
-    event_.reset(event, cudaEventDestroy);
+    event_ = make_ordering_event();
   }
 
   [[nodiscard]] std::string name() const override { return properties_.name; }
@@ -166,9 +178,7 @@ class CudaGpu final : public Gpu {
   [[nodiscard]] double context_bytes() const override { return context_bytes_; }
 
   Memory allocate(Index bytes) override {
-    void* pointer = nullptr;
-    check(cudaMalloc(&pointer, std::max<Index>(bytes, 1)),
-          "allocate " + format_bytes(static_cast<double>(bytes)));
+    void* pointer = allocate_uncleared(bytes);
     Memory memory(static_cast<std::byte*>(pointer), [](void* block) { cudaFree(block); });
     clear(pointer, bytes, Stream::Compute);
     finish(Stream::Compute);
@@ -367,19 +377,12 @@ void finish_all_streams() {
 }
 
 void order_streams(void* earlier, void* later) {
-  cudaEvent_t event = nullptr;
-  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
-  const std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)> owner(event, cudaEventDestroy);
-  check(cudaEventRecord(event, static_cast<cudaStream_t>(earlier)), "record an event");
-  check(cudaStreamWaitEvent(static_cast<cudaStream_t>(later), event, 0), "follow the caller's stream");
+  const auto event = make_ordering_event();
+  check(cudaEventRecord(event.get(), static_cast<cudaStream_t>(earlier)), "record an event");
+  check(cudaStreamWaitEvent(static_cast<cudaStream_t>(later), event.get(), 0), "follow the caller's stream");
 }
 
-std::shared_ptr<void> allocate_on_gpu(Index bytes) {
-  void* pointer = nullptr;
-  check(cudaMalloc(&pointer, std::max<Index>(bytes, 1)),
-        "allocate " + format_bytes(static_cast<double>(bytes)));
-  return {pointer, cudaFree};
-}
+std::shared_ptr<void> allocate_on_gpu(Index bytes) { return {allocate_uncleared(bytes), cudaFree}; }
 
 void pack_from_gpu(void* to, const void* from, Offset size, Offset stored) {
   finish_all_streams();

@@ -30,6 +30,7 @@ SampleBuffers::SampleBuffers(const Program& program, const Partition& partition,
       part.cells = upload(device, std::as_bytes(std::span(own.cells)));
       part.weights = upload(device, std::as_bytes(std::span(own.weights)));
       part.samples = std::make_unique<MirroredMemory>(device, part.capacity * part.count * sample_bytes);
+      // A probe's room on the host is allocated now, where a failure reaches all ranks.
       if (list.weights.empty()) part.samples->on_host();
     }
   });
@@ -47,6 +48,7 @@ MappedList SampleBuffers::mapped(ListId list) {
   Part& part = parts_[list];
   if (!part.map) {
     CellList cells = program_.cell_lists[list];
+    // A probe, which has no weights, keeps only this rank's cells.
     std::erase_if(cells.cells, [&](Offset cell) {
       return cells.weights.empty() && partition_.owner(cell) != machine_.communicator.rank();
     });
@@ -87,7 +89,11 @@ std::vector<Index> SampleBuffers::take_rows(ListId list,
         reinterpret_cast<const double*>(part.samples->on_host()) + part.first % part.capacity * part.count,
         part.count);
     steps.push_back(part.first * part.every);
-    is_alone ? visit(row) : static_cast<void>(own.insert(own.end(), row.begin(), row.end()));
+    if (is_alone) {
+      visit(row);
+    } else {
+      own.insert(own.end(), row.begin(), row.end());
+    }
   }
   if (is_alone) return steps;
   const std::vector<double> by_rank = machine_.communicator.gather_on_root(own);

@@ -84,18 +84,21 @@ void TimeLoop::confer(double seconds_stepping) {
   const WriteRate& rate = results_.rate();
   const bool is_guessing =
       !rate.known() && recorder_.bytes_to_stop() / rate.guessed() >= seconds_worth_measuring;
+  // One reduction takes the largest of each over the ranks.
+  enum Fact : std::uint8_t { stepped, caught, late, since_due, failed, guessing };
   const std::vector<double> most = machine_.communicator.maximum(
       std::vector{seconds_stepping, static_cast<double>(caught_signal_()), seconds_late(2 * seconds_stepping),
                   interval > 0 ? since_checkpoint_.seconds() - interval : -1,
                   results_.has_failed() ? 1.0 : 0.0, is_guessing ? 1.0 : 0.0});
-  report_.seconds.stepping += most[0];
-  report_.signal = static_cast<int>(most[1]);
-  is_timing_checkpoint_ = most[2] >= 0 && most[5] > 0;
-  if (most[2] >= 0 && !is_timing_checkpoint_) interruption_ = "walltime";
+  report_.seconds.stepping += most[stepped];
+  report_.signal = static_cast<int>(most[caught]);
+  is_timing_checkpoint_ = most[late] >= 0 && most[guessing] > 0;
+  if (most[late] >= 0 && !is_timing_checkpoint_) interruption_ = "walltime";
   if (report_.signal != 0) interruption_ = "signal";
-  checkpoint_is_overdue_ = most[3] >= 0 || is_timing_checkpoint_;
+  checkpoint_is_overdue_ = most[since_due] >= 0 || is_timing_checkpoint_;
   watch_.lap();
-  if (most[4] == 0) return;
+  if (most[failed] == 0) return;
+  // This throws the writer's failure on every rank.
   const auto waiting = machine_.watch(Watchdog::Wait::Files);
   results_.drain();
 }
