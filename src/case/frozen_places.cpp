@@ -15,14 +15,14 @@ using Column = std::vector<double>;
 using Columns = std::map<VersionId, Column>;
 
 /// The part of the setup that the factors depend on.
-struct Recipe {
+struct NeededSetup {
   std::vector<Result> results;
   std::vector<Carry> carries;
   std::set<VersionId> versions;
   Index operations = 1;
   bool has_reductions = false;
 
-  Recipe(const Program& program, const LinearStep& step) {
+  NeededSetup(const Program& program, const LinearStep& step) {
     add_reads(step.graph(), step.factors());
     for (const Carry& carry : program.setup.carries) {
       if (versions.contains(carry.to)) versions.insert(carries.emplace_back(carry).from);
@@ -46,14 +46,14 @@ struct Recipe {
 };
 
 /// A column for each factor. Every read, at any offset, sees the cell's own value.
-std::vector<Column> factor_columns(const Program& program, const LinearStep& step, const Recipe& recipe,
+std::vector<Column> factor_columns(const Program& program, const LinearStep& step, const NeededSetup& setup,
                                    std::span<const Offset> cells, double at_step, Columns known) {
   const auto load = [&](const Node& node, std::span<double> row) {
     std::ranges::copy(known.at(node.version()), row.begin());
   };
-  for (const Result& result : recipe.results)
+  for (const Result& result : setup.results)
     known[result.version()] = evaluate_at(program.graph, {result.node}, cells, 0, program.scalars, load)[0];
-  for (const auto& [to, from] : recipe.carries) known[to] = known.at(from);
+  for (const auto& [to, from] : setup.carries) known[to] = known.at(from);
   return evaluate_at(step.graph(), step.factors(), cells, at_step, program.scalars, load);
 }
 
@@ -127,10 +127,10 @@ struct Samples {
   }
 };
 
-Samples samples_for(const Case& model, const Recipe& recipe, Index times, const FileReaders& readers) {
-  const Index most = std::clamp<Index>((Index{1} << 19U) / recipe.operations / times, 8, Index{1} << 14U);
+Samples samples_for(const Case& model, const NeededSetup& setup, Index times, const FileReaders& readers) {
+  const Index most = std::clamp<Index>((Index{1} << 19U) / setup.operations / times, 8, Index{1} << 14U);
   std::vector<InputArray> arrays = model.inputs;
-  std::erase_if(arrays, [&](const InputArray& array) { return !recipe.versions.contains(array.version); });
+  std::erase_if(arrays, [&](const InputArray& array) { return !setup.versions.contains(array.version); });
   const Box grid = model.program.grid.domain.box();
   const std::vector<Box> boxes = arrays.empty() ? std::vector{grid} : slabs_to_read(grid, std::ssize(arrays));
   Samples samples;
@@ -188,16 +188,16 @@ Extremes find_extremes(const Case& model, const LinearStep& step, Index steps, c
   const std::size_t factors = step.factors().size();
   if (factors == 0) return {.places = {{}}};
   const Program& program = model.program;
-  const Recipe recipe(program, step);
-  if (recipe.has_reductions) return {.obstacle = "a coefficient depends on a reduction"};
+  const NeededSetup setup(program, step);
+  if (setup.has_reductions) return {.obstacle = "a coefficient depends on a reduction"};
   const bool is_timed = step.graph().uses(step.factors(), Op::Step);
   const std::vector<Offset> times =
       spread_over({{}, {std::max<Index>(steps, 1), 1, 1}}, is_timed ? most_times : 1);
-  const Samples samples = samples_for(model, recipe, std::ssize(times), readers);
+  const Samples samples = samples_for(model, setup, std::ssize(times), readers);
   std::vector<Candidate> candidates;
   for (const Offset time : times) {
     const auto at = [&](Index later) {
-      return factor_columns(program, step, recipe, samples.cells, static_cast<double>(time[0] + later),
+      return factor_columns(program, step, setup, samples.cells, static_cast<double>(time[0] + later),
                             samples.inputs);
     };
     const std::vector<Column> now = at(0);
@@ -224,7 +224,7 @@ std::vector<double> factors_at(const Program& program, const LinearStep& step, c
   for (const auto& [version, value] : place.inputs) inputs[version] = {value};
   std::vector<double> values;
   for (const Column& column :
-       factor_columns(program, step, Recipe(program, step), {&place.cell, 1}, place.step, inputs))
+       factor_columns(program, step, NeededSetup(program, step), {&place.cell, 1}, place.step, inputs))
     values.push_back(column[0]);
   return values;
 }

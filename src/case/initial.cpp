@@ -170,7 +170,7 @@ Fit InitialValues::fit(const Entry& value, const Grid& grid, Stagger stagger, Co
 std::vector<InputArray> InitialValues::apply(ProgramBuilder& builder, Constants& constants) const {
   const std::vector<Entry>& fields = fields_.entries();
   std::vector<InputArray> inputs;
-  const auto start = [&](FieldId field, Level level, const Entry& value) {
+  const auto start = [&](FieldId field, TimeLevel level, const Entry& value) {
     if (!value.is_table()) {
       value.locating([&] { builder.start(field, level, value ? value.expression() : Expr{}); });
       return;
@@ -196,7 +196,7 @@ std::vector<InputArray> InitialValues::apply(ProgramBuilder& builder, Constants&
       chain.follow(fields[field.number], {.text = fields[other.number].key()},
                    [&] { start_in_order(other); });
     }
-    start(field, Level::Current, value);
+    start(field, TimeLevel::Current, value);
     started[field.number] = true;
   };
   for (FieldId field(0); field.number < std::ssize(fields); ++field.number) {
@@ -209,7 +209,7 @@ std::vector<InputArray> InitialValues::apply(ProgramBuilder& builder, Constants&
     if (!builder.so_far().fields[field].assigned) {
       previous.fail("the model never assigns this field, so it has no earlier values");
     }
-    start(field, Level::Previous, previous);
+    start(field, TimeLevel::Previous, previous);
   }
   return inputs;
 }

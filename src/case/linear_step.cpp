@@ -10,10 +10,10 @@ namespace halocline {
 namespace {
 
 /// The weight of each read of an assigned field.
-using LinearForm = std::map<std::pair<VersionId, Offset>, double>;
+using ReadWeights = std::map<std::pair<VersionId, Offset>, double>;
 using FactorValues = std::map<NodeId, double>;
 
-void add_scaled(LinearForm& sum, const LinearForm& terms, double factor) {
+void add_scaled(ReadWeights& sum, const ReadWeights& terms, double factor) {
   for (const auto& [read, weight] : terms) sum[read] += factor * weight;
 }
 
@@ -21,9 +21,9 @@ bool reads_state(const Program& program, const Node& node) {
   return node.op == Op::Load && program.field_of(node.version()).assigned;
 }
 
-LinearForm form_of(const Program& program, const Graph& graph, NodeId root, const FactorValues& factors) {
+ReadWeights weights_of(const Program& program, const Graph& graph, NodeId root, const FactorValues& factors) {
   const std::vector<NodeId> nodes = graph.reachable({root});
-  std::map<NodeId, LinearForm> forms;
+  std::map<NodeId, ReadWeights> forms;
   std::map<NodeId, int> uses;
   for (const NodeId id : nodes) {
     for (const NodeId operand : graph[id].operands) ++uses[operand];
@@ -34,13 +34,13 @@ LinearForm form_of(const Program& program, const Graph& graph, NodeId root, cons
     const auto known = graph.constant_value(id);
     return known ? *known : factors.at(id);
   };
-  const auto add_product = [&](LinearForm& sum, NodeId terms, NodeId factor) {
+  const auto add_product = [&](ReadWeights& sum, NodeId terms, NodeId factor) {
     if (!forms[terms].empty()) add_scaled(sum, forms[terms], value(factor));
   };
   for (const NodeId id : nodes) {
     const Node& node = graph[id];
     const auto [a, b, c] = node.operands;
-    LinearForm& form = forms[id];
+    ReadWeights& form = forms[id];
     if (reads_state(program, node)) form[{node.version(), node.offset}] = 1;
     if (std::ranges::all_of(node.operands, [&](NodeId operand) { return forms[operand].empty(); })) continue;
     if (node.op == Op::Where) {
@@ -125,7 +125,7 @@ std::optional<Amplification> LinearStep::frozen(const std::vector<double>& value
   for (std::size_t k = 0; k < factors_.size(); ++k) known[factors_[k]] = values[k];
   std::vector<Amplification::Term> terms;
   for (const Result& made : results_) {
-    for (const auto& [read, weight] : form_of(program_, graph_, made.node, known)) {
+    for (const auto& [read, weight] : weights_of(program_, graph_, made.node, known)) {
       if (!std::isfinite(weight)) return std::nullopt;
       terms.push_back({made.version(), read.first, read.second, weight});
     }

@@ -240,21 +240,21 @@ void ProgramBuilder::add_quantity(const std::string& name) {
   program.quantities.push_back({name, stagger, version, {making.finish(), {{version, version}}}});
 }
 
-void ProgramBuilder::set_start(FieldId field, Level level, NodeId value) {
+void ProgramBuilder::set_start(FieldId field, TimeLevel level, NodeId value) {
   StageWriter& setup = writer(setup_);
-  const double time = level == Level::Current ? 0 : -1;
+  const double time = level == TimeLevel::Current ? 0 : -1;
   const VersionId version = draft_.new_version(field, time);
   setup.add(StageKind::Store, {{draft_.pinned(field, value, value, time), version}});
-  (level == Level::Current ? setup.now[field] : earlier_[field]) = version;
+  (level == TimeLevel::Current ? setup.now[field] : earlier_[field]) = version;
 }
 
-void ProgramBuilder::start(FieldId field, Level level, const Expr& value) {
+void ProgramBuilder::start(FieldId field, TimeLevel level, const Expr& value) {
   // A copy, since lowering may add fields.
   const Field started = draft_.program.fields[field];
-  const double ahead = level == Level::Current ? 0 : -1;
+  const double ahead = level == TimeLevel::Current ? 0 : -1;
   StageWriter& setup = writer(setup_);
   setup.begin({.what = "an initial value",
-               .place = started.name + (level == Level::Current ? ".initial" : ".previous"),
+               .place = started.name + (level == TimeLevel::Current ? ".initial" : ".previous"),
                .has_derived = false,
                .has_previous = false,
                .time_ahead = ahead,
@@ -266,7 +266,7 @@ void ProgramBuilder::start(FieldId field, Level level, const Expr& value) {
     node = graph.substitute(node, {{first, graph.constant(0)}, {time, graph.constant(0)}});
   }
   // At step 0 the time is 0, whatever the step size.
-  const NodeId timeless = draft_.program.adaptive && level == Level::Current
+  const NodeId timeless = draft_.program.adaptive && level == TimeLevel::Current
                               ? graph.substitute(node, {{setup.lower(name_at("t", {})), graph.constant(0)}})
                               : node;
   if (draft_.program.adaptive && std::ranges::count(graph.reachable({timeless}), draft_.number("dt")) > 0)
@@ -275,10 +275,10 @@ void ProgramBuilder::start(FieldId field, Level level, const Expr& value) {
   set_start(field, level, placed(graph, timeless, started.stagger));
 }
 
-VersionId ProgramBuilder::start_from_array(FieldId field, Level level) {
+VersionId ProgramBuilder::start_from_array(FieldId field, TimeLevel level) {
   const VersionId array = draft_.program.versions.add({field});
   const NodeId value = draft_.load(array);
-  if (level == Level::Current && draft_.pinned(field, value, value, 0) == value) {
+  if (level == TimeLevel::Current && draft_.pinned(field, value, value, 0) == value) {
     writer(setup_).now[field] = array;
   } else {
     set_start(field, level, value);
@@ -293,7 +293,7 @@ void ProgramBuilder::finish_setup() {
     setup.before = setup.now;
     for (const auto& [field, version] : earlier_) setup.before[field] = version;
     for (const auto& [field, value] : Equations(draft_, setup, statements_).start()) {
-      if (!earlier_.contains(field)) set_start(field, Level::Previous, value);
+      if (!earlier_.contains(field)) set_start(field, TimeLevel::Previous, value);
     }
   }
   for (const FieldId index : setup.now.ids()) {
@@ -301,7 +301,7 @@ void ProgramBuilder::finish_setup() {
     program.setup.carries.push_back({field.current, setup.now[index]});
     program.step.carries.push_back({field.current, writer(step_).now[index]});
     if (field.previous == no_version) continue;
-    if (!earlier_.contains(index)) set_start(index, Level::Previous, draft_.load(setup.now[index]));
+    if (!earlier_.contains(index)) set_start(index, TimeLevel::Previous, draft_.load(setup.now[index]));
     program.setup.carries.push_back({field.previous, earlier_[index]});
     program.step.carries.push_back({field.previous, field.current});
   }

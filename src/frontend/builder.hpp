@@ -6,7 +6,7 @@
 namespace halocline {
 
 /// Which of a field's two stored time levels.
-enum class Level : std::uint8_t { Current, Previous };
+enum class TimeLevel : std::uint8_t { Current, Previous };
 
 /// Assembles a `Program`, in the order of these methods. Those that take syntax throw `ExpressionError`.
 class ProgramBuilder {
@@ -49,9 +49,9 @@ class ProgramBuilder {
 
   [[nodiscard]] std::set<FieldId> read_by_rules(FieldId field) const { return read_by_walls(draft_, field); }
   /// Fields that `value` or the rules read must have been started.
-  void start(FieldId field, Level level, const Expr& value);
+  void start(FieldId field, TimeLevel level, const Expr& value);
   /// The version that the caller must fill with an array.
-  VersionId start_from_array(FieldId field, Level level);
+  VersionId start_from_array(FieldId field, TimeLevel level);
 
   /// Warns of boundary values that read a table beyond its ends, in a run of so many steps.
   void check_boundary_tables(double steps);
@@ -64,7 +64,7 @@ class ProgramBuilder {
 
  private:
   StageWriter& writer(std::unique_ptr<StageWriter>& kept);
-  void set_start(FieldId field, Level level, NodeId value);
+  void set_start(FieldId field, TimeLevel level, NodeId value);
   void finish_setup();
 
   Draft draft_;
