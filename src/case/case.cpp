@@ -78,7 +78,7 @@ Names find_warnings(const Entry& root, const Program& program) {
   return warnings;
 }
 
-/// With `other_dt`, only what the analysis of stability needs, and in f64.
+/// With `other_dt`, it builds only what the analysis of stability needs, and in f64.
 Case build_case(const GivenCase& given, const Document& document, CaseFiles& files,
                 KernelMethod kernel_method, std::optional<double> other_dt) {
   const Entry& root = document.root;
@@ -95,6 +95,7 @@ Case build_case(const GivenCase& given, const Document& document, CaseFiles& fil
   ProgramBuilder builder(setting);
   PointEntries points(constants, files);
   if ((root["derived"] || has_traces(root["sources"])) && !other_dt) {
+    // Checking derived values spoils a builder, and traces must be added before `builder` has any field.
     ProgramBuilder scratch(std::move(setting));
     model.declare(scratch, rules, constants, files);
     model.check_derived(scratch);

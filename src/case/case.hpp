@@ -27,9 +27,9 @@ struct GivenCase {
   Names overrides;
   /// Tests compare with a program that has a stage for each statement.
   bool optimises = true;
-  /// Not so if the caller may write to them.
+  /// False if the caller may write to the coefficients.
   bool has_fixed_coefficients = true;
-  /// It may read the inputs, and one rank's warning is enough.
+  /// Only the root need do so: the analysis may read the inputs, and one warning is enough.
   bool analyses_stability = true;
   TransformObserver on_transform;
   GivenArrays arrays;
@@ -104,12 +104,12 @@ struct Case {
   Program program;
   std::vector<InputArray> inputs;
   GivenArrays arrays;
-  /// Those that are one number.
+  /// The parameters that are one number, and not a list.
   std::map<std::string, double> parameters;
-  /// Of the fields and derived values that have any.
+  /// The names of the components, for each field and derived value that has any.
   std::map<std::string, Names> components;
   Names derived;
-  /// All that it reads, tables too.
+  /// All that the case reads: arrays, tables and included files.
   std::vector<fs::path> files;
   /// By the keys that name their files.
   std::map<std::string, Bits> table_checksums;
@@ -119,7 +119,7 @@ struct Case {
   Index steps = 0;
   /// The time at which a run ends, if the step adapts. `steps` is then only a limit.
   std::optional<double> end;
-  /// Their number depends on `dt` or on a parameter.
+  /// The number of steps depends on `dt` or on a parameter.
   bool has_parametric_steps = false;
   OutputOptions output;
   Names warnings;

@@ -4,7 +4,7 @@
 
 namespace halocline {
 
-/// Those of a field that has no components, or of one component.
+/// The keys of a field that has no components, or of one component.
 const Names& keys_of_a_field();
 
 /// A field for each component of this one, or else just itself. `expansion` learns of them.

@@ -48,7 +48,7 @@ class Constants {
   void define_grid(const Entry& grid);
   void find_parametric(const Entry& root);
   void find_followers(const Entry& parameters);
-  /// Whatever it depends on.
+  /// As `number`, but the entry may depend on a step that adapts.
   double value_of(const Entry& entry);
   void resolve(const std::string& name);
   double axis_length(const Entry& entry, int axis);

@@ -119,7 +119,8 @@ class DocumentExpander {
     return {std::move(names), std::move(made)};
   }
 
-  /// Whether one is an array shows only when those that it uses are known. A circle is refused later.
+  /// Whether a derived value is an array shows only when those that it uses are known. A circle is refused
+  /// later.
   void order_derived() {
     const Entry derived = root_["derived"];
     if (derived.entries().size() > limits::entries) return;

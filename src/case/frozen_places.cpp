@@ -147,7 +147,7 @@ struct Candidate {
   std::vector<double> jumps;
 };
 
-/// Those at which all factors are finite.
+/// Adds the sampled cells at which all factors are finite.
 void add_candidates(const std::vector<Column>& now, const std::vector<Column>& next, double step,
                     std::vector<Candidate>& candidates) {
   for (std::size_t cell = 0; cell < now[0].size(); cell += Samples::stride) {
@@ -163,7 +163,8 @@ void add_candidates(const std::vector<Column>& now, const std::vector<Column>& n
   }
 }
 
-/// Freezing says nothing where a factor jumps, as does the mask of a red-black sweep.
+/// Freezing says nothing where a factor jumps, as does the mask of a red-black sweep. Returns whether any
+/// factor varies at all.
 bool drop_jumps(std::vector<Candidate>& candidates, std::size_t factors) {
   std::vector<double> spans;
   for (std::size_t k = 0; k < factors && !candidates.empty(); ++k) {

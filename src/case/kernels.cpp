@@ -32,7 +32,7 @@ NumberTable from_list(const Entry& entry, Constants& constants) {
 
 bool fits_direct_sum(Offset size) { return volume(size) <= limits::taps; }
 
-/// One along a single axis is a pass already, and a short one is quickest as it is.
+/// A kernel along a single axis is a pass already, and a short one is quickest as it is.
 bool gains_by_passes(Offset size) {
   return std::ranges::count(size, 1) < max_axes - 1 && volume(size) > longest_inline_sum;
 }
@@ -72,7 +72,7 @@ KernelArray from_gaussian(const Entry& entry, Constants& constants, KernelMethod
   return checked_for_size(entry, std::move(kernel));
 }
 
-/// None if it is no product.
+/// None if the kernel is not a product of one series for each axis.
 std::vector<std::vector<double>> factors_by_axis(const KernelArray& kernel, int dims) {
   // Weights that were stored in f32 are known no better than that.
   const bool is_narrow =

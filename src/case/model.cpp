@@ -56,8 +56,7 @@ void add_tables(const Entry& tables, ProgramBuilder& builder, Constants& constan
     if (!table.is_series()) {
       entry.fail(
           fmt::format("{} has {} rows of {} values, but a table is one series at equal intervals, which "
-                      "'origin' and 'spacing' "
-                      "give; in a single column, write decimal points and not commas",
+                      "'origin' and 'spacing' give; in a single column, write decimal points and not commas",
                       files.path(entry).string(), table.rows(), table.columns()));
     }
     if (std::ssize(builder.so_far().scalars) + std::ssize(table.values) > limits::table_values) {

@@ -24,7 +24,8 @@ Names headers_for_points(const NumberTable& table, int dims) {
     }
     return true;
   };
-  // A comment such as "# z x" must not pass, but one such as "# x z" has always gone by the order.
+  // A comment such as "# z x" must not be ignored. One that misplaces no axis, as "# x z" in 2-D, goes by the
+  // order.
   const auto misplaces_one = [&](const Names& headers) {
     for (int place = 0; place < std::ssize(headers); ++place) {
       for (int axis = 0; axis < dims; ++axis) {
@@ -138,7 +139,7 @@ std::vector<Position> PointEntries::positions(const Entry& at, const Grid& grid,
     for (const Entry& item : at.is_list() ? at.list() : std::vector{at})
       std::ranges::copy(lattice(item, grid.dims), std::back_inserter(points));
   }
-  if (points.empty()) count(at, 0);
+  if (points.empty()) at.fail("there is no point here");
   for (std::size_t k = 0; k < points.size(); ++k) {
     for (int axis = 0; axis < grid.dims; ++axis) {
       if (is_on_grid(grid, axis, points[k][axis])) continue;

@@ -67,6 +67,7 @@ double four_digits(double value) {
 }
 
 std::optional<std::string> find_warning(Growth& growth, double dt, Index steps) {
+  // At a longer step more waves grow, which gives the later searches one to start from.
   growth(2 * dt);
   const double at_dt = growth(dt);
   const double over_the_run = at_dt * static_cast<double>(steps);
@@ -106,8 +107,7 @@ std::optional<std::string> find_warning(Growth& growth, double dt, Index steps) 
   if (rate == 0 && growth(0.75 * low) > negligible / 6) {
     return fmt::format(
         "this scheme is unstable at any dt, though a smaller one delays that: at {:g}, {}; centred "
-        "differences "
-        "without damping need the integrator ssprk3 or rk4",
+        "differences without damping need the integrator ssprk3 or rk4",
         dt, symptom);
   }
   const double limit = is_stable(four_digits(high)) ? four_digits(high) : four_digits(low);

@@ -34,8 +34,8 @@ void warn_of_short_tables(Draft& draft, double last_step) {
       warned.insert(name);
       draft.warnings.push_back(
           fmt::format("a boundary value reads the table '{0}' at {1:g}, but it reaches from {2:g} to {3:g}, "
-                      "and is 0 outside; give it more "
-                      "values or its 'spacing', or hold its ends with {0}(clamp(..., {2:g}, {3:g}))",
+                      "and is 0 outside; give it more values or its 'spacing', or hold its ends with "
+                      "{0}(clamp(..., {2:g}, {3:g}))",
                       name, most > end ? most : least, origin, end));
     }
   }

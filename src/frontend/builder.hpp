@@ -55,7 +55,7 @@ class ProgramBuilder {
 
   /// Warns of boundary values that read a table beyond its ends, in a run of so many steps.
   void check_boundary_tables(double steps);
-  /// The traps that have been met since the last call.
+  /// Of the likely mistakes that have been met since the last call, each once.
   Names take_warnings();
 
   [[nodiscard]] const Program& so_far() const { return draft_.program; }

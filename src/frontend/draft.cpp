@@ -75,11 +75,10 @@ void Draft::check_conductivity(NodeId conductivity) {
       if (!is_trap ||
           (kind == RuleKind::Neumann && program.graph.constant_value(rule->second.values[0]) == 0.0))
         continue;
-      warnings.push_back(
-          fmt::format("the conductivity '{0}' in div_grad takes its values beyond the faces from the {1}rule "
-                      "under [grid]; if that is "
-                      "meant for another field, set boundary = \"reflect\" under [fields.{0}]",
-                      program.fields[field].name, kind == RuleKind::Constant ? "constant " : ""));
+      warnings.push_back(fmt::format(
+          "the conductivity '{0}' in div_grad takes its values beyond the faces from the {1}rule under "
+          "[grid]; if that is meant for another field, set boundary = \"reflect\" under [fields.{0}]",
+          program.fields[field].name, kind == RuleKind::Constant ? "constant " : ""));
     }
   }
 }

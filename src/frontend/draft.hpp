@@ -60,7 +60,7 @@ struct Draft {
   std::map<VersionId, SeparableSum> deferred_sums;
   /// Those of `Setting::following_dt` that have been lowered.
   std::map<std::string, NodeId> followers;
-  /// Traps in what has been read since they were last taken.
+  /// Of likely mistakes in what has been read since `ProgramBuilder::take_warnings`.
   Names warnings;
   PlacementCheck placement{program, warnings};
 

@@ -173,7 +173,7 @@ Statement Expander::solve(const Statement& statement) {
           .values = {single(statement.values[0]), single(statement.values[1])}};
 }
 
-/// Those that the statement reads, and that `to` lacks.
+/// Copies the locals that the statement reads, and that `to` lacks.
 void Expander::add_locals_for(const Statement& statement, const Frame& from, Frame& to) {
   const auto add = [&](const std::vector<Expr>& all) {
     for (const Expr& expr : all) {

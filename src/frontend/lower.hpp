@@ -35,7 +35,7 @@ struct KernelLine {
 /// A call of `convolve` or `correlate` that is to run as passes.
 struct SeparableSum {
   NodeId operand = no_node;
-  /// It tells the function and the kernel.
+  /// Such as "convolve(..., g)". Sums with the same name and operand are the same.
   std::string name;
   /// One for each axis, from x on.
   std::vector<KernelLine> lines;
@@ -56,13 +56,13 @@ struct Scope {
   std::function<NodeId(Noise)> noise;
   /// `iterations(p)` or `residual(p)`.
   std::function<NodeId(const Expr& call)> solver_outcome;
-  /// The result of such a call, or why passes cannot give it.
+  /// The result of a separable sum, or why passes cannot give it.
   std::function<std::variant<NodeId, std::string>(SeparableSum)> in_passes;
   /// The time at a step, where that is not its number times `dt`.
   std::function<NodeId(NodeId step)> time_at;
   /// Where the fields that a node reads put it.
   std::function<Stagger(NodeId)> stagger_of;
-  // These may be empty all the same. They are told of each use, to point out traps.
+  // These three forbid nothing by being empty. They are told of each use, to warn of likely mistakes.
   std::function<void(NodeId operand, NodeId result, int axis, bool above)> on_half_derivative;
   std::function<void(NodeId conductivity)> on_div_grad;
   std::function<void(const std::string& table, NodeId argument)> on_table;
@@ -88,9 +88,9 @@ bool is_reserved(std::string_view name);
 /// The axis of this name.
 std::optional<int> axis_of(std::string_view name);
 
-/// Those that no table may be called.
+/// The built-in functions whose names no table or function of a case may have.
 Names function_names();
-/// With those that yield to a table or a function of the case.
+/// The same, and those that yield to a table or a function of the case.
 Names all_function_names();
 
 /// Turns expressions into nodes. Throws `ExpressionError`.

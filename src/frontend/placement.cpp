@@ -116,8 +116,7 @@ void PlacementCheck::add_derivative(NodeId operand, NodeId result, int axis, boo
   if (!holds_derivative || coordinates.size() != 1 || std::abs(*coordinates.begin() - *place) != 1) return;
   warnings_.push_back(
       fmt::format("in diff(..., {0}) the flux lies half a cell from the {1} that it is written with, which "
-                  "costs an order of "
-                  "accuracy; write {1}[{2}] for the coordinate of that face",
+                  "costs an order of accuracy; write {1}[{2}] for the coordinate of that face",
                   half_step(axis, above), axis_names[axis], half_step(axis, *place > *coordinates.begin())));
 }
 
@@ -144,8 +143,7 @@ void PlacementCheck::check_target(NodeId value, const Field& target) {
     if (is_centred || !(reads_staggered || target.stagger[axis])) continue;
     warnings_.push_back(
         fmt::format("diff(..., {}) lies a whole cell from '{}', since staggered values sit half a cell above "
-                    "the centres; "
-                    "diff(..., {}) lies on it",
+                    "the centres; diff(..., {}) lies on it",
                     half_step(axis, above), target.name, half_step(axis, !above)));
   }
 }

@@ -1,3 +1,4 @@
+// The part of `ProgramBuilder` that gives each cell of a source its own series in time.
 #include "core/layout.hpp"
 #include "frontend/builder.hpp"
 #include "frontend/symbolic.hpp"

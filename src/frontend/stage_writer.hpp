@@ -14,8 +14,9 @@ struct Reading {
   std::string place;
   /// Fields are widened to f64.
   bool widens = false;
+  /// As in `Scope`.
   bool fuses = false;
-  /// Initial values come before both.
+  /// Whether derived values and `[t-1]` may be read. An initial value has neither.
   bool has_derived = true;
   bool has_previous = true;
   /// What `t` and `step` are ahead of the step's start, in steps.
@@ -64,12 +65,12 @@ class StageWriter {
   /// The scalar. The reduction waits for the next stage, so that several can share a pass.
   NodeId reduce(Reduction kind, NodeId operand);
 
-  /// The same in f64, whatever the program's precision, and with no effect on what noise comes later.
+  /// As `lower`, but in f64, whatever the program's precision, and with no effect on what noise comes later.
   NodeId lower_widely(const Expr& value);
   /// The operands of the reductions in the expression that was lowered last.
   [[nodiscard]] const std::vector<NodeId>& reduced() const { return reduced_; }
 
-  /// A statement without a derivative. Fields get the time stamp `time`.
+  /// A statement without a derivative. The versions that it makes are `time` steps after the step's start.
   void write(const Statement& statement, double time);
   /// Whether a local has been read while it had this value.
   [[nodiscard]] bool has_read_local(NodeId value) const { return read_locals_.contains(value); }
@@ -121,7 +122,7 @@ class StageWriter {
   std::vector<KnownReduction> reductions_;
   /// Those from here on are in no stage yet.
   std::size_t first_waiting_ = 0;
-  /// A source has changed what those before this one read.
+  /// Those before this one cannot be used again, since a source has changed what they read.
   std::size_t first_valid_ = 0;
   std::vector<Stage> stages_;
   PassWriter passes_;

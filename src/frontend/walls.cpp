@@ -14,7 +14,7 @@ std::set<FieldId> fields_read(const Program& program, const Rule& rule) {
   return fields;
 }
 
-/// What back ends and a multigrid cycle see in its place.
+/// What back ends and a multigrid cycle see in place of a rule whose values read fields.
 Rule without_fields(Graph& graph, Rule rule) {
   for (std::size_t k = 0; k < rule.values.size(); ++k) {
     if (rule.values[k] != no_node && graph.has_data(rule.values[k]))
@@ -23,7 +23,7 @@ Rule without_fields(Graph& graph, Rule rule) {
   return rule;
 }
 
-/// Where the solution has no symmetry about the face.
+/// The rule's order of accuracy, where the solution has no symmetry about the face.
 int order_of(const Rule& rule, bool is_low_and_staggered) {
   if (rule.order > 0) return rule.order;
   if (rule.kind < RuleKind::Dirichlet) return 0;
@@ -68,7 +68,8 @@ class WallWriter {
     return found == draft_.walls.end() ? nullptr : &found->second;
   }
 
-  /// On this axis or an earlier one. At a corner, a plain rule then applies to that wall's ghosts.
+  /// Whether the read may cross a wall on this axis or an earlier one. At a corner, a plain rule then applies
+  /// to that wall's ghosts.
   [[nodiscard]] bool meets_wall(const Node& load, int last_axis) const {
     return std::ranges::any_of(sides(last_axis + 1), [&](Side side) {
       const Index towards = side.high ? load.offset[side.axis] : -load.offset[side.axis];
@@ -76,7 +77,7 @@ class WallWriter {
     });
   }
 
-  /// The same, for cells whose index on `axis` is `cell`.
+  /// As `extended`, for cells whose index on `axis` is `cell`.
   NodeId seen_from(Index cell, const Node& load, int axis) {
     const Index index = cell + load.offset[axis];
     const auto side = side_beyond(domain_, axis, index);

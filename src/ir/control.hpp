@@ -21,7 +21,8 @@ enum class Mark : std::uint8_t {
   Until,
   /// Goes back to the head. Each version among its results takes over the buffer that its node loads.
   Again,
-  /// The same on the way out, for what the head last had.
+  /// Where `Until` leads when the loop ends. It hands buffers over as `Again` does, as the head last had
+  /// them.
   Leave,
   /// Goes on after `Coarsen`, if the hierarchy was last built for the same `part`, and that is not `varying`.
   Build,

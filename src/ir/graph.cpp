@@ -99,6 +99,7 @@ NodeId Graph::insert(const Node& node) {
   const NodeId id = nodes_.insert(node);
   if (id != plain_ids_.next_id()) return id;
   plain_ids_.add(insert_plain(node));
+  // `has_data_` has an entry for each plain node, so the limit is the same with parameters as with numbers.
   if (limited_ && has_data_.size() > limits::operations_per_case) refuse_size(limits::operations_per_case);
   return id;
 }

@@ -16,7 +16,7 @@ enum class Op : std::uint8_t {
   Load,       // version `id`, `offset` from the cell
   Position,   // the cell's global index on axis `id`, plus `offset`
   Step,       // the step number plus `value`
-  Scalar,     // the result of reduction `id`
+  Scalar,     // scalar `id`: a reduction's result, the clock, or a number that a loop carries
   Near,       // whether the index on axis `id` is from offset[0] to offset[1], layers that end at a face
   Image,      // in a boundary rule: the value of the mirrored cell
   Distance,   // in a boundary rule: how many cells away that is

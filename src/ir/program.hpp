@@ -29,7 +29,8 @@ struct Field {
   ScalarId size_scalar;
   std::optional<SolverSettings> solver;
   Region region;
-  /// It holds the vectors of a solve, and no case can name it. These come after all others.
+  /// It holds the vectors of a solve or the passes of a separable kernel, and no case can name it. These come
+  /// after all others.
   bool is_internal = false;
 };
 
@@ -121,15 +122,17 @@ struct Stage {
   [[nodiscard]] const Control* control() const { return std::get_if<Control>(&results[0].target); }
   [[nodiscard]] bool is(Mark mark) const { return control() != nullptr && control()->mark == mark; }
   [[nodiscard]] std::vector<NodeId> roots() const;
+  /// The number of inputs if it does not read the version.
   [[nodiscard]] int input_index(VersionId version) const;
   [[nodiscard]] bool reads(VersionId version) const { return input_index(version) < std::ssize(inputs); }
   [[nodiscard]] Offset reach() const;
   [[nodiscard]] std::size_t taps() const;
 };
 
-/// Roughly the instructions that it takes.
+/// Roughly the instructions that a node takes, without its operands.
 int cost_of(const Node& node);
 
+/// Works out the inputs and the cost.
 Stage make_stage(const Graph& graph, StageKind kind, std::vector<Result> results, double time = 0);
 
 void substitute_in(Graph& graph, Stage& stage, const std::unordered_map<NodeId, NodeId>& replacements);
@@ -226,12 +229,13 @@ struct Program : Stepping {
   Graph graph;
   IdVector<FieldId, Field> fields;
   IdVector<VersionId, Version> versions;
-  /// The first values of the device's scalars: the tables' values, and then a zero for each reduction.
+  /// The first values of the device's scalars: those of tables and profiles, the clock's, and a zero for each
+  /// `new_scalar`.
   std::vector<double> scalars;
   /// Those that one step leaves for the next. They stay on the device, where `StageKind::Update` changes
   /// them.
   std::vector<ScalarId> carried_scalars;
-  /// The first and the last that are not a table's.
+  /// The first and the last that `new_scalar` has made. The host fetches only this stretch.
   std::optional<std::pair<ScalarId, ScalarId>> variable_scalars;
   IdVector<ListId, CellList> cell_lists;
   IdVector<SolveId, Solve> solves;

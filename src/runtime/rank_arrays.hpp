@@ -116,7 +116,7 @@ class RankArrays {
   /// For each round, a command list for each way in which the versions have lain in the buffers before it.
   std::map<const Round*, std::map<Holdings, BoundRound>> lists_;
   Index lists_written_ = 0;
-  /// Those whose command lists are all in `lists_`.
+  /// The laps whose command lists are all in `lists_`.
   std::map<std::pair<std::vector<Index>, Holdings>, Lap> laps_;
   Index replays_ = 0;
   /// The staging buffer of `box_in` and `box_out`.

@@ -69,7 +69,7 @@ class Runner {
   PhaseClock clock_;
   std::map<const Round*, std::vector<LoadedPass>> loaded_;
   std::vector<double> scalars_;
-  /// The first of each run of them that has been set since the host last waited.
+  /// The first of each run of scalars that has been set since the host last waited.
   std::set<ScalarId> being_sent_;
   Memory device_scalars_ = no_memory();
   Memory accumulators_ = no_memory();

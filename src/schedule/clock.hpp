@@ -47,7 +47,7 @@ class Clock {
   [[nodiscard]] double steps_to(double time) const;
   void replace(const Spell& next);
 
-  /// 0 if the step is fixed.
+  /// The steps from one adapting of `dt` to the next; 0 if the step is fixed.
   Index every_;
   std::optional<double> end_;
   OutputTimes outputs_;

@@ -11,7 +11,7 @@
 namespace halocline {
 
 struct BufferCount {
-  /// The most at once, and the most after the setup.
+  /// The most buffers in use at once, and the most after the setup.
   Index most = 0;
   Index running = 0;
 };

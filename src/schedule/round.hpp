@@ -78,7 +78,7 @@ struct Pass {
     return value.array >= 0 && value.array < std::ssize(inputs);
   }
   [[nodiscard]] Index arrays() const { return std::ssize(inputs) + std::ssize(outputs); }
-  /// Whether any of its arrays covers only a part of the grid. Such a pass has one stage.
+  /// Whether any of its arrays covers only a part of the grid.
   [[nodiscard]] bool has_regions() const;
   /// The widest halo of any value. That need not be an input: a stage of pure noise reads none.
   [[nodiscard]] Extent halo() const;

@@ -4,7 +4,7 @@
 
 namespace halocline {
 
-/// Those of real files.
+/// Readers of real files, and of the arrays that a caller gives in their place.
 FileReaders case_readers(const GivenArrays& given = {});
 
 }  // namespace halocline

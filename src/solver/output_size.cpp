@@ -7,7 +7,7 @@
 namespace halocline {
 namespace {
 
-/// Where adaptive steps go on until a time, none is sure.
+/// The steps that the run is sure to take. Where adaptive steps go on until a time, that is none.
 Index sure_steps(const Case& problem) { return problem.end ? 0 : problem.steps; }
 
 double sure_time(const Case& problem) {

@@ -58,7 +58,7 @@ Index arrays_on_the_way(const Case& problem, const Simulation& simulation) {
          (problem.output.has_checkpoints() ? std::ssize(simulation.state()) : 0);
 }
 
-/// Room for those, within a share of the host's memory. With less, the run waits for the rest.
+/// Room for `arrays_on_the_way`, within a share of the host's memory. With less, the run waits for the rest.
 Staging staging_for(const Case& problem, Machine& machine, const Simulation& simulation,
                     const Stretches& stretches) {
   constexpr double share_of_memory = 0.25;

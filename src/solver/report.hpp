@@ -16,7 +16,7 @@ struct PhaseSeconds {
   double stepping = 0;
   double diagnostics = 0;
   double output = 0;
-  /// The part of that after the last step.
+  /// The part of `output` that comes after the last step.
   double closing = 0;
   /// Beside the others, and not in the total.
   double writing = 0;
@@ -43,7 +43,7 @@ struct RunReport {
   std::optional<double> end;
   /// "steps", "stop", "non-finite", "no-convergence", "signal" or "walltime"; empty while it runs.
   std::string stopped_by;
-  /// The one that stopped it.
+  /// The signal that stopped it, or 0.
   int signal = 0;
   Offset split;
   Offset host_split;

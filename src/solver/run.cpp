@@ -54,8 +54,8 @@ void refuse_to_loop(const RunReport& report, const Communicator& communicator) {
     if (!is_restarted_job() || !made_no_headway(report)) return;
     throw RunError(fmt::format(
         "this restart made next to no progress, so the job should not be requeued: it took {} to start and "
-        "{} to "
-        "write, and stepped for {}. The checkpoint at step {} is sound; give the job more time, and --resume",
+        "{} to write, and stepped for {}. The checkpoint at step {} is sound; give the job more time, and "
+        "--resume",
         format_duration(report.seconds.startup + report.seconds.compiling),
         format_duration(report.seconds.output), format_duration(report.seconds.stepping), report.steps));
   });

@@ -77,13 +77,14 @@ class Simulation {
   Bits load(VersionId version, const std::function<void(const Box&, std::byte*)>& fill);
   /// A version's memory, for a caller to use until the next step. It is not collective.
   SharedArray share(VersionId version);
-  /// For when any rank may have written to that.
+  /// For when any rank may have written to the memory from `share`.
   void note_write(VersionId version);
   /// Whether their arrays have the same halos, and so the same strides.
   [[nodiscard]] bool lies_like(const Simulation& other) const {
     return plan_.halo.reach() == other.plan_.halo.reach();
   }
-  /// Once the state has been written. Samples that were waiting are dropped.
+  /// Goes on from a checkpoint's step, once its arrays have been loaded. Samples that were waiting are
+  /// dropped.
   void jump_to(Index step, const std::map<std::string, double>& scalars);
   /// Of what the case read from files, by key.
   [[nodiscard]] const std::map<std::string, Bits>& input_checksums() const { return input_checksums_; }
@@ -117,7 +118,7 @@ class Simulation {
   void restore_scalars(Index step, const std::map<std::string, double>& scalars);
   /// Queues the rounds up to that step. `is_lap` says that there is room for their samples.
   void step_to(Index end, bool will_look, bool is_lap);
-  /// The same for a few dozen short rounds, which may be replayed.
+  /// As `step_to`, for a few dozen short rounds, which may be replayed.
   void run_lap(Index end, bool will_look);
   [[nodiscard]] bool closes_at(Index step, bool will_look) const;
   void run_steps(int steps);
@@ -129,7 +130,7 @@ class Simulation {
   void send_samples_ahead();
   /// For the rows that are due up to `step`.
   void make_room_for_samples(std::span<const Probe* const> probes, Index step);
-  /// Only those that are on their way to the host already, so that the device goes on stepping.
+  /// Only the samples that are on their way to the host already, so that the device goes on stepping.
   void deliver_sent_samples();
   /// Runs a round that reduces, waits, and returns the program's scalars.
   const std::vector<double>& reduce(const Round& round);

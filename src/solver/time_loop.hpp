@@ -48,7 +48,8 @@ class TimeLoop {
   bool takes_checksum_;
   /// The most steps between pauses.
   Index stride_;
-  /// These two wait for a step at which the fields can be looked at.
+  /// Why the run must stop early, and whether it owes a checkpoint. Both wait for a step at which the fields
+  /// can be looked at.
   std::string interruption_;
   bool checkpoint_is_overdue_ = false;
   /// Time is up only by a guess at the disk's speed, which the next checkpoint will replace.

@@ -16,7 +16,7 @@ struct Family {
   std::set<NodeId> terms;
 };
 
-/// The largest that are dear, read a coefficient at the cell itself, and are the same on every step.
+/// The largest terms that are dear, read a coefficient at the cell itself, and are the same on every step.
 std::vector<NodeId> invariant_terms(const Program& program, const Coefficients& coefficients,
                                     const std::vector<NodeId>& roots) {
   constexpr int least_cost = 10;

@@ -13,7 +13,7 @@
 namespace halocline {
 namespace {
 
-/// Back ends have prices of their own.
+/// The prices here are only for showing the form. Back ends have their own.
 void step_with_shared_values(Program& program) {
   std::vector<Stage> stages;
   for (const Stage& stage : program.step.stages) {

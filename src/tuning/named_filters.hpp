@@ -6,7 +6,7 @@
 
 namespace halocline {
 
-/// Those that `bench` times by default.
+/// The filters that `bench` times by default.
 const Names& standard_filters();
 
 /// One of those, or the like of another size, such as "conv5x9", "median7x7" or "gaussian3d-4" for a sigma.
