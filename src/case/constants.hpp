@@ -3,21 +3,10 @@
 #include <map>
 #include <set>
 
-#include "case/document.hpp"
+#include "case/names.hpp"
 #include "ir/grid.hpp"
 
 namespace halocline {
-
-/// Keeps track of names that are being defined through each other, to refuse circles and absurd chains.
-class DefinitionChain {
- public:
-  /// Runs `define` for a name that the text of `user` mentions.
-  void follow(const Entry& user, const Token& name, const std::function<void()>& define);
-  void begin(const std::string& name) { chain_ = {name}; }
-
- private:
-  Names chain_;
-};
 
 class Constants;
 
@@ -41,6 +30,8 @@ class Constants {
   [[nodiscard]] const std::set<std::string>& parametric() const { return parametric_; }
   /// Whether an entry, or any within it, mentions one of them.
   [[nodiscard]] bool is_parametric(const Entry& entry) const;
+  /// The same for the `origin` and `spacing` of a table or of traces. The spacing is `dt` unless it is given.
+  [[nodiscard]] bool has_parametric_times(const Entry& series) const;
   /// Where the step adapts: the parameters that depend on `dt`. Their `values` are those before step 0.
   [[nodiscard]] const std::optional<std::map<std::string, Expr>>& following_dt() const {
     return following_dt_;
@@ -57,7 +48,7 @@ class Constants {
   void define_grid(const Entry& grid);
   void find_parametric(const Entry& root);
   void find_followers(const Entry& parameters);
-  /// Whatever it depends on.
+  /// As `number`, but the entry may depend on a step that adapts.
   double value_of(const Entry& entry);
   void resolve(const std::string& name);
   double axis_length(const Entry& entry, int axis);
@@ -71,8 +62,5 @@ class Constants {
   DefinitionChain chain_;
   Grid grid_;
 };
-
-/// Refuses a key that cannot name a parameter or a field.
-void check_name(const Entry& entry);
 
 }  // namespace halocline

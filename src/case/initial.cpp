@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "case/face_tables.hpp"
 #include "case/input_coordinates.hpp"
 #include "ir/limits.hpp"
 
@@ -13,7 +14,7 @@ namespace {
 Index pad_at(const Entry& value, Side side, Constants& constants) {
   Entry pad = value["pad"];
   if (pad.is_table()) {
-    const Entry face = pad[name_of(side)] ? pad[name_of(side)] : pad[axis_names[side.axis]];
+    const Entry face = entry_for_face(pad, side);
     pad = face ? face : pad["default"];
   }
   return pad ? constants.whole_number(pad, 0, limits::axis_length) : 0;
@@ -24,11 +25,8 @@ void check_array(const Entry& value, CaseFiles& files) {
   const std::vector<Index>& shape = files.shape(value).shape;
   if (const Entry resample = value["resample"]) resample.choice({"linear", "nearest"});
   if (const Entry coordinates = value["coordinates"]) coordinates.choice({"check", "ignore"});
-  if (!value["pad"].is_table()) return;
-  Names faces{"default"};
-  for (const Side side : sides(static_cast<int>(shape.size())))
-    faces.insert(faces.end(), {std::string(axis_names[side.axis]), name_of(side)});
-  value["pad"].allow_keys(faces);
+  if (const Entry pad = value["pad"]; pad.is_table())
+    pad.allow_keys(with_face_keys({"default"}, static_cast<int>(shape.size())));
 }
 
 bool ignores_coordinates(const Entry& value) {
@@ -160,7 +158,7 @@ Fit InitialValues::fit(const Entry& value, const Grid& grid, Stagger stagger, Co
   }
   const Entry flip = value["flip"];
   for (const Entry& axis : flip && !flip.is_list() ? std::vector{flip} : flip.children())
-    fit[axis.choice({axis_names.begin(), axis_names.begin() + grid.dims})].is_flipped = true;
+    fit[axis.choice(names_of_axes(grid.dims))].is_flipped = true;
   if (shape == unpadded || (resample && shape.size() == unpadded.size())) return fit;
   const Names order(axis_names.rend() - grid.dims, axis_names.rend());
   value.fail(fmt::format("{} in {} has shape {}, but the grid needs {}{}, in the order ({}){}", array.dataset,
@@ -172,7 +170,7 @@ Fit InitialValues::fit(const Entry& value, const Grid& grid, Stagger stagger, Co
 std::vector<InputArray> InitialValues::apply(ProgramBuilder& builder, Constants& constants) const {
   const std::vector<Entry>& fields = fields_.entries();
   std::vector<InputArray> inputs;
-  const auto start = [&](FieldId field, Level level, const Entry& value) {
+  const auto start = [&](FieldId field, TimeLevel level, const Entry& value) {
     if (!value.is_table()) {
       value.locating([&] { builder.start(field, level, value ? value.expression() : Expr{}); });
       return;
@@ -198,7 +196,7 @@ std::vector<InputArray> InitialValues::apply(ProgramBuilder& builder, Constants&
       chain.follow(fields[field.number], {.text = fields[other.number].key()},
                    [&] { start_in_order(other); });
     }
-    start(field, Level::Current, value);
+    start(field, TimeLevel::Current, value);
     started[field.number] = true;
   };
   for (FieldId field(0); field.number < std::ssize(fields); ++field.number) {
@@ -211,7 +209,7 @@ std::vector<InputArray> InitialValues::apply(ProgramBuilder& builder, Constants&
     if (!builder.so_far().fields[field].assigned) {
       previous.fail("the model never assigns this field, so it has no earlier values");
     }
-    start(field, Level::Previous, previous);
+    start(field, TimeLevel::Previous, previous);
   }
   return inputs;
 }

@@ -8,8 +8,6 @@
 namespace halocline {
 namespace {
 
-Names axes_of(int dims) { return {axis_names.begin(), axis_names.begin() + dims}; }
-
 /// Whether a heading is "x", "X", "x (m)" or the like.
 bool names_axis(const std::string& header, int axis) {
   const char letter = axis_names[axis][0];
@@ -26,7 +24,8 @@ Names headers_for_points(const NumberTable& table, int dims) {
     }
     return true;
   };
-  // A comment such as "# z x" must not pass, but one such as "# x z" has always gone by the order.
+  // A comment such as "# z x" must not be ignored. One that misplaces no axis, as "# x z" in 2-D, goes by the
+  // order.
   const auto misplaces_one = [&](const Names& headers) {
     for (int place = 0; place < std::ssize(headers); ++place) {
       for (int axis = 0; axis < dims; ++axis) {
@@ -56,9 +55,7 @@ FieldId field_of_source(const Entry& source, const Program& program) {
   source.allow_keys({"field", "at", "value", "traces"});
   const std::string name = source["field"].string();
   if (const auto field = program.find_field(name)) return *field;
-  Names fields;
-  for (const Field& field : program.named_fields()) fields.push_back(field.name);
-  source["field"].fail(fmt::format("unknown field '{}'{}", name, suggestion(name, fields)));
+  source["field"].fail(fmt::format("unknown field '{}'{}", name, suggestion(name, program.field_names())));
 }
 
 }  // namespace
@@ -95,7 +92,7 @@ std::vector<Position> PointEntries::lattice(const Entry& at, int dims) {
     at.fail(
         "expected named coordinates, such as { x = 0.5, y = 0.25 }, a list of those, or { file = "
         "\"points.csv\" }");
-  at.allow_keys(axes_of(dims));
+  at.allow_keys(names_of_axes(dims));
   std::array<std::vector<double>, max_axes> along{{{0}, {0}, {0}}};
   for (int axis = 0; axis < dims; ++axis) along[axis] = coordinates(at[axis_names[axis]]);
   count(at, volume({std::ssize(along[0]), std::ssize(along[1]), std::ssize(along[2])}));
@@ -115,7 +112,7 @@ std::vector<Position> PointEntries::from_file(const Entry& at, int dims) {
   const Names headers = headers_for_points(table, dims);
   if (headers.empty() && table.columns() != dims) {
     at.fail(fmt::format("{} has {}, but needs one for each axis: {}", file,
-                        counted(table.columns(), "column"), joined(axes_of(dims))));
+                        counted(table.columns(), "column"), joined(names_of_axes(dims))));
   }
   count(at, static_cast<double>(table.rows()));
   std::vector<Position> points(table.rows());
@@ -142,7 +139,7 @@ std::vector<Position> PointEntries::positions(const Entry& at, const Grid& grid,
     for (const Entry& item : at.is_list() ? at.list() : std::vector{at})
       std::ranges::copy(lattice(item, grid.dims), std::back_inserter(points));
   }
-  if (points.empty()) count(at, 0);
+  if (points.empty()) at.fail("there is no point here");
   for (std::size_t k = 0; k < points.size(); ++k) {
     for (int axis = 0; axis < grid.dims; ++axis) {
       if (is_on_grid(grid, axis, points[k][axis])) continue;

@@ -60,7 +60,7 @@ struct Draft {
   std::map<VersionId, SeparableSum> deferred_sums;
   /// Those of `Setting::following_dt` that have been lowered.
   std::map<std::string, NodeId> followers;
-  /// Traps in what has been read since they were last taken.
+  /// Of likely mistakes in what has been read since `ProgramBuilder::take_warnings`.
   Names warnings;
   PlacementCheck placement{program, warnings};
 
@@ -82,7 +82,7 @@ struct Draft {
   /// Warns if a field in it has values beyond a face that were meant for another.
   void check_conductivity(NodeId conductivity);
 
-  [[nodiscard]] Names field_names() const;
+  [[nodiscard]] Names field_names() const { return program.field_names(); }
   /// Constants, tables and time. `what` is for messages.
   Scope constant_scope(const std::string& what);
 };

@@ -116,8 +116,7 @@ void PlacementCheck::add_derivative(NodeId operand, NodeId result, int axis, boo
   if (!holds_derivative || coordinates.size() != 1 || std::abs(*coordinates.begin() - *place) != 1) return;
   warnings_.push_back(
       fmt::format("in diff(..., {0}) the flux lies half a cell from the {1} that it is written with, which "
-                  "costs an order of "
-                  "accuracy; write {1}[{2}] for the coordinate of that face",
+                  "costs an order of accuracy; write {1}[{2}] for the coordinate of that face",
                   half_step(axis, above), axis_names[axis], half_step(axis, *place > *coordinates.begin())));
 }
 
@@ -137,18 +136,14 @@ void PlacementCheck::check_target(NodeId value, const Field& target) {
     const Index miss = place - (target.stagger[axis] ? 1 : 0);
     if (miss != (above ? 2 : -2)) continue;
     // The same field may be read more widely, as for an average, and be centred all the same.
-    std::set<VersionId> versions;
-    for (const NodeId own : program_.graph.reachable({*id})) {
-      if (program_.graph[own].op == Op::Load) versions.insert(program_.graph[own].version());
-    }
+    const std::set<VersionId> versions = program_.graph.versions_read({*id});
     std::vector<NodeId> alike = nodes;
     std::erase_if(alike, [&](NodeId other) { return !versions.contains(program_.graph[other].version()); });
     const bool is_centred = reads_of(program_, alike, axis).place != place;
     if (is_centred || !(reads_staggered || target.stagger[axis])) continue;
     warnings_.push_back(
         fmt::format("diff(..., {}) lies a whole cell from '{}', since staggered values sit half a cell above "
-                    "the centres; "
-                    "diff(..., {}) lies on it",
+                    "the centres; diff(..., {}) lies on it",
                     half_step(axis, above), target.name, half_step(axis, !above)));
   }
 }

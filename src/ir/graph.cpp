@@ -99,6 +99,7 @@ NodeId Graph::insert(const Node& node) {
   const NodeId id = nodes_.insert(node);
   if (id != plain_ids_.next_id()) return id;
   plain_ids_.add(insert_plain(node));
+  // `has_data_` has an entry for each plain node, so the limit is the same with parameters as with numbers.
   if (limited_ && has_data_.size() > limits::operations_per_case) refuse_size(limits::operations_per_case);
   return id;
 }
@@ -187,6 +188,14 @@ std::vector<NodeId> Graph::reachable(const std::vector<NodeId>& roots) const {
 
 bool Graph::uses(const std::vector<NodeId>& roots, Op op) const {
   return std::ranges::any_of(reachable(roots), [&](NodeId id) { return nodes_[id].op == op; });
+}
+
+std::set<VersionId> Graph::versions_read(const std::vector<NodeId>& roots) const {
+  std::set<VersionId> versions;
+  for (const NodeId id : reachable(roots)) {
+    if (nodes_[id].op == Op::Load) versions.insert(nodes_[id].version());
+  }
+  return versions;
 }
 
 NodeId Graph::rebuild(NodeId root, const std::function<NodeId(NodeId, const Node&)>& renew) {
