@@ -11,13 +11,25 @@ namespace {
 
 /// What the setup makes a version from, gathered from its last stage back.
 struct Ingredients {
+  /// An operand counts by its place among the sorted `nodes`, and a number by its value alone, since their
+  /// ids depend on the rest of the case.
+  void add_facts(const Node& node, const std::vector<NodeId>& nodes) {
+    facts.insert(facts.end(), {static_cast<double>(node.op), node.value});
+    facts.insert(facts.end(), node.offset.begin(), node.offset.end());
+    if (!is_number(node.op)) facts.push_back(static_cast<double>(node.id));
+    for (const NodeId operand : node.operands) {
+      if (operand != no_node)
+        facts.push_back(static_cast<double>(std::ranges::lower_bound(nodes, operand) - nodes.begin()));
+    }
+  }
+
   /// Returns the versions that it reads beside the cell.
   std::set<VersionId> add_nodes(NodeId root) {
     std::set<VersionId> read_around;
-    for (const NodeId id : program.graph.reachable({root})) {
+    const std::vector<NodeId> nodes = program.graph.reachable({root});
+    for (const NodeId id : nodes) {
       const Node& node = program.graph[id];
-      facts.insert(facts.end(), {static_cast<double>(node.op), node.value});
-      facts.insert(facts.end(), node.offset.begin(), node.offset.end());
+      add_facts(node, nodes);
       if (node.op == Op::Scalar) scalars.insert(node.scalar());
       if (node.op == Op::Load) versions.insert(node.version());
       if (node.op == Op::Load && node.offset != Offset{}) read_around.insert(node.version());
@@ -28,6 +40,7 @@ struct Ingredients {
   void add_if_needed(const Stage& stage, const Result& result) {
     if (stage.stores() && !versions.contains(result.version())) return;
     if (stage.reduces() && !scalars.contains(result.scalar())) return;
+    if (stage.reduces()) facts.push_back(static_cast<double>(result.reduction));
     for (const VersionId read : add_nodes(result.node)) {
       for (const Side side : sides(program.grid.dims)) {
         if (const NodeId ghost = program.field_of(read).boundary[side].ghost; ghost != no_node)

@@ -73,6 +73,23 @@ def test_coefficients_and_other_parameters_follow_unless_they_were_written():
     assert np.all(solver["k"] == 1)
 
 
+@pytest.mark.parametrize("branches", ["ix, iy", "a - b, b - a", "up(x), down(x)", "sum(a), maximum(a)"])
+def test_a_coefficient_follows_a_parameter_that_picks_its_formula(branches):
+    case = {
+        "grid.boundary": "reflect",
+        "model.update": "u = k",
+        "time.dt": 0.1,
+        "tables": {"up": np.arange(20.0), "down": -np.arange(20.0)},
+        "fields.a.initial": "x",
+        "fields.b.initial": "y * y",
+        "fields.k.initial": f"where(gain > 1, {branches})",
+    }
+    solver = quick_solver(DRIFT, case)
+    solver.advance()
+    solver.parameters["gain"] = 2
+    assert same_bits(solver["k"], quick_solver(DRIFT, case | {"parameters.gain": 2})["k"])
+
+
 def test_a_value_may_widen_the_halo_unless_a_view_is_held():
     solver = quick_solver(DRIFT, {"parameters.far": 1, "model.update": "u = u[y-far]"})
     solver.advance()
