@@ -2,7 +2,8 @@
 
 #include "core/error.hpp"
 #include "device/host_resources.hpp"
-#include "kernels/cache.hpp"
+#include "kernels/compiler.hpp"
+#include "support/files.hpp"
 #include "support/process.hpp"
 #include "support/text.hpp"
 

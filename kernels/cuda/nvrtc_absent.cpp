@@ -1,5 +1,5 @@
 // Takes the place of nvrtc_compiler.cpp in a build without CUDA.
-#include "kernels/cache.hpp"
+#include "kernels/compiler.hpp"
 
 namespace halocline {
 

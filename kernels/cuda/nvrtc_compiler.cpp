@@ -6,7 +6,7 @@
 
 #include "core/error.hpp"
 #include "device/cuda_library.hpp"
-#include "kernels/cache.hpp"
+#include "kernels/compiler.hpp"
 #include "support/text.hpp"
 
 namespace halocline {

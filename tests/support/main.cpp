@@ -3,7 +3,6 @@
 #include <cstdlib>
 
 #include "decomposition/transport.hpp"
-#include "kernels/cache.hpp"
 #include "support/files.hpp"
 #include "tests/support/catch.hpp"
 
