@@ -7,7 +7,7 @@
 #include <set>
 
 #include "kernels/embedded.hpp"
-#include "kernels/wavefront.hpp"
+#include "kernels/upright.hpp"
 #include "support/text.hpp"
 
 namespace halocline {

@@ -5,14 +5,6 @@
 
 namespace halocline {
 
-Domain upright_domain(const Grid& grid, int dims) {
-  Domain domain{.size = upright(grid.domain.size, dims)};
-  for (int axis = 0; axis < max_axes; ++axis) {
-    domain.periodic[kernel_axis(axis, dims)] = axis >= grid.dims || grid.domain.periodic[axis];
-  }
-  return domain;
-}
-
 Wavefront plan_wavefront(const Pass& pass, int dims, bool meets_faces) {
   Wavefront front{.windows = IdVector<ValueId, Window>(pass.values.size())};
   const auto each_read = [&](const Task& task, const auto& visit) {

@@ -1,28 +1,9 @@
 #pragma once
 
-#include "core/layout.hpp"
+#include "kernels/upright.hpp"
 #include "schedule/round.hpp"
 
 namespace halocline {
-
-// Kernels stream along z, so they see a 2-D grid stood upright, with its y as their z. Arrays lie the same
-// in memory either way.
-
-constexpr int kernel_axis(int axis, int dims) { return dims == 2 && axis > 0 ? 3 - axis : axis; }
-constexpr Offset upright(Offset offset, int dims) {
-  return {offset[0], offset[kernel_axis(1, dims)], offset[kernel_axis(2, dims)]};
-}
-constexpr Box upright(const Box& box, int dims) { return {upright(box.lo, dims), upright(box.hi, dims)}; }
-constexpr Extent upright(const Extent& extent, int dims) {
-  return {upright(extent.below, dims), upright(extent.above, dims)};
-}
-inline Layout upright(const Layout& layout, int dims) {
-  return {upright(layout.stored, dims), layout.cell_bytes};
-}
-
-/// Axes that the grid lacks count as periodic, since they have no faces. A kernel that takes a 2-D grid as
-/// one plane passes 3 for `dims`, here and above.
-Domain upright_domain(const Grid& grid, int dims);
 
 /// The planes of a value that a streaming kernel holds.
 struct Window {

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "kernels/cpu/fission.hpp"
-#include "kernels/wavefront.hpp"
+#include "kernels/upright.hpp"
 
 namespace halocline {
 namespace {

@@ -6,7 +6,6 @@
 
 #include "ir/weights.hpp"
 #include "kernels/cpu/lane_code.hpp"
-#include "kernels/wavefront.hpp"
 #include "support/text.hpp"
 #include "transforms/edges.hpp"
 
@@ -146,8 +145,8 @@ Sweeps::Sweeps(const Program& program, const SweepCode& code, const std::string&
     for (const Side side : sides(dims)) {
       const Face& face = field.boundary[side];
       if (face.ghost == no_node) continue;
-      ghosts[2 * kernel_axis(side.axis, dims) + (side.high ? 1 : 0)] = {
-          face.fold, load(code.ghosts.at(face.ghost)), is_number(program.graph[face.ghost].op)};
+      ghosts[face_number(upright(side, dims))] = {face.fold, load(code.ghosts.at(face.ghost)),
+                                                  is_number(program.graph[face.ghost].op)};
     }
   }
 }

@@ -6,6 +6,7 @@
 #include "kernels/cpu/library.hpp"
 #include "kernels/cpu/sweep.hpp"
 #include "kernels/shared_values.hpp"
+#include "kernels/upright.hpp"
 
 namespace halocline {
 
@@ -59,7 +60,7 @@ class Sweeps {
   [[nodiscard]] const StageSweeps& of(const Stage* stage) const { return stages_.at(stage); }
   /// `side` is on the kernel's axes.
   [[nodiscard]] const GhostSweep& of(FieldId field, Side side) const {
-    return ghosts_[field][2 * side.axis + (side.high ? 1 : 0)];
+    return ghosts_[field][face_number(side)];
   }
 
  private:

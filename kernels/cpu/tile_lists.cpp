@@ -1,6 +1,6 @@
 #include "kernels/cpu/tile_lists.hpp"
 
-#include "kernels/wavefront.hpp"
+#include "kernels/upright.hpp"
 
 namespace halocline {
 

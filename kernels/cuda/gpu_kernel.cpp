@@ -3,7 +3,7 @@
 #include <bit>
 #include <utility>
 
-#include "kernels/wavefront.hpp"
+#include "kernels/upright.hpp"
 
 namespace halocline {
 namespace {

@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "kernels/cuda/codegen/code.hpp"
-#include "kernels/wavefront.hpp"
+#include "kernels/upright.hpp"
 #include "support/text.hpp"
 
 namespace halocline {

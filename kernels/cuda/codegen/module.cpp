@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "kernels/cuda/codegen/code.hpp"
-#include "kernels/wavefront.hpp"
+#include "kernels/upright.hpp"
 
 namespace halocline {
 namespace {

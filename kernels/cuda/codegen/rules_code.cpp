@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "kernels/cuda/codegen/code.hpp"
-#include "kernels/wavefront.hpp"
+#include "kernels/upright.hpp"
 
 namespace halocline {
 namespace {
@@ -14,7 +14,7 @@ std::string field_rules(CodeContext& context, FieldId field, int dims, int axes)
   std::string ghosts;
   for (const Side side : sides(program.grid.dims)) {
     const Face& face = ruled.boundary[side];
-    const int number = 2 * kernel_axis(side.axis, dims) + (side.high ? 1 : 0);
+    const int number = face_number(upright(side, dims));
     if (face.ghost == no_node) continue;
     folds +=
         fmt::format("    if (face == {}) return {{{}, {}}};\n", number, face.fold.mirrors, face.fold.pivot);

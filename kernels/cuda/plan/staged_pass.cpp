@@ -1,5 +1,6 @@
 // Works out what the staged skeleton does for a pass, whatever its tile.
 #include "kernels/cuda/plan/staged_plan.hpp"
+#include "kernels/wavefront.hpp"
 #include "transforms/edges.hpp"
 #include "transforms/symmetry.hpp"
 

@@ -2,7 +2,7 @@
 
 #include "kernels/cuda/device/arguments.hpp"
 #include "kernels/cuda/plan/design_context.hpp"
-#include "kernels/wavefront.hpp"
+#include "kernels/upright.hpp"
 
 namespace halocline {
 

@@ -2,7 +2,7 @@
 #include "ir/weights.hpp"
 #include "kernels/cuda/device/arguments.hpp"
 #include "kernels/cuda/plan/kernel_design.hpp"
-#include "kernels/wavefront.hpp"
+#include "kernels/upright.hpp"
 
 namespace halocline {
 namespace {
