@@ -11,6 +11,23 @@ struct HostLaunch : Launch {
 
 using HostKernel = std::function<void(const HostLaunch&)>;
 
+/// Each thread's own accumulators for the results of a stage; none if it stores them.
+class ThreadAccumulators {
+ public:
+  ThreadAccumulators(const Stage& stage, int threads)
+      : each_(stage.reduces() ? stage.results.size() : 0), accumulators_(each_ * threads) {}
+
+  std::span<Accumulator> of(int thread) { return std::span(accumulators_).subspan(thread * each_, each_); }
+
+  void merge_into(Accumulator* totals) const {
+    for (std::size_t k = 0; k < accumulators_.size(); ++k) totals[k % each_].merge(accumulators_[k]);
+  }
+
+ private:
+  std::size_t each_;
+  std::vector<Accumulator> accumulators_;
+};
+
 /// What the back ends that run on the host have in common. Listed cells are few, so both leave them to the
 /// reference evaluator.
 class HostBackend : public Backend {
