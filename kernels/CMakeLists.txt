@@ -11,8 +11,9 @@ halocline_layer(kernels
           cuda/plan/blocked_plan.cpp cuda/plan/design_context.cpp cuda/plan/general_design.cpp
           cuda/plan/kernel_design.cpp cuda/plan/staged_cost.cpp cuda/plan/staged_design.cpp
           cuda/plan/staged_pass.cpp cuda/plan/staged_plan.cpp cuda/plan/sum_design.cpp fft/host_fft.cpp
-          fft/overlap_save.cpp filters/gpu_kernels.cpp filters/host_kernels.cpp filters/host_rows.cpp
-          filters/host_tiles.cpp filters/host_tiling.cpp filters/operation.cpp filters/window_plan.cpp multigrid/aggregation.cpp multigrid/host_jobs.cpp
+          fft/overlap_save.cpp fft/tiling.cpp filters/gpu_kernels.cpp filters/host_kernels.cpp filters/host_rows.cpp
+          filters/host_tiles.cpp filters/host_tiling.cpp filters/operation.cpp filters/window_plan.cpp
+          multigrid/aggregation.cpp multigrid/host_jobs.cpp
   USES ir transforms device schedule
   ALONE OpenMP::OpenMP_CXX ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
 target_include_directories(halocline_kernels SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})

@@ -2,26 +2,10 @@
 
 #include "core/layout.hpp"
 #include "device/gpu.hpp"
+#include "kernels/fft/tiling.hpp"
 #include "kernels/filters/operation.hpp"
 
 namespace halocline {
-
-/// Tiles begin at multiples of `unit` in the whole grid, so a result does not depend on who computes it.
-struct FftTiling {
-  /// The size of one FFT.
-  Offset size;
-  /// The results that one FFT gives.
-  Offset unit;
-
-  /// A tile and the kernel's spectrum, and on a GPU the library's work area.
-  [[nodiscard]] double bytes(Precision precision, bool on_gpu) const {
-    return (on_gpu ? 6 : 4) * volume(size) * static_cast<double>(bytes_of(precision));
-  }
-};
-
-FftTiling plan_fft(Offset kernel, Offset grid, int dims, bool on_gpu);
-/// Larger tiles, which are fitted to the grid. They overlap less, and take more memory and longer to set up.
-FftTiling plan_wide_fft(Offset kernel, Offset grid, int dims, bool on_gpu);
 
 /// The steps of one tile, on a device.
 class FftEngine {
@@ -41,7 +25,7 @@ class FftEngine {
 std::unique_ptr<FftEngine> make_host_fft(Offset size, Precision precision, int threads);
 
 std::string cuda_fft_code(Precision precision);
-/// `binary` is compiled from that. Throws `RunError` if cuFFT cannot be loaded.
+/// `binary` is compiled from `cuda_fft_code`. Throws `RunError` if cuFFT cannot be loaded.
 std::unique_ptr<FftEngine> make_cuda_fft(Offset size, Precision precision, Gpu& gpu,
                                          const std::string& binary);
 
