@@ -21,8 +21,7 @@ std::string stage_code(const Graph& graph, const Program& program, const Stage& 
   const std::vector<Tap> planes = planes_of(stage, dims);
   const auto place_of = [&](const Node& load) {
     const Tap tap{stage.input_index(load.version()), upright(load.offset, dims)};
-    return Tap{static_cast<int>(std::ranges::lower_bound(planes, plane_of(tap)) - planes.begin()),
-               tap.offset};
+    return Tap{plane_number(planes, tap), tap.offset};
   };
   return sweep_function(graph, program, {name, form.roots(), place_of, prefetches_of(stage)}, parameters);
 }
@@ -38,9 +37,7 @@ std::string sum_code(const Stage& stage, const WeightedSum& sum, int dims, const
   std::string table;
   for (const auto& [offset, weight] : sum.taps) {
     const Tap tap{0, upright(offset, dims)};
-    table +=
-        fmt::format("    {{{}, {}, {}}},\n", std::ranges::lower_bound(planes, plane_of(tap)) - planes.begin(),
-                    tap.offset[0], tap.offset[1]);
+    table += fmt::format("    {{{}, {}, {}}},\n", plane_number(planes, tap), tap.offset[0], tap.offset[1]);
   }
   return fmt::format(R"(static const SumTap {0}_taps[] = {{
 {1}}};
@@ -77,6 +74,10 @@ std::vector<Tap> planes_of(const Stage& stage, int dims) {
   std::set<Tap> planes;
   for (const Tap& tap : taps_of(stage, dims)) planes.insert(plane_of(tap));
   return {planes.begin(), planes.end()};
+}
+
+int plane_number(const std::vector<Tap>& planes, const Tap& tap) {
+  return static_cast<int>(std::ranges::lower_bound(planes, plane_of(tap)) - planes.begin());
 }
 
 bool may_run_from_table(const Stage& stage) {

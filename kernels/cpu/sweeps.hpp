@@ -69,7 +69,10 @@ class Sweeps {
   IdVector<FieldId, std::array<GhostSweep, 6>> ghosts_;
 };
 
+/// The planes that a stage's sweep takes, in order.
 std::vector<Tap> planes_of(const Stage& stage, int dims);
+/// Which of those a tap reads.
+int plane_number(const std::vector<Tap>& planes, const Tap& tap);
 
 /// A long weighted sum may run from a table, which stores each cell several times.
 bool may_run_from_table(const Stage& stage);

@@ -102,10 +102,9 @@ void lay_out_scratch(CpuTilePlan& plan, int dims) {
   const Index cell_bytes = plan.cell_bytes;
   Index spares = 0;
   for (const Task& task : pass.tasks) {
-    const auto off_plane = std::ranges::count_if(planes_of(*task.stage, dims), [&](const Tap& plane) {
-      return plane.offset[2] != 0 || task.around != Extent{};
-    });
-    spares = std::max<Index>(spares, off_plane + (pass.reduces() ? std::ssize(task.stage->results) : 0));
+    const auto for_ghosts = std::ranges::count_if(
+        planes_of(*task.stage, dims), [&](const Tap& plane) { return needs_spare_plane(task, plane); });
+    spares = std::max<Index>(spares, for_ghosts + (pass.reduces() ? std::ssize(task.stage->results) : 0));
   }
   plan.spare_bytes = round_up(plan.tile[0] * plan.tile[1] * bytes_of(Precision::F64), line_bytes);
   for (const ValueId value : pass.values.ids()) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/backend.hpp"
+#include "kernels/cell_code.hpp"
 #include "kernels/wavefront.hpp"
 
 namespace halocline {
@@ -44,6 +45,11 @@ struct CpuTilePlan {
   bool streams_outputs = false;
   Estimate estimate;
 };
+
+/// Whether a plane that the task reads can lie beyond a face along z, where it has to be made.
+inline bool needs_spare_plane(const Task& task, const Tap& plane) {
+  return plane.offset[2] != 0 || task.around != Extent{};
+}
 
 CpuTilePlan plan_cpu_tiles(const Program& program, const Pass& pass, const CpuSetting& setting);
 

@@ -87,9 +87,9 @@ class TileRun {
       job.operands.push_back(
           {value, along_z, values_[value].first.bytes_to(job.box.lo[0], job.box.lo[1]), job.spare});
     };
-    for (const auto& [input, offset] : sweeps.planes) {
-      add(task.reads[input], offset[2]);
-      if (offset[2] != 0 || task.around != Extent{}) job.spare += plan_.spare_bytes;
+    for (const Tap& plane : sweeps.planes) {
+      add(task.reads[plane.input], plane.offset[2]);
+      if (needs_spare_plane(task, plane)) job.spare += plan_.spare_bytes;
     }
     for (std::size_t k = 0; k < task.writes.size(); ++k) {
       const ValueId made = task.writes[k];
@@ -217,9 +217,7 @@ class TileRun {
     };
     const LoadRow load = [&](const Node& node, std::span<double> row) {
       const Offset offset = upright(node.offset, dims_);
-      const std::vector<Tap>& taps = job.sweeps->planes;
-      const Tap plane{stage.input_index(node.version()), {0, 0, offset[2]}};
-      const auto number = std::ranges::lower_bound(taps, plane) - taps.begin();
+      const int number = plane_number(job.sweeps->planes, {stage.input_index(node.version()), offset});
       std::ranges::transform(listed.cells, row.begin(),
                              [&](Offset cell) { return *at(number, cell + offset); });
     };

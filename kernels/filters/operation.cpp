@@ -9,6 +9,7 @@
 #include <ranges>
 
 #include "core/error.hpp"
+#include "kernels/filters/precision_of.hpp"
 
 namespace halocline::filter {
 namespace {
@@ -128,7 +129,7 @@ std::pair<Job<Real>, std::vector<Tap<Real>>> job_for(const Operation& operation,
                                                      const Operands& operands) {
   const Merged merged({&operation, 1}, shape);
   const Window& window = merged.operations[0].window;
-  const TapList list(operation, sizeof(Real) == sizeof(float) ? Precision::F32 : Precision::F64);
+  const TapList list(operation, precision_of<Real>);
   Job<Real> job{.input = reinterpret_cast<const Real*>(operands.input),
                 .other = reinterpret_cast<const Real*>(operands.other),
                 .output = reinterpret_cast<Real*>(operands.output),

@@ -4,6 +4,7 @@
 
 #include "kernels/filters/host_rows.hpp"
 #include "kernels/filters/operation.hpp"
+#include "kernels/filters/precision_of.hpp"
 
 namespace halocline::filter {
 
@@ -13,7 +14,7 @@ struct RowPlan {
   explicit RowPlan(const Operation& operation)
       : kind(operation.kind),
         rank(static_cast<int>(operation.rank)),
-        taps(operation, sizeof(Real) == sizeof(float) ? Precision::F32 : Precision::F64),
+        taps(operation, precision_of<Real>),
         weights(taps.weights.begin(), taps.weights.end()),
         axis(operation.window.axes()[0]) {
     if (kind == Kind::Rank && std::ssize(weights) <= most_exchanged)
