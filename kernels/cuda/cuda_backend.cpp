@@ -21,6 +21,16 @@ int reported(const std::string& binary, const std::string& kernel, const std::st
   return static_cast<int>(parse_integer(binary.substr(begin, end - begin)).value_or(0));
 }
 
+/// What the compiler has given each thread of a kernel.
+struct RegisterUse {
+  int registers = 0;
+  int spilled_bytes = 0;
+};
+
+RegisterUse register_use(const std::string& binary, const std::string& kernel) {
+  return {reported(binary, kernel, "registers"), reported(binary, kernel, "bytes spill stores")};
+}
+
 /// Each differs from `request` in one way.
 std::vector<TileRequest> near_requests(const TileRequest& request, Index planes) {
   std::vector<TileRequest> all;
@@ -45,7 +55,7 @@ bool has_kernel(const Pass& pass) { return pass.first_stage().control() == nullp
 
 /// Items for the passes that have kernels, with empty ones put in for the others.
 template <class Item>
-std::vector<Item> for_each_pass(const Round& round, std::vector<Item> items) {
+std::vector<Item> with_one_for_each_pass(const Round& round, std::vector<Item> items) {
   std::vector<Item> all;
   all.reserve(round.passes.size());
   auto next = items.begin();
@@ -86,16 +96,16 @@ class CudaBackend final : public Backend {
     const auto [module, binary] = compile(round);
     Names lines;
     for (const auto& [kernel, threads, shared_bytes, starts_early, cluster] : module.entry_points) {
-      const int registers = std::max(1, reported(binary, kernel, "registers"));
-      const int spilled = reported(binary, kernel, "bytes spill stores");
+      const RegisterUse use = register_use(binary, kernel);
+      const int registers = std::max(1, use.registers);
       const int blocks = resident_blocks(limits, threads, registers, shared_bytes);
       lines.push_back(fmt::format(
           "{} threads, {} registers each{}, {} of shared memory; {} a multiprocessor, {}% occupancy", threads,
-          registers, spilled > 0 ? fmt::format(" ({} bytes spilled)", spilled) : "",
+          registers, use.spilled_bytes > 0 ? fmt::format(" ({} bytes spilled)", use.spilled_bytes) : "",
           format_bytes(static_cast<double>(shared_bytes)), counted(blocks, "block"),
           100 * blocks * threads / limits.threads));
     }
-    return for_each_pass(round, lines);
+    return with_one_for_each_pass(round, lines);
   }
 
   void fill_cache(std::span<const Round* const> rounds) override {
@@ -138,7 +148,7 @@ class CudaBackend final : public Backend {
       kernels.emplace_back(
           GpuKernel{*pass, *chosen, function, context_.setting, context_.program.grid, origin_});
     }
-    return for_each_pass(round, kernels);
+    return with_one_for_each_pass(round, kernels);
   }
 
   void copy(std::span<const BoxCopy> copies, Stream stream) override { helpers_->copy(copies, stream); }
@@ -165,8 +175,8 @@ class CudaBackend final : public Backend {
   }
 
  private:
-  // A kernel that starts early may read the origin before the last one has ended. So it moves only at the end
-  // of a recording or just before one, where nothing overlaps.
+  // A kernel that starts early may read the `StepOrigin` before the last one has ended. So it moves only at
+  // the end of a recording or just before one, where nothing overlaps.
   ReadyLaunch recorded_from(Index first, Index steps, const std::function<Replay()>& record_it) {
     const Index origin = std::exchange(origin_.step, first);
     const Replay replay = record_it();
@@ -198,15 +208,14 @@ class CudaBackend final : public Backend {
 
   /// Nothing if the kernel is best left as it is. Registers are hard to foresee, and spills can halve the
   /// rate of a staged kernel, or undo what a cluster gains.
-  std::optional<KernelDesign> without_spills(const Pass& pass, const KernelDesign& design, int registers,
-                                             int spilled) {
+  std::optional<KernelDesign> without_spills(const Pass& pass, const KernelDesign& design, RegisterUse use) {
     constexpr int harmless_when_staged = 64;
     constexpr int harmless_in_a_cluster = 32;
     const TileShape& wanted = context_.setting.request.shape;
-    if (std::holds_alternative<StagedPlan>(design.plan) && spilled > harmless_when_staged &&
+    if (std::holds_alternative<StagedPlan>(design.plan) && use.spilled_bytes > harmless_when_staged &&
         wanted.columns == 0)
-      return roomier_design(context_, pass, design, registers, spilled);
-    if (design.cluster > 1 && spilled > harmless_in_a_cluster && wanted.cluster == 0)
+      return roomier_design(context_, pass, design, use.registers, use.spilled_bytes);
+    if (design.cluster > 1 && use.spilled_bytes > harmless_in_a_cluster && wanted.cluster == 0)
       return design_without_cluster(context_, pass, design);
     return std::nullopt;
   }
@@ -222,8 +231,7 @@ class CudaBackend final : public Backend {
       std::optional<KernelDesign>& chosen = designs_.at(pass);
       const std::string& kernel = module.entry_points[k].name;
       if (!chosen || !redesigned_.insert(pass).second) continue;
-      auto other = without_spills(pass, *chosen, reported(binary, kernel, "registers"),
-                                  reported(binary, kernel, "bytes spill stores"));
+      auto other = without_spills(pass, *chosen, register_use(binary, kernel));
       if (!other || other->estimate.tile == chosen->estimate.tile) continue;
       chosen = std::move(other);
       is_changed = true;

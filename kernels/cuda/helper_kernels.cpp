@@ -62,7 +62,7 @@ void HelperKernels::copy(std::span<const BoxCopy> copies, Stream stream) const {
   Index blocks = 0;
   const auto flush = [&] {
     void* argument = &batch;
-    functions_[0].launch({std::exchange(blocks, 0), Batch::threads}, {&argument, 1}, stream);
+    function(Helper::Copy).launch({std::exchange(blocks, 0), Batch::threads}, {&argument, 1}, stream);
     batch.count = 0;
   };
   for (const BoxCopy& one : copies) {
@@ -85,12 +85,13 @@ void HelperKernels::conclude(const Stage& stage, Accumulator* accumulators, doub
     job.is_sum[k] = stage.results[k].reduction == Reduction::Sum;
   }
   void* argument = &job;
-  functions_[1].launch({std::ssize(stage.results), cuda::warp_size}, {&argument, 1}, Stream::Compute);
+  function(Helper::Conclude)
+      .launch({std::ssize(stage.results), cuda::warp_size}, {&argument, 1}, Stream::Compute);
 }
 
 void HelperKernels::add(double* number, double amount) const {  // NOLINT(readability-non-const-parameter)
   std::array<void*, 2> arguments{static_cast<void*>(&number), &amount};
-  functions_[2].launch({1, cuda::warp_size}, arguments, Stream::Compute);
+  function(Helper::Add).launch({1, cuda::warp_size}, arguments, Stream::Compute);
 }
 
 std::string LoopTest::code() {

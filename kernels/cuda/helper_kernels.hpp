@@ -17,6 +17,13 @@ class HelperKernels {
   void add(double* number, double amount) const;
 
  private:
+  /// In the order in which they are loaded.
+  enum class Helper : std::uint8_t { Copy, Conclude, Add };
+
+  [[nodiscard]] const GpuFunction& function(Helper helper) const {
+    return functions_[static_cast<int>(helper)];
+  }
+
   std::vector<GpuFunction> functions_;
 };
 

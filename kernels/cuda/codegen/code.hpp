@@ -31,16 +31,4 @@ std::string space_code(const Domain& domain);
 /// Only the faces of the first `axes` axes count.
 std::string rules_code(CodeContext& context, const Pass& pass, int dims, int axes = max_axes);
 
-/// The bodies of the generated `Plan`, and what goes before it.
-struct GeneralParts {
-  std::string before;
-  std::string members;
-  std::string fill;
-  std::string fetch;
-  std::string cell;
-  std::string finish;
-};
-
-std::string general_code(const Pass& pass, const GeneralPlan& plan, const GeneralParts& parts);
-
 }  // namespace halocline

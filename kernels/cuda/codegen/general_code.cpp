@@ -1,7 +1,8 @@
 // Writes the `Plan` that kernels/cuda/device/general.cuh runs.
+#include "kernels/cuda/codegen/general_code.hpp"
+
 #include <fmt/format.h>
 
-#include "kernels/cuda/codegen/code.hpp"
 #include "kernels/upright.hpp"
 #include "support/text.hpp"
 

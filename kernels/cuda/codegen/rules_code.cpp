@@ -1,3 +1,4 @@
+// Writes the types that all skeletons take: the grid's axes, the boundary rules, and how arrays are stored.
 #include <fmt/format.h>
 
 #include "kernels/cuda/codegen/code.hpp"

@@ -1,7 +1,7 @@
 // Writes a `Plan` of the general skeleton that runs the sums of kernels/cuda/device/sums.cuh.
 #include <fmt/format.h>
 
-#include "kernels/cuda/codegen/code.hpp"
+#include "kernels/cuda/codegen/general_code.hpp"
 #include "support/text.hpp"
 
 namespace halocline {

@@ -78,7 +78,7 @@ std::vector<TileShape> usual_shapes(const Pass& pass, Scheme scheme, bool has_st
 /// The usual shapes, with whatever `wanted` fixes put in.
 std::set<TileShape> shapes_for(const Program& program, const Pass& pass, Scheme scheme,
                                const TileShape& wanted) {
-  const int vector = static_cast<int>(16 / bytes_of(program.precision));
+  const int vector = cells_in_piece(program.precision);
   const bool has_strips = program.grid.dims == 2 && scheme != Scheme::Flat;
   std::set<TileShape> shapes;
   for (TileShape shape : usual_shapes(pass, scheme, has_strips, vector)) {

@@ -161,7 +161,7 @@ std::shared_ptr<const Pipeline> make_pipeline(DesignContext& context, const Pass
 
 std::optional<BlockedPlan> lay_out_tile(const DesignContext& context,
                                         std::shared_ptr<const Pipeline> pipeline, const TileShape& shape) {
-  const Index piece = std::min<Index>(shape.cells, 16 / bytes_of(context.program.precision));
+  const Index piece = std::min(shape.cells, cells_in_piece(context.program.precision));
   BlockedPlan plan{.shape = shape, .halo = pipeline->halo};
   plan.pipeline = std::move(pipeline);
   for (Offset* side : {&plan.halo.below, &plan.halo.above}) (*side)[0] = round_up((*side)[0], piece);

@@ -116,7 +116,7 @@ class StagedCandidates {
  private:
   void add_fitting(const TileShape& wanted) {
     const Program& program = context_.program;
-    const int vector = static_cast<int>(16 / bytes_of(program.precision));
+    const int vector = cells_in_piece(program.precision);
     for (const bool is_flat : {false, true}) {
       if (program.grid.dims == (is_flat ? 3 : 1) ||
           wanted.scheme == (is_flat ? Scheme::Staged : Scheme::Sheet))
@@ -202,7 +202,7 @@ KernelDesign design_of(const DesignContext& context, const Pass& pass, const Sta
                       .shared_bytes = plan.shared_bytes,
                       .is_flat = staged.is_flat,
                       .tile = plan.own,
-                      .alignment = {16 / bytes_of(context.program.precision), 1, 1},
+                      .alignment = {cells_in_piece(context.program.precision), 1, 1},
                       .extra_turns = plan.idle_turns(),
                       .chunking = Chunking::Tapered,
                       .longest_chunk = longest_chunk(context, plan, assessed),

@@ -162,7 +162,7 @@ class RingPlanner {
   }
 
   void find_pitch() {
-    const Index piece = 16 / bytes_of(context_.program.precision);
+    const Index piece = cells_in_piece(context_.program.precision);
     Box all{{}, plan_.own};
     for (const ValueId value : pass_.values.ids()) {
       if (plan_.values[value].slots > 0) all = hull(all, demands_[value].cells);

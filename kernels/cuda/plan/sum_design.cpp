@@ -58,9 +58,9 @@ std::optional<SumPlan> find_sums(const Program& program, const Pass& pass) {
 std::optional<GeneralPlan> plan_sums(const DesignContext& context, const SumPlan& found) {
   const Program& program = context.program;
   // From timings on Hopper. Only in 3-D do a thread's cells share reads, which pays for a longer turn.
-  const bool is_flat = program.grid.dims < 3;
-  const Index longest_turn = is_flat ? 512 : 2000;
-  const int most_cells = is_flat && found.sums.size() == 1 ? 8 : 4;
+  const bool has_strips = program.grid.dims < 3;
+  const Index longest_turn = has_strips ? 512 : 2000;
+  const int most_cells = has_strips && found.sums.size() == 1 ? 8 : 4;
   const TileRequest& request = context.setting.request;
   const bool requested = request.general_only && request.shape.cells != 0;
   const Box& last = found.sums.back().box;
@@ -79,7 +79,8 @@ std::optional<GeneralPlan> plan_sums(const DesignContext& context, const SumPlan
     const Index reused = cells > 1 ? std::min<Index>(size[0] * (size[1] - 1), 48) : 0;
     plan.registers =
         static_cast<int>(48 + (cells * last.size()[2] + reused + 4) * bytes_of(program.precision) / 4);
-    if (plan.shared_bytes > shared_budget(context.setting.limits) || plan.registers > 255) continue;
+    if (plan.shared_bytes > shared_budget(context.setting.limits) || plan.registers > most_registers)
+      continue;
     const bool suits = plan.registers <= 128 &&
                        (cells == 2 || cells * std::ssize(found.sums[0].taps) <= longest_turn) &&
                        plan.tile[0] <= subdomain[0] + cuda::warp_size && plan.tile[1] <= subdomain[1];
