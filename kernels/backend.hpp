@@ -108,7 +108,7 @@ class Backend : public Estimator {
   /// steps.
   virtual void touch(std::byte* /*memory*/, Index /*bytes*/) {}
 
-  // These are available once something has been loaded.
+  // The next three are available once a round has been loaded.
   virtual void copy(std::span<const BoxCopy> copies, Stream stream) = 0;
   /// Rounds a reducing stage's accumulators into its scalars, on the compute stream, and leaves them empty.
   virtual void conclude(const Stage& stage, Accumulator* accumulators, double* scalars) = 0;
@@ -139,7 +139,7 @@ struct CoreCache {
   bool has_quick_next = false;
 };
 
-/// It is the same on all ranks, so that they make the same plan.
+/// What the CPU's back end plans for. It is the same on all ranks, so that they make the same plan.
 struct CpuSetting {
   Offset subdomain;
   int threads = 1;

@@ -31,7 +31,7 @@ struct TileShape {
   int rows = 0;
   /// The threads along x: a warp, or part of one.
   int lanes = 0;
-  /// For a strip of a 2-D grid, they form a warp pipeline.
+  /// Those of a block. For a strip of a 2-D grid, they form a warp pipeline.
   int warps = 0;
   /// How many planes ahead the inputs are fetched.
   int prefetch = 0;

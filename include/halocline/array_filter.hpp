@@ -52,8 +52,8 @@ class [[gnu::visibility("default")]] ArrayFilter {
   ArrayFilter& operator=(ArrayFilter&& other) noexcept;
   ~ArrayFilter();
 
-  /// The two may overlap. It returns false only for a piece, if an FFT met a NaN or an infinity. The filter
-  /// has then taken another method, and all pieces must be done again.
+  /// The input and the output may overlap. It returns false only for a piece, if an FFT met a NaN or an
+  /// infinity. The filter has then taken another method, and all pieces must be done again.
   bool run(const ArrayIn& input, const ArrayOut& output, const FilterCall& call = {});
   [[nodiscard]] std::int64_t workspace_bytes(const ArrayIn& input, const ArrayOut& output) const;
 
@@ -63,7 +63,7 @@ class [[gnu::visibility("default")]] ArrayFilter {
   [[nodiscard]] Piece needs(const Piece& piece) const;
   /// The most cells along each axis that a piece of this size needs.
   [[nodiscard]] std::vector<std::int64_t> most_needed(const std::vector<std::int64_t>& count) const;
-  /// The most that `run` takes for arrays of so many cells, besides them.
+  /// The most memory that `run` takes for arrays of so many cells, besides the arrays themselves.
   [[nodiscard]] double most_bytes(double cells) const;
 
  private:

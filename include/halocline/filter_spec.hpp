@@ -37,7 +37,7 @@ struct FilterAxis {
   std::int64_t size = 1;
   std::int64_t origin = 0;
   double sigma = 0;
-  /// Of a Gaussian's derivative. For `Sobel` and `Prewitt` it is 1 on the axis of theirs.
+  /// Of a Gaussian's derivative. For `Sobel` and `Prewitt` it is 1 on the axis that they differentiate.
   int order = 0;
   /// Of a Gaussian, in place of `truncate` sigmas.
   std::optional<std::int64_t> radius;

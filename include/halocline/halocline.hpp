@@ -92,9 +92,9 @@ class [[gnu::visibility("default")]] Solver {
   /// What is written through it counts from the solver's next call. It is not collective.
   FieldView view(const std::string& field);
 
-  /// Those that are one number.
+  /// The case's parameters that are one number.
   [[nodiscard]] std::map<std::string, double> parameters() const;
-  /// They hold from this step on, as do `dt` and the other parameters that depend on them.
+  /// The new values hold from this step on, as do `dt` and the other parameters that depend on them.
   void set_parameters(const std::map<std::string, double>& values);
 
   /// The same on all ranks.
@@ -116,7 +116,7 @@ class [[gnu::visibility("default")]] Solver {
 [[gnu::visibility("default")]] bool run(MPI_Comm communicator, const std::filesystem::path& path,
                                         const Options& options = {}, const RunOptions& run_options = {});
 
-/// The same, with more of an answer.
+/// The same, but it also says why and where the run stopped.
 [[gnu::visibility("default")]] RunOutcome run_file(MPI_Comm communicator, const std::filesystem::path& path,
                                                    const Options& options = {},
                                                    const RunOptions& run_options = {});

@@ -31,7 +31,8 @@ struct Options {
   /// This rank's CUDA device, which may differ between ranks. By default it is that of the rank's place on
   /// its host.
   int device = -1;
-  /// They stand for files. Each rank gives the whole of each, in memory that outlives the run or the solver.
+  /// Arrays that stand for files. Each rank gives the whole of each, in memory that outlives the run or the
+  /// solver.
   GivenArrays arrays = {};  // NOLINT(readability-redundant-member-init): it may be left out
   /// Whether a `Solver` keeps its probes' samples for `take_probes`.
   bool keeps_probes = false;

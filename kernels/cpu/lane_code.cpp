@@ -233,7 +233,7 @@ class LaneWriter {
   const SweepBody& body_;
   ParameterTable& parameters_;
   std::map<NodeId, Written> written_;
-  /// The `RowRead`s.
+  /// The initialisers of the sweep's `RowRead`s.
   Names rows_;
   std::map<std::string, std::size_t> row_numbers_;
   /// The nodes that change along x, and the row that each load among them reads.
@@ -242,7 +242,7 @@ class LaneWriter {
   Index long_calls_ = 0;
   /// The vectors that one loop may keep for another.
   int places_ = 0;
-  /// For the two outer levels.
+  /// The statements of `Level::Sweep` and of `Level::Row`.
   std::array<std::string, 2> text_;
 };
 

@@ -217,7 +217,7 @@ HC_INLINE void each_row(const Sweep& given, const RowRead* reads, const Body& bo
   for (bool has_row = sweep.height > 0; has_row; has_row = row.go_to_next()) body(row);
 }
 
-/// Its weight is the parameter of the same number.
+/// One read of a weighted sum that runs from a table. Its weight is the parameter of the same number.
 struct SumTap {
   int plane;
   int dx;

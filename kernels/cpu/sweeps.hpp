@@ -52,7 +52,7 @@ struct SweepCode {
   std::map<std::string, Offset> layers;
 };
 
-/// That code, compiled and loaded.
+/// A `SweepCode`, compiled and loaded.
 class Sweeps {
  public:
   Sweeps(const Program& program, const SweepCode& code, const std::string& binary);

@@ -9,7 +9,8 @@
 namespace halocline {
 namespace {
 
-/// A plane of a 2-D grid is one row, so all that does not change with the plane is worked out beforehand.
+/// One tile's way through a pass. A plane of a 2-D grid is one row, so all that does not change with the
+/// plane is worked out beforehand.
 class TileRun {
  public:
   TileRun(const CpuPass& pass, const HostLaunch& launch, const Box& tile, std::byte* scratch,

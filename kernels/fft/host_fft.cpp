@@ -86,7 +86,7 @@ class HostFft final : public FftEngine {
     std::array<std::byte, filter::row_slack> bytes;
   };
 
-  /// A thread's own.
+  /// A thread's scratch memory.
   struct Room {
     std::vector<WidestVector> lines;
     std::vector<Real> row;

@@ -188,7 +188,7 @@ class TileWorker {
     return work_[k].shared.empty() || left < rows_together ? 1 : rows_together;
   }
 
-  /// `plane_at` gives the planes of the window.
+  /// Aims `taps_` for so many rows of operation `k`. `plane_at` gives the planes of its window.
   template <class PlaneAt>
   void point_taps(std::size_t k, Index rows, const PlaneAt& plane_at) {
     taps_.clear();

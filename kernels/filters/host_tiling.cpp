@@ -5,7 +5,7 @@
 namespace halocline::filter {
 namespace {
 
-/// Of a thread's planes. The ring's have only the halo of the last operation.
+/// The cells of a thread's planes. Those in the ring have only the halo of the last operation.
 Index cells_in_use(const HostTiling& tiling) {
   Index in_ring = tiling.channels * tiling.ring_planes();
   for (std::size_t axis = 0; axis < tiling.tile.size(); ++axis) {

@@ -33,10 +33,11 @@ struct RowPlan {
   TapList taps;
   std::vector<Real> weights;
   std::vector<Exchange> network;
-  /// The window's first. Unless it has the rows, the sums of neighbouring rows along it share their reads.
+  /// The first axis that the window reaches along. Unless that is the rows' own, the sums of neighbouring
+  /// rows along it share their reads.
   int axis;
   std::vector<SharedTap<Real>> shared;
-  /// In a window that is longer along that axis.
+  /// The places of the `shared` taps, in a window that is longer by those rows.
   std::vector<Index> shared_places;
 
  private:

@@ -15,6 +15,7 @@ struct Caller {
   [[nodiscard]] GivenCase case_in(const fs::path& path, const Options& options) const;
   [[nodiscard]] GivenCase case_of(std::string text, const Options& options) const;
 
+  /// Only the root passes a warning on.
   void warn(const std::string& message) const;
   void warn(const Names& messages) const;
 

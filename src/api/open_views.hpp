@@ -21,7 +21,7 @@ class OpenViews {
   /// Collective: takes note of what any rank may have written since the last call. Returns those arrays.
   std::vector<NamedArray> take_writes(const std::vector<NamedArray>& arrays, Simulation& simulation,
                                       const Machine& machine);
-  /// Whether this rank's caller still has one.
+  /// Whether this rank's caller still has a view.
   [[nodiscard]] bool is_any_held() const;
 
  private:

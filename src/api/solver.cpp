@@ -121,7 +121,8 @@ struct [[gnu::visibility("hidden")]] Solver::State {
     if (!changed.empty() && simulation->step() == 0) has_stale_samples = true;
   }
 
-  /// Collective. It comes before any kernel that reads the fields. Returns those that have views.
+  /// Collective: takes note of writes through views, before any kernel reads the fields. Returns the arrays
+  /// that have views.
   std::vector<NamedArray> take_writes() {
     std::vector<NamedArray> viewed = views.take_writes(arrays, *simulation, machine);
     note_written(viewed);

@@ -15,7 +15,7 @@ struct Accuracy {
   std::string name;
   double (*ours)(double, double);
   Long (*truth)(Long, Long);
-  /// In units in the last place, as docs/case-format.md states it.
+  /// In units in the last place, as docs/language.md states it.
   double bound;
   /// Arguments have random signs, and exponents in this range.
   std::array<int, 2> exponents;

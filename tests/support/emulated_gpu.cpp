@@ -65,7 +65,7 @@ class LazyStreams {
 };
 
 struct QueuedKernel {
-  /// It has the code of the call, so it goes last.
+  /// It has the code of the call, so it must be destroyed last.
   std::shared_ptr<Library> library;
   std::unique_ptr<EmulatedCall> call;
   LaunchShape shape;

@@ -54,8 +54,8 @@ struct Geometry {
   Triple first;
   /// The tiles along x and y, and the chunks along z.
   Triple tiles;
-  /// The planes of a chunk. In the blocked kernel that is the mean, and each has 2 * `taper` more than the
-  /// next.
+  /// The planes of a chunk. In the blocked and staged kernels that is the mean, and each has 2 * `taper` more
+  /// than the next.
   Index chunk;
   Index taper;
   /// The launch's first step is this many after the one at `origin`, so that a recording serves later steps.
@@ -64,7 +64,7 @@ struct Geometry {
   const double* scalars;
   Index* accumulators;
   Listed listed;
-  /// A time-blocked kernel leaves out the tiles and chunks with these numbers, or if `only_inner`, all
+  /// A blocked or staged kernel leaves out the tiles and chunks with these numbers, or if `only_inner`, all
   /// others.
   Triple inner_lo;
   Triple inner_hi;
@@ -151,7 +151,7 @@ struct AlikePlanes {
 };
 
 /// How an input is stored: whether in bytes, and its place in `Arrays::alike`, or -1.
-template <bool IsMask = false, int AlikeAt = -1>
+template <bool IsMask, int AlikeAt>
 struct InputStorage {
   static constexpr bool is_mask = IsMask;
 

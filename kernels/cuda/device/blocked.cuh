@@ -18,7 +18,7 @@ namespace halocline::cuda {
 /// Where a value lives. The plane that it got `a` turns ago, of age a, is `planes_[First + a]` and lies at
 /// z - Lag - a. At age `SharedAge`, the `Reach` rows at either end of the patch are copied for the other
 /// bands into a ring buffer of `Slots` planes, at byte `SharedAt` of shared memory.
-template <int First, int Lag, int Reach = 0, int SharedAge = 0, int Slots = 1, int SharedAt = 0>
+template <int First, int Lag, int Reach, int SharedAge, int Slots, int SharedAt>
 struct Held {
   static constexpr int first = First;
   static constexpr int lag = Lag;

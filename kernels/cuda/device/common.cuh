@@ -1,3 +1,4 @@
+// What all skeletons use: shared memory, copies into it, the grid's axes, and overlap with the last kernel.
 #ifndef HALOCLINE_KERNELS_CUDA_DEVICE_COMMON_CUH
 #define HALOCLINE_KERNELS_CUDA_DEVICE_COMMON_CUH
 

@@ -12,7 +12,7 @@ HC_INLINE Index position(const Geometry& geometry, Index x, Index y, Index z) {
   return x - origin.x + (y - origin.y) * geometry.row_pitch + (z - origin.z) * geometry.plane_pitch;
 }
 
-/// An array with a region. One without is just its pointer.
+/// An array with a region. An array that is kept whole is just its pointer.
 template <class Real, class Region>
 struct PartArray {
   const Real* values;

@@ -1,7 +1,7 @@
-// Divisions and square roots without branches. The GPU's own end in a test for awkward operands and a jump,
-// so a thread cannot overlap one with the next. These do the same Newton steps and only note an awkward
-// operand; the caller then computes its cells again in the usual way. Zeros, which fill much of many grids,
-// are not awkward here.
+// Divisions and square roots without branches. CUDA's usual ones finish with a test for awkward operands and
+// a jump, so a thread cannot overlap one with the next. These do the same Newton steps and only note an
+// awkward operand; the caller then computes its cells again in the usual way. Zeros, which fill much of many
+// grids, are not awkward here.
 #ifndef HALOCLINE_KERNELS_CUDA_DEVICE_HOPEFUL_CUH
 #define HALOCLINE_KERNELS_CUDA_DEVICE_HOPEFUL_CUH
 

@@ -168,7 +168,7 @@ class RingLoader {
   static constexpr bool mends_rows = in_last_piece != 0 && X::has_faces && !Plan::copies_ghosts;
   static constexpr bool has_ragged_rows =
       in_last_piece != 0 && (X::has_faces || Plan::wraps_x) && !mends_rows;
-  /// Beside the zones' bits: it is such a piece.
+  /// Beside the zones' bits: the piece is a row's last, and must be mended.
   static constexpr unsigned ends_row = 1U << 31U;
 
  public:
@@ -263,7 +263,8 @@ class RingLoader {
             tile_.top + Plan::loaded_top + static_cast<int>((number - in_columns) / side_columns), z};
   }
 
-  /// Of the whole pieces. Their slot may still hold a plane that is just the same.
+  /// Whether this turn copies the input's whole pieces. It need not if their slot holds a plane that is
+  /// alike.
   template <class In>
   [[nodiscard]] HC_INLINE bool is_fetched(int turn_z) const {
     const int z = turn_z - In::lag;

@@ -1,4 +1,4 @@
-// Weighted sums of one array, for the general skeleton. Both add in the order z, y, x.
+// Weighted sums of one array, for the general skeleton. Both ways add in the order z, y, x.
 #ifndef HALOCLINE_KERNELS_CUDA_DEVICE_SUMS_CUH
 #define HALOCLINE_KERNELS_CUDA_DEVICE_SUMS_CUH
 
@@ -46,7 +46,8 @@ struct SumTap {
   Real weight;
 };
 
-/// For a kernel too large for that. `weight(k)` gives that of tap k, and `read(dx, dy, dz)` a value.
+/// For a sum too large for `ColumnSums`. `weight(k)` gives the weight of tap k, and `read(dx, dy, dz)` a
+/// value.
 template <class Real, int Count, class Weight, class Read>
 HC_INLINE Real sum_by_table(const SumTap<Real> (&taps)[Count], const Weight& weight, const Read& read) {
   Real sum = -0.0;

@@ -1,4 +1,5 @@
-// A time-blocked tile's place in the arrays, and how its rows are cut for moving.
+// Which tile and planes a block of the blocked or staged kernel takes, and how rows are cut for moving.
+// `TileMemory` is a blocked tile's place in the arrays.
 #ifndef HALOCLINE_KERNELS_CUDA_DEVICE_TILE_MEMORY_CUH
 #define HALOCLINE_KERNELS_CUDA_DEVICE_TILE_MEMORY_CUH
 
@@ -45,7 +46,7 @@ HC_INLINE bool is_in_portion(const Geometry& g) {
           is_between(chunk, g.inner_lo.z, g.inner_hi.z));
 }
 
-/// The calling block's chunk; empty if it is not.
+/// The calling block's chunk; empty unless the block is of this launch's portion.
 template <int Cluster = 1>
 HC_INLINE Span planes_of_block(const Geometry& g) {
   const int number = TileNumber::of_block<Cluster>(g).chunk;
@@ -208,7 +209,7 @@ struct TileMemory {
     }
   }
 
-  /// What has landed there, for the piece of this number in a row.
+  /// What `fetch` has brought to `place`, for the piece of this number in a row.
   template <class In>
   [[nodiscard]] HC_INLINE Piece fetched(const Piece& place, int number) const {
     if constexpr (In::is_mask) {

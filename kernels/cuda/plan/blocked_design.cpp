@@ -62,7 +62,7 @@ std::vector<TileShape> usual_shapes(const Pass& pass, Scheme scheme, bool has_st
         shapes.push_back({scheme, cells, rows, across, warps, ahead, ahead});
     }
   }
-  // Its rings have three slots. Larger clusters leave multiprocessors idle.
+  // A cluster's rings have three slots. Larger clusters leave multiprocessors idle.
   if (scheme == Scheme::Planes)
     shapes.push_back({.scheme = scheme,
                       .cells = vector,

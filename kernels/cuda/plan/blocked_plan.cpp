@@ -74,7 +74,7 @@ bool split_among_warps(const Program& program, int segments, Pipeline& pipeline)
   return pipeline.handed_on.size() == outputs.size();
 }
 
-/// As loaders.cuh wants them. Returns their rows.
+/// Places the inputs' and outputs' queues as loaders.cuh wants them, and returns the rows that they take.
 int place_queues(BlockedPlan& plan) {
   const Pipeline& pipeline = *plan.pipeline;
   int& slots = plan.shape.prefetch;

@@ -53,7 +53,7 @@ struct DesignContext {
   const CostModel& costs = h100_costs;
   /// While a staged kernel that spilled is designed again: how far short the estimate of its registers fell.
   int missed_registers = 0;
-  /// The same for a cluster.
+  /// Set while a blocked kernel that spilled in a cluster is designed again.
   bool shuns_clusters = false;
 
   SharedValues& shared_values(int least_saving) {

@@ -8,7 +8,7 @@ namespace {
 
 /// A kept value costs a store to shared memory, the room for it, and often a barrier.
 constexpr int usual_saving = 8;
-/// Each has a bit in a word.
+/// Each cell of a patch has a bit in one word.
 constexpr int most_patch_cells = 32;
 
 struct StagedCandidate {
@@ -78,7 +78,8 @@ std::set<TileShape> tiles_for(const StagedPass& staged, int vector, const TileSh
   return shapes;
 }
 
-/// With one plane, two ways to keep it are the same. Reading memory with a tall patch leaves too few warps.
+/// On a flat tile `InRingFirst` is the same as `InRing`, and reading memory with a tall patch leaves too few
+/// warps.
 bool is_usual(const StagedPlan& plan) {
   if (!plan.staged->is_flat) return true;
   return plan.reads_memory() ? plan.shape.rows <= 2 : static_cast<Keep>(plan.shape.keep) != Keep::InRingFirst;

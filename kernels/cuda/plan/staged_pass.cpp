@@ -42,7 +42,7 @@ bool suits_staging(const DesignContext& context, const Pass& pass, int dims) {
   });
 }
 
-/// If so, only the inputs need boundary rules.
+/// Whether the stages keep the mirror symmetry at the faces, so that only the inputs need boundary rules.
 bool stays_mirrored(const DesignContext& context, const Pass& pass) {
   if (pass.has_regions()) return false;
   std::vector<FieldId> fields;
@@ -64,7 +64,8 @@ bool needs_image(const Program& program, NodeId rule) {
   return rule != no_node && program.graph.uses({rule}, Op::Image);
 }
 
-/// Such ghosts cannot be made as the planes go by, since their images come later.
+/// Whether a value that the pass makes has ghosts along the last axis that need an image. Those cannot be
+/// made as the planes go by, since their images come later.
 bool mirrors_own_planes(const Program& program, const Pass& pass) {
   return std::ranges::any_of(pass.values, [&](const Value& value) {
     const int axis = program.grid.dims - 1;

@@ -88,7 +88,7 @@ struct StagedPlan {
   /// The cells in a row of any ring, and how many of them come before the tile's own.
   int pitch = 0;
   int margin = 0;
-  /// Those outside the tile, in the order in which they are dealt out, counted in patches.
+  /// The patches outside the tile, in the order in which they are dealt out, counted in patches.
   std::vector<Offset> outer_patches;
   int deals = 1;
   int phases = 1;
@@ -111,7 +111,7 @@ struct StagedPlan {
   }
   /// The turns before a chunk's first plane, and after its last.
   [[nodiscard]] std::pair<int, int> extra_turns() const;
-  /// Those, and the turns' worth of time that a block takes to start.
+  /// The extra turns, and the turns' worth of time that a block takes to start.
   [[nodiscard]] int idle_turns() const {
     constexpr int turns_to_start = 3;
     const auto [before, after] = extra_turns();
@@ -127,7 +127,7 @@ std::shared_ptr<const StagedPass> make_staged_pass(DesignContext& context, const
 const std::vector<Tap>& patch_rows(DesignContext& context, const Stage& stage, int dims,
                                    const TileShape& shape);
 
-/// Whether one of those is of the thread's own patch.
+/// Whether one of the `patch_rows` is of the thread's own patch.
 inline bool is_own(const TileShape& shape, const Tap& read) {
   return read.offset[0] == 0 && read.offset[1] >= 0 && read.offset[1] < shape.rows;
 }

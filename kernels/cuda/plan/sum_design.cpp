@@ -105,7 +105,7 @@ std::optional<KernelDesign> design_sums(const DesignContext& context, const Pass
   for (const Task& task : pass.tasks) work.arithmetic += context.instructions(*task.stage);
   KernelDesign design = general_design(context, pass, *plan, work);
   design.estimate.summary += ", sums in registers";
-  // Then every block takes equally long, since arithmetic hides the rest.
+  // With so much work at a cell every block takes equally long, since arithmetic hides the rest.
   if (work.arithmetic + work.near_bytes / 2 > 200) design.chunking = Chunking::WholeWaves;
   found->tile = *plan;
   design.plan = std::move(*found);
