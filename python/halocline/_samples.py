@@ -1,11 +1,13 @@
 """A probe's samples so far."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
 
 class Rows:
-    """They grow by doubling, so that looking at them after every step copies nothing."""
+    """An array that grows by doubling, so that looking at it after every step copies nothing."""
 
     def __init__(self, *width: int) -> None:
         self._room = np.empty((0, *width))
@@ -26,3 +28,8 @@ class Rows:
         rows = self._room[: self._count]
         rows.flags.writeable = False
         return rows
+
+
+class Samples(NamedTuple):
+    times: Rows
+    values: Rows

@@ -22,11 +22,8 @@ _FORMAT_VERSION = 1
 def _snapshot(path: Path) -> Iterator[Any]:
     try:
         with h5py.File(path, "r") as file:
-            if (
-                not {"step", "time", "format_version"} <= file.attrs.keys()
-                or "fields" in file
-                and "inputs" in file
-            ):
+            is_checkpoint = "fields" in file and "inputs" in file
+            if is_checkpoint or not {"step", "time", "format_version"} <= file.attrs.keys():
                 raise InputError(f"{path} is not a snapshot; xarray.open_dataset opens a view or probes.h5")
             if file.attrs["format_version"] > _FORMAT_VERSION:
                 raise InputError(f"{path} is from a later release of Halocline")

@@ -15,7 +15,7 @@ from ._arguments import Backend, Case, Transport, checked_name, checked_setup, p
 from ._arrays import describe, on_host
 from ._errors import InputError, RunError, warn
 from ._progress import Progress, ProgressChoice, ProgressDisplay
-from ._samples import Rows
+from ._samples import Rows, Samples
 from ._turns import Turn, leave_if_exiting, turn_for
 from ._view import View
 
@@ -53,7 +53,7 @@ class Solver:
         setup = checked_setup(case, set, comm, backend, device, transport, split, depth, threads)
         self._given_arrays = setup.arrays
         self._turn = Turn()
-        self._samples: dict[str, tuple[Rows, Rows]] = {}
+        self._samples: dict[str, Samples] = {}
         self._has_given_views = False
         with turn_for(files=True):
             self._solver: _core.Solver | None = _core.Solver(setup)
@@ -152,19 +152,20 @@ class Solver:
 
     def probes(self) -> dict[str, NDArray[np.float64]]:
         """Each probe's samples from step 0 on, of shape (samples, points), the same on all ranks."""
-        return self._sampled(1)
+        with self._using() as solver:
+            return {name: kept.values.so_far() for name, kept in self._take_samples(solver).items()}
 
     def probe_times(self) -> dict[str, NDArray[np.float64]]:
         """The times of those samples."""
-        return self._sampled(0)
-
-    def _sampled(self, which: int) -> dict[str, NDArray[np.float64]]:
         with self._using() as solver:
-            for name, first, points, times, values in solver.take_probes():
-                kept_times, kept_values = self._samples.setdefault(name, (Rows(), Rows(points)))
-                kept_times.put(first, times)
-                kept_values.put(first, values)
-            return {name: rows[which].so_far() for name, rows in self._samples.items()}
+            return {name: kept.times.so_far() for name, kept in self._take_samples(solver).items()}
+
+    def _take_samples(self, solver: _core.Solver) -> dict[str, Samples]:
+        for name, first, points, times, values in solver.take_probes():
+            kept = self._samples.setdefault(name, Samples(Rows(), Rows(points)))
+            kept.times.put(first, times)
+            kept.values.put(first, values)
+        return self._samples
 
     def write_snapshot(self, path: str | os.PathLike[str]) -> None:
         """Creates or replaces an HDF5 file of `output.fields`."""

@@ -35,13 +35,16 @@ bool Pacer::advance(Simulation& simulation, const Case& problem, const Communica
     const double seconds = part.lap();
     const std::vector<double> most =
         communicator.maximum(std::vector{seconds, listeners.go_on(progress) ? 0.0 : 1.0});
+    const double slowest = most[0];
+    const bool is_stopped = most[1] != 0;
+    // The listener's time is not the next part's.
     part.lap();
-    if (most[1] != 0) {
+    if (is_stopped) {
       if (!simulation.can_look()) simulation.advance(1);
       break;
     }
-    if (most[0] < seconds_in_a_part / 2 && 2 * (to - from) > length) rounds_in_a_part_ *= 2;
-    if (most[0] > 2 * seconds_in_a_part) rounds_in_a_part_ = ceil_div(rounds_in_a_part_, 2);
+    if (slowest < seconds_in_a_part / 2 && 2 * (to - from) > length) rounds_in_a_part_ *= 2;
+    if (slowest > 2 * seconds_in_a_part) rounds_in_a_part_ = ceil_div(rounds_in_a_part_, 2);
   }
   return simulation.step() == end;
 }
