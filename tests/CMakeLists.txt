@@ -1,8 +1,8 @@
 find_package(Catch2 REQUIRED)
 
 add_library(test_cases OBJECT
-  support/cases.cpp support/cluster_memory.cpp support/emulated_gpu.cpp support/fibers.cpp support/main.cpp
-  support/random_case.cpp support/random_scheme.cpp support/trials.cpp
+  support/cases.cpp support/cluster_memory.cpp support/dice.cpp support/emulated_gpu.cpp support/fibers.cpp
+  support/main.cpp support/random_case.cpp support/random_scheme.cpp support/trials.cpp
   api/solver_test.cpp case/case_test.cpp case/stability_test.cpp case/traps_test.cpp convolve/filter_test.cpp
   core/accumulator_test.cpp decomposition/halo_test.cpp decomposition/stretches_test.cpp
   formats/number_table_test.cpp frontend/equations_test.cpp frontend/expansion_test.cpp

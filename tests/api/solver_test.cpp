@@ -3,6 +3,7 @@
 #include "halocline/halocline.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/refusal.hpp"
 
 namespace halocline::test {
 namespace {
@@ -40,15 +41,6 @@ std::vector<double> cells_of_block(const Block& block, const Value& value) {
 }
 
 Index numbered(Offset at) { return (at[0] + 7) % 7 + 10 * (at[1] % 5) + 100 * ((at[2] + 3) % 3); }
-
-std::string shared_refusal(const std::function<void()>& action) {
-  try {
-    action();
-  } catch (const SharedError& error) {
-    return error.what();
-  }
-  return "no error";
-}
 
 void check_stepping(MPI_Comm communicator, const Options& options) {
   Solver solver = Solver::from_text(communicator, drifting, options);
@@ -127,7 +119,7 @@ TEST_CASE("the library steps what a caller writes on a GPU", "[.][gpu-ranks]") {
 TEST_CASE("the library refuses bad input on all ranks, and can go on", "[.][ranks]") {
   const Options options{.backend = BackendKind::Reference};
   const auto refuses = [](const std::string& cause, const std::function<void()>& action) {
-    const std::string message = shared_refusal(action);
+    const std::string message = refusal_of<SharedError>(action);
     INFO(message);
     CHECK(message.find(cause) != std::string::npos);
   };

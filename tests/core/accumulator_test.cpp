@@ -3,8 +3,8 @@
 #include <cmath>
 #include <limits>
 
-#include "tests/support/cases.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/dice.hpp"
 
 namespace halocline::test {
 namespace {

@@ -1,6 +1,12 @@
+#include <map>
+
+#include "core/error.hpp"
+#include "core/layout.hpp"
+#include "decomposition/communicator.hpp"
 #include "decomposition/halo_plan.hpp"
-#include "tests/support/cases.hpp"
+#include "decomposition/partition.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/dice.hpp"
 
 namespace halocline::test {
 namespace {

@@ -1,7 +1,7 @@
 #include "decomposition/stretches.hpp"
 
-#include "tests/support/cases.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/dice.hpp"
 
 namespace halocline::test {
 namespace {

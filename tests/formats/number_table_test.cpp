@@ -1,18 +1,13 @@
 #include "support/number_table.hpp"
 
-#include "core/error.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/refusal.hpp"
 
 namespace halocline {
 namespace {
 
 std::string refusal(const std::string& text) {
-  try {
-    parse_number_table(text, "t.csv");
-  } catch (const InputError& error) {
-    return error.what();
-  }
-  return "accepted";
+  return test::refusal_of([&] { parse_number_table(text, "t.csv"); });
 }
 
 }  // namespace

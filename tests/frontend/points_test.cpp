@@ -1,8 +1,6 @@
 // Sources and probes, through the reference evaluator.
 #include <fmt/format.h>
 
-#include <cmath>
-
 #include "tests/support/cases.hpp"
 #include "tests/support/catch.hpp"
 

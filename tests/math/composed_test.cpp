@@ -2,8 +2,8 @@
 #include <cmath>
 
 #include "frontend/composed.hpp"
-#include "tests/support/cases.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/dice.hpp"
 
 namespace halocline::test {
 namespace {

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <numbers>
 
-#include "core/error.hpp"
-#include "tests/support/cases.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/dice.hpp"
+#include "tests/support/refusal.hpp"
 
 namespace halocline::scaling {
 namespace {
@@ -165,12 +165,8 @@ TEST_CASE("timings that could mean two things are refused with the cause") {
       {"nodes,time\n1,1:x:30", "such as 01:23:45"},
       {"JobID|NNodes|Elapsed|State\n7|1|00:10:00|TIMEOUT", "the state TIMEOUT"},
   }));
-  std::string message;
-  try {
-    parse_timings(text, "t.csv", Kind::Strong);
-  } catch (const InputError& error) {
-    message = error.what();
-  }
+  const std::string message =
+      test::refusal_of([&given = text] { parse_timings(given, "t.csv", Kind::Strong); });
   CAPTURE(text, message);
   CHECK(message.find(cause) != std::string::npos);
 }

@@ -17,11 +17,12 @@ update = "u = u + 0.1 * laplace(u)"
 steps = 1000
 )toml";
 
-Plan plan_for_gpu(const Case& problem, int depth, double memory = infinity(), int ranks = 1) {
-  const Partition partition = partition_for(problem.program, ranks, {});
+Plan plan_for_gpu(const Case& problem, int depth, double memory = infinity(), int ranks = 1,
+                  const Network& network = {}) {
+  const Partition partition = partition_for(problem.program, ranks, {}, network);
   const auto backend =
       make_cuda_backend(problem.program, {.subdomain = partition.largest_subdomain()}, nullptr, nullptr);
-  return make_plan(problem, partition, *backend, depth, memory);
+  return make_plan(problem, partition, *backend, depth, memory, network);
 }
 
 }  // namespace
@@ -142,10 +143,7 @@ TEST_CASE("the links choose the depth, and whether the interior hides them") {
         load(heat, {"grid={x=" + size + ", y=" + size + ", z=" + size + ", boundary='periodic'}"});
     const Network network{
         .near = link, .far = link, .is_asynchronous = true, .carries_own_halos = ranks == 1};
-    const Partition partition = partition_for(problem.program, ranks, {}, network);
-    const auto backend =
-        make_cuda_backend(problem.program, {.subdomain = partition.largest_subdomain()}, nullptr, nullptr);
-    return make_plan(problem, partition, *backend, 0, infinity(), network);
+    return plan_for_gpu(problem, 0, infinity(), ranks, network);
   };
   const Plan small = plan_with("128", {1e-6, 1e11});
   CHECK(plan_with("128", {1e-3, 1e11}).depth > small.depth);

@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <cstring>
-#include <numeric>
+#include "tests/support/refusal.hpp"
 
 namespace halocline::test {
 namespace {
@@ -41,15 +40,6 @@ std::string first_difference(const std::string& what, const std::vector<double>&
 
 }  // namespace
 
-bool is_full_run() { return environment("HALOCLINE_TEST_FULL").has_value(); }
-
-std::vector<unsigned> seeds(unsigned quick, unsigned full) {
-  const Names chosen = split(environment("HALOCLINE_TEST_SEEDS").value_or(""), ',');
-  std::vector<unsigned> all(parse_integer(chosen.back()).value_or(is_full_run() ? full : quick));
-  std::iota(all.begin(), all.end(), parse_integer(chosen.front()).value_or(1));
-  return all;
-}
-
 Case load(const std::string& text, const Names& overrides, bool optimises) {
   const FileReaders readers{
       [](const ArrayName& /*name*/) { return ArrayShape{"/data", {3, 4}}; },
@@ -59,12 +49,7 @@ Case load(const std::string& text, const Names& overrides, bool optimises) {
 }
 
 std::string refusal(const std::string& text, const Names& overrides) {
-  try {
-    load(text, overrides);
-  } catch (const InputError& error) {
-    return error.what();
-  }
-  return "accepted";
+  return refusal_of([&] { load(text, overrides); });
 }
 
 Outcome run(const Case& problem, Machine& machine, const SolverOptions& options) {
