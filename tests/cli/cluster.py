@@ -10,6 +10,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from waiting import wait_for
+
 SEARCH_PATH = os.environ["PATH"] + ":/usr/sbin"
 
 
@@ -22,14 +24,6 @@ def obstacle():
     if missing:
         return f"{', '.join(missing)} not installed; `scripts/setup slurm` installs them"
     return None if os.geteuid() == 0 else "Slurm's node daemon needs root"
-
-
-def wait_for(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.02)
-    return result
 
 
 def free_ports(count):

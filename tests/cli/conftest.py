@@ -8,14 +8,18 @@ import subprocess
 from pathlib import Path
 
 import h5py
+import numpy as np
 import pytest
-from cluster import obstacle, running_cluster, wait_for
+from cluster import obstacle, running_cluster
 from hosts import two_hosts
+from waiting import wait_for
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.get("HALOCLINE", str(ROOT / "build" / "halocline"))
 BUILD = Path(PROGRAM).parent
 MPIEXEC = os.environ.get("HALOCLINE_TEST_MPIEXEC", "mpirun")
+IS_FULL = "HALOCLINE_TEST_FULL" in os.environ
+MODES = ["reflect", "mirror", "nearest", "wrap", "constant"]
 
 HEAT = """\
 [grid]
@@ -109,6 +113,18 @@ def report(directory):
     return json.loads((Path(directory) / "run.json").read_text())
 
 
+def diagnostics_table(directory):
+    return np.genfromtxt(Path(directory) / "diagnostics.csv", delimiter=",", names=True, ndmin=1)
+
+
+def checkpoint_steps(directory):
+    return sorted(int(path.stem.split("_")[1]) for path in Path(directory).glob("checkpoint_*.h5"))
+
+
+def newest_checkpoint(directory):
+    return max(checkpoint_steps(directory), default=0)
+
+
 def datasets(path):
     """The bytes of each array."""
     found = {}
@@ -153,6 +169,15 @@ def sets(*overrides):
     return [word for override in overrides for word in ("--set", override)]
 
 
+def listed(values):
+    return ",".join(map(str, values))
+
+
+def write_program(path, script):
+    Path(path).write_text(f"#!/bin/sh\n{script}\n")
+    Path(path).chmod(0o755)
+
+
 @pytest.fixture
 def halocline(tmp_path, monkeypatch):
     """Works in an empty directory that has heat.toml and ripples.toml. A run that hangs fails the test."""
@@ -185,6 +210,22 @@ def read(halocline):
             return file["data"][...]
 
     return copy
+
+
+@pytest.fixture
+def convolve(halocline):
+    """Filters an array. Its `output` is what the last call printed."""
+
+    def run(array, *flags, kernel=None, ranks=1):
+        np.save("in.npy", array)
+        if kernel is not None:
+            np.save("kernel.npy", kernel)
+            flags = ("--kernel", "kernel.npy", *flags)
+        run.output = halocline("convolve", "in.npy", "out.h5", "--overwrite", *flags, ranks=ranks).stdout
+        with h5py.File("out.h5") as file:
+            return file["data"][...]
+
+    return run
 
 
 @pytest.fixture(scope="session")

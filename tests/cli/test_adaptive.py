@@ -11,8 +11,8 @@ from xml.etree import ElementTree
 import h5py
 import numpy as np
 import pytest
-from cluster import wait_for
-from conftest import ROOT, assert_same_results, command, report, sets
+from conftest import ROOT, assert_same_results, command, diagnostics_table, report, sets
+from waiting import wait_for
 
 # `clock` adds up the steps as the kernels see them, and `seen` is their time.
 FRONT = """\
@@ -66,18 +66,15 @@ def front(halocline):
     )
 
 
-def table(directory=OUT):
-    return np.genfromtxt(directory / "diagnostics.csv", delimiter=",", names=True)
-
-
 def test_every_output_has_the_same_times(front):
     assert "adaptive steps to t = 0.5" in front(ranks=2).stdout
-    np.testing.assert_allclose(table()["time"], 0.05 * np.arange(11), rtol=1e-15)
+    rows = diagnostics_table(OUT)
+    np.testing.assert_allclose(rows["time"], 0.05 * np.arange(11), rtol=1e-15)
     times = []
     for path in sorted(OUT.glob("snapshot_*.h5")):
         with h5py.File(path) as file:
             times.append(file.attrs["time"])
-            assert table()["time"][table()["step"] == file.attrs["step"]] == times[-1]
+            assert rows["time"][rows["step"] == file.attrs["step"]] == times[-1]
             np.testing.assert_allclose([file["clock"][0, 0], file["seen"][0, 0]], times[-1], rtol=1e-14)
     assert (
         times == pytest.approx([0, 0.15, 0.3, 0.45, 0.5], rel=1e-15)
@@ -91,12 +88,13 @@ def test_every_output_has_the_same_times(front):
 
 def test_the_step_is_taken_from_the_fields_every_so_often_and_only_shortened_to_land(front):
     front(*sets("output={ diagnostics_every = 1 }"))
-    rows = table()
+    rows = diagnostics_table(OUT)
     lengths = rows["length"][1:]
     assert (lengths[:-1] == np.repeat(rows["allowed"][::4], 4)[: len(lengths) - 1]).all()
     assert rows["length"][0] == lengths[0] and 0 < lengths[-1] < lengths[-2] and rows["time"][-1] == 0.5
     front("--overwrite", *sets("output={ diagnostics_every = 1 }", "time.dt.max=0.005"))
-    assert len(table()) == 101 and table()["length"].max() == pytest.approx(0.005, rel=1e-12)
+    rows = diagnostics_table(OUT)
+    assert len(rows) == 101 and rows["length"].max() == pytest.approx(0.005, rel=1e-12)
 
 
 def test_with_a_fixed_step_an_output_is_the_first_at_or_after_its_time(halocline):
@@ -105,7 +103,7 @@ def test_with_a_fixed_step_an_output_is_the_first_at_or_after_its_time(halocline
         "heat.toml",
         *sets("output.diagnostics_every={ time = 0.45 }", "output.snapshot_every={ time = 0.3 }"),
     )
-    assert table(Path("heat.out"))["step"].tolist() == [0, 5, 9, 14, 18, 23, 25]
+    assert diagnostics_table("heat.out")["step"].tolist() == [0, 5, 9, 14, 18, 23, 25]
     assert sorted(int(path.stem[9:]) for path in Path("heat.out").glob("snapshot_*.h5")) == [
         *range(0, 25, 3),
         25,
@@ -138,7 +136,7 @@ def test_a_finished_run_goes_further_but_not_back(front):
     assert "already finished" in front("--resume", *every, *sets("time.end=0.3")).stdout
     assert "has reached the time 0.3" in front("--resume", *every, *sets("time.end=0.2"), status=2).stderr
     front("--resume", *every, *sets("time.end=0.6"))
-    assert table()["step"].tolist() == table(Path("unbroken"))["step"].tolist()
+    assert diagnostics_table(OUT)["step"].tolist() == diagnostics_table("unbroken")["step"].tolist()
 
 
 def test_the_files_of_format_2_still_open(halocline):

@@ -120,28 +120,3 @@ def test_padding_alone_keeps_every_bit_and_sizes_the_grid(halocline):
     write_case({"u": "initial = { file = 'in.h5', pad = 'layer' }"}, "u = u")
     halocline("run", "case.toml", *sets("parameters.layer=5"), ranks=5)
     np.testing.assert_array_equal(final()["u"], np.pad(array, 5, mode="edge"))
-
-
-@pytest.mark.parametrize(
-    "flags", ["--gaussian 0,1,2,1,0", "--box 3 --axes 1,3 --mode wrap", "--kernel k.npy --method fft"]
-)
-def test_a_gpu_loops_over_the_other_axes(halocline, gpu, flags):
-    random = np.random.default_rng(4)
-    np.save("a.npy", random.random((5, 90, 70, 150, 3)))
-    np.save("k.npy", random.random((1, 3, 4, 5, 1)))
-    words = flags.split()
-    halocline("convolve", "a.npy", "cpu.h5", *words, "--backend", "cpu")
-    for ranks in (1, 2):
-        halocline(
-            "convolve",
-            "a.npy",
-            "gpu.h5",
-            *words,
-            "--backend",
-            "cuda",
-            "--memory",
-            "400M" if "fft" in flags else "100M",
-            "--overwrite",
-            ranks=ranks,
-        )
-        halocline("diff", "cpu.h5", "gpu.h5", "--tolerance", 1e-12 if "fft" in flags else 0)

@@ -88,6 +88,31 @@ def test_a_list_or_the_flag_chooses_other_axes(halocline):
         assert cause in halocline("convolve", "a.npy", "no.h5", *flags.split(), status=2).stderr
 
 
+@pytest.mark.parametrize(
+    "flags", ["--gaussian 0,1,2,1,0", "--box 3 --axes 1,3 --mode wrap", "--kernel k.npy --method fft"]
+)
+def test_a_gpu_loops_over_the_other_axes(halocline, gpu, flags):
+    random = np.random.default_rng(4)
+    np.save("a.npy", random.random((5, 90, 70, 150, 3)))
+    np.save("k.npy", random.random((1, 3, 4, 5, 1)))
+    words = flags.split()
+    halocline("convolve", "a.npy", "cpu.h5", *words, "--backend", "cpu")
+    for ranks in (1, 2):
+        halocline(
+            "convolve",
+            "a.npy",
+            "gpu.h5",
+            *words,
+            "--backend",
+            "cuda",
+            "--memory",
+            "400M" if "fft" in flags else "100M",
+            "--overwrite",
+            ranks=ranks,
+        )
+        halocline("diff", "cpu.h5", "gpu.h5", "--tolerance", 1e-12 if "fft" in flags else 0)
+
+
 def write_climate(latitudes=(30, 20, 10, 0), order=("time", "lat", "lon")):
     coordinates = {
         "time": 1_700_000_000_000_000_001 + np.arange(3),

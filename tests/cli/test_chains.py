@@ -1,15 +1,14 @@
 """Medians, thresholds, chains and deconvolution against SciPy. They run on a GPU if there is one."""
 
-import os
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
+from conftest import IS_FULL, MODES, listed
 from scipy import ndimage, signal
-from test_convolve import MODES, convolve, listed  # noqa: F401
 
-SEEDS = range(300 if "HALOCLINE_TEST_FULL" in os.environ else 8)
+SEEDS = range(300 if IS_FULL else 8)
 
 
 def random_link(random, dims, kind):
@@ -39,7 +38,7 @@ def random_link(random, dims, kind):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_random_chains_agree_with_scipy_and_keep_their_bits(convolve, seed):  # noqa: F811
+def test_random_chains_agree_with_scipy_and_keep_their_bits(convolve, seed):
     random = np.random.default_rng(seed)
     dims = [3, 2, 3, 1][seed % 4]
     expected = array = random.random(random.integers(25, [3000, 300, 45][dims - 1], dims))
@@ -54,7 +53,7 @@ def test_random_chains_agree_with_scipy_and_keep_their_bits(convolve, seed):  # 
     assert convolve(array, *flags[1:], *elsewhere, ranks=3).tobytes() == result.tobytes()
 
 
-def test_a_chain_has_the_bits_of_its_filters_one_by_one(convolve):  # noqa: F811
+def test_a_chain_has_the_bits_of_its_filters_one_by_one(convolve):
     random = np.random.default_rng(1)
     array, kernel = random.random((90, 700), dtype="f4"), random.random((35, 33))
     np.save("k.npy", kernel)
@@ -67,7 +66,7 @@ def test_a_chain_has_the_bits_of_its_filters_one_by_one(convolve):  # noqa: F811
         assert convolve(array, *flags, "--mode", "wrap", ranks=ranks).tobytes() == expected.tobytes()
 
 
-def test_an_opening_and_a_threshold_give_a_mask_of_bytes(convolve):  # noqa: F811
+def test_an_opening_and_a_threshold_give_a_mask_of_bytes(convolve):
     array = np.random.default_rng(2).integers(0, 256, (9, 30, 31), dtype="u1")
     mask = convolve(array, "--minimum", 3, "--then", "--maximum", 3, "--then", "--threshold", 20, ranks=2)
     assert mask.dtype == "u1"
@@ -77,7 +76,7 @@ def test_an_opening_and_a_threshold_give_a_mask_of_bytes(convolve):  # noqa: F81
 
 
 @pytest.mark.parametrize("size", [3, 13])
-def test_a_nan_reaches_the_medians_whose_window_holds_it(convolve, size):  # noqa: F811
+def test_a_nan_reaches_the_medians_whose_window_holds_it(convolve, size):
     array = np.random.default_rng(3).normal(size=(40, 50))
     array[3, 4], array[30:, 30:], array[:12, 30:] = np.nan, -np.inf, np.inf
     windows = np.lib.stride_tricks.sliding_window_view(np.pad(array, size // 2, "symmetric"), (size, size))
@@ -111,7 +110,7 @@ def richardson_lucy(image, psf, iterations):
         ((30, 20, 21), (5, 4, 3), "separable"),
     ],
 )
-def test_deconvolution_is_richardson_and_lucys_in_memory_and_from_files(convolve, shape, size, method):  # noqa: F811
+def test_deconvolution_is_richardson_and_lucys_in_memory_and_from_files(convolve, shape, size, method):
     random = np.random.default_rng(5)
     image, psf = 100 * random.random(shape) + 1, 7 * random.random(size)
     if method == "separable":

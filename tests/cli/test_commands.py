@@ -9,7 +9,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from conftest import ROOT, command, report, sets
+from conftest import ROOT, command, report, sets, write_program
 
 
 def test_check_prints_the_plan_and_writes_nothing(halocline):
@@ -35,8 +35,7 @@ def test_check_emits_whole_files(halocline):
 
 
 def counting_compiler():
-    Path("cxx").write_text('#!/bin/sh\n[ "$1" = --version ] || echo compiled >> calls\nexec c++ "$@"\n')
-    Path("cxx").chmod(0o755)
+    write_program("cxx", '[ "$1" = --version ] || echo compiled >> calls\nexec c++ "$@"')
     return {"HALOCLINE_CXX": "./cxx", "HALOCLINE_CACHE": "cache"}
 
 
@@ -91,8 +90,7 @@ def test_info_describes_the_machine_and_files(halocline):
 
 def test_the_halo_test_notices_a_faulty_compiler(halocline):
     damage = 'sed -i "s/lanes::load(row[0-9]* + i + [-0-9]*)/& + 1/" "$1"'
-    Path("cxx").write_text(f'#!/bin/sh\n[ "$1" = --version ] || {damage}\nexec c++ "$@"\n')
-    Path("cxx").chmod(0o755)
+    write_program("cxx", f'[ "$1" = --version ] || {damage}\nexec c++ "$@"')
     result = halocline(
         "info", "--backend", "cpu", ranks=3, status=1, HALOCLINE_CXX="./cxx", HALOCLINE_CACHE="cache"
     )

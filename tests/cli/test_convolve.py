@@ -9,29 +9,10 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from conftest import command, sets
+from conftest import IS_FULL, MODES, command, listed, sets
 from scipy import ndimage
 
-MODES = ["reflect", "mirror", "nearest", "wrap", "constant"]
-SEEDS = range(400 if "HALOCLINE_TEST_FULL" in os.environ else 16)
-
-
-def listed(values):
-    return ",".join(map(str, values))
-
-
-@pytest.fixture
-def convolve(halocline):
-    def run(array, *flags, kernel=None, ranks=1):
-        np.save("in.npy", array)
-        if kernel is not None:
-            np.save("kernel.npy", kernel)
-            flags = ("--kernel", "kernel.npy", *flags)
-        run.output = halocline("convolve", "in.npy", "out.h5", "--overwrite", *flags, ranks=ranks).stdout
-        with h5py.File("out.h5") as file:
-            return file["data"][...]
-
-    return run
+SEEDS = range(400 if IS_FULL else 16)
 
 
 @pytest.mark.parametrize("ranks", [1, 7])

@@ -11,16 +11,14 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from cluster import wait_for
-from conftest import assert_same_results, command, datasets, report, sets
+from conftest import IS_FULL, assert_same_results, command, datasets, newest_checkpoint, report, sets
 from stand_ins import lines_of, on_watched_disk
+from waiting import wait_for
 
 OUT = Path("ripples.out")
 FIRST_SEED, SEEDS = map(
     int,
-    os.environ.get(
-        "HALOCLINE_TEST_DISK_FAULTS", "0,200" if "HALOCLINE_TEST_FULL" in os.environ else "0,24"
-    ).split(","),
+    os.environ.get("HALOCLINE_TEST_DISK_FAULTS", "0,200" if IS_FULL else "0,24").split(","),
 )
 MPI_IO = {"ompio": {"OMPI_MCA_io": "ompio"}, "romio": {"OMPI_MCA_io": "^ompio"}}
 QUICK = ["--backend", "reference", "--threads", 1, "--quiet"]
@@ -78,13 +76,13 @@ def test_seeded_faults_publish_no_wrong_byte_and_lose_no_run(halocline, batch):
         snapshots = sorted(OUT.glob("snapshot_*.h5"))
         for path in snapshots:
             assert whole_contents(path) == whole_contents(Path(packing, path.name)), story
-        checkpoints = [int(path.stem[-8:]) for path in OUT.glob("checkpoint_*.h5")]
+        checkpoint = newest_checkpoint(OUT)
         reached = int(snapshots[-1].stem[-8:]) if snapshots else 0
-        assert max(checkpoints, default=0) >= reached // 12 * 12, story
+        assert checkpoint >= reached // 12 * 12, story
         if not (OUT / "run.json").exists():
             resumed = halocline(*run, *packings[packing], "--resume")
             assert "damaged" not in resumed.stderr and "lacks" not in resumed.stderr, story
-            assert report(OUT)["first_step"] == max(checkpoints, default=0), story
+            assert report(OUT)["first_step"] == checkpoint, story
         else:
             halocline(*run, *packings[packing], "--resume")
         assert_same_results(OUT, packing)
@@ -173,14 +171,14 @@ def test_probes_outlive_a_kill_through_their_journal(halocline, damage):
         *sets("output.checkpoint_every=50", "output.snapshot_every=1000000"),
     ]
     with subprocess.Popen(command([*run, *sets("time.steps=100000000")])) as first:
-        wait_for(lambda: any(int(path.stem[-8:]) >= 300 for path in OUT.glob("checkpoint_*.h5")))
+        wait_for(lambda: newest_checkpoint(OUT) >= 300)
         first.kill()
     if damage == "torn":
         with open(OUT / "probes.journal", "ab") as journal:
             journal.write(bytes(8) + b"\xff" * 40)
     elif damage == "no probes.h5":
         (OUT / "probes.h5").unlink()
-    end = sets(f"time.steps={max(int(path.stem[-8:]) for path in OUT.glob('checkpoint_*.h5')) + 20}")
+    end = sets(f"time.steps={newest_checkpoint(OUT) + 20}")
     assert halocline(*run, *end, "--resume").stderr == ""
     halocline(*run, *end, "-o", "unbroken")
     assert_same_results(OUT, "unbroken")

@@ -12,8 +12,8 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from cluster import wait_for
 from conftest import PROGRAM, assert_same_results, command, datasets, ranks_of, report, sets
+from waiting import wait_for
 
 
 def refusal(halocline, *arguments, ranks=1, **environment):

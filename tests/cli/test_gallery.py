@@ -10,11 +10,10 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from conftest import ROOT, sets
+from conftest import IS_FULL, ROOT, sets
 from scipy import ndimage, optimize
 
 RANKS = int(os.environ.get("HALOCLINE_TEST_RANKS", "2"))
-IS_FULL = "HALOCLINE_TEST_FULL" in os.environ
 
 
 class Result:

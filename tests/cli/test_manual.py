@@ -12,7 +12,7 @@ import h5py
 import numpy as np
 import pytest
 import tifffile
-from conftest import BUILD, PROGRAM, ROOT, setting
+from conftest import BUILD, PROGRAM, ROOT, diagnostics_table, setting
 from scipy import ndimage, optimize, sparse
 from scipy.sparse.linalg import spsolve
 
@@ -187,7 +187,7 @@ def test_the_tutorial_on_scans_gives_scipys_mask_and_its_tortuosity(halocline, s
         np.testing.assert_array_equal(file.asarray(), mask.astype("u1"), strict=True)
         assert (file.series[0].axes, file.imagej_metadata["spacing"]) == ("ZYX", 0.5)
     for directory, is_pore in (("mask.out", ~mask), ("scan.out", volume == 0)):
-        found = np.genfromtxt(f"{directory}/diagnostics.csv", delimiter=",", names=True)[-1]
+        found = diagnostics_table(directory)[-1]
         assert found["tortuosity"] == pytest.approx(tortuosity_of(is_pore), rel=1e-6)
 
 

@@ -11,9 +11,9 @@ import h5py
 import numpy as np
 import pytest
 import tifffile
-from cluster import wait_for
 from conftest import command
 from scipy import ndimage
+from waiting import wait_for
 
 NAMES = {"X": "x", "Y": "y", "Z": "z", "T": "time", "C": "channel", "S": "colour", "A": "angle", "R": "tile"}
 LENGTHS = {"X": 9, "Y": 7, "Z": 5, "T": 4, "C": 2, "S": 3, "A": 6, "R": 2}

@@ -8,8 +8,9 @@ import netCDF4
 import numpy as np
 import pytest
 import tifffile
+from conftest import IS_FULL
 
-FILES = int(os.environ.get("HALOCLINE_TEST_FILES", 600 if "HALOCLINE_TEST_FULL" in os.environ else 60))
+FILES = int(os.environ.get("HALOCLINE_TEST_FILES", 600 if IS_FULL else 60))
 BATCHES = [range(first, first + 20) for first in range(0, FILES, 20)]
 
 

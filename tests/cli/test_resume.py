@@ -12,15 +12,21 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from cluster import wait_for
-from conftest import ROOT, assert_same_results, command, datasets, launcher, ranks_of, report, sets
+from conftest import (
+    ROOT,
+    assert_same_results,
+    checkpoint_steps,
+    command,
+    datasets,
+    launcher,
+    ranks_of,
+    report,
+    sets,
+)
+from waiting import wait_for
 
 OUT = Path("ripples.out")
 ENDLESS = sets("time.steps=100000000", "output.snapshot_every=100000000", "output.diagnostics_every=1000")
-
-
-def checkpoints():
-    return sorted(int(path.stem.split("_")[1]) for path in OUT.glob("checkpoint_*.h5"))
 
 
 def contents():
@@ -90,7 +96,7 @@ def test_fifty_kills_lose_and_double_nothing(halocline):
         torn += being_written("checkpoint", before) or being_written("snapshot_", before)
         for path in [*OUT.glob("checkpoint_*.h5"), *OUT.glob("probes.h5")]:
             assert datasets(path)
-    assert torn >= 5 and checkpoints()
+    assert torn >= 5 and checkpoint_steps(OUT)
     assert "damaged" not in halocline("run", "ripples.toml", "--resume", *options, ranks=2).stderr
     assert_same_results(OUT, "unbroken")
     assert sorted(os.listdir(OUT)) == sorted(os.listdir("unbroken"))
@@ -102,7 +108,7 @@ def test_a_finished_run_is_left_alone_or_taken_further(halocline):
     every = sets("output.checkpoint_every=40")
     halocline("run", "ripples.toml", "-o", "unbroken")
     halocline("run", "ripples.toml", "--resume", *every, *sets("parameters.length=131"), ranks=3)
-    assert checkpoints() == [120, 131]
+    assert checkpoint_steps(OUT) == [120, 131]
     before = contents()
     (OUT / "final.h5").unlink()
     again = halocline("run", "ripples.toml", "--resume", *sets("time.steps=131"), HALOCLINE_CXX="false")
@@ -112,7 +118,7 @@ def test_a_finished_run_is_left_alone_or_taken_further(halocline):
     assert contents() == before
 
     halocline("run", "ripples.toml", "--resume", *every, "--backend", "reference", ranks=2)
-    assert (report(OUT)["first_step"], report(OUT)["steps"], checkpoints()) == (131, 300, [280, 300])
+    assert (report(OUT)["first_step"], report(OUT)["steps"], checkpoint_steps(OUT)) == (131, 300, [280, 300])
     assert_same_results(OUT, "unbroken")
     assert (OUT / "snapshot_00000131.h5").read_bytes() == before["snapshot_00000131.h5"]
     longer = halocline("run", "ripples.toml", "-o", "unbroken", "--resume", *sets("time.steps=301"), status=2)
@@ -297,7 +303,7 @@ def test_checksums_follow_the_documented_formula(halocline):
 
 def assert_goes_on_from_where_it_stopped(halocline):
     step = report(OUT)["steps"]
-    assert step > 0 and checkpoints()[-1] == step and not (OUT / "final.h5").exists()
+    assert step > 0 and checkpoint_steps(OUT)[-1] == step and not (OUT / "final.h5").exists()
     further = [*ENDLESS, *sets(f"time.steps={step + 20}")]
     halocline("run", "ripples.toml", "--resume", *further)
     halocline("run", "ripples.toml", "-o", "unbroken", *further)
@@ -378,12 +384,12 @@ def test_a_run_stops_before_its_time_is_up(halocline, source):
 
 def test_one_run_at_a_time_and_a_killed_one_blocks_none(halocline):
     with start(*ENDLESS, *sets("output.checkpoint_every=0.05s"), "--threads", 1) as run:
-        wait_for(lambda: len(checkpoints()) >= 2)
+        wait_for(lambda: len(checkpoint_steps(OUT)) >= 2)
         second = halocline("run", "ripples.toml", "--overwrite", status=2)
         assert f"another run is writing there (process {run.pid} on " in second.stderr
         run.kill()
     halocline("run", "ripples.toml", "--overwrite")
-    assert not checkpoints() and not list(OUT.glob(".*"))
+    assert not checkpoint_steps(OUT) and not list(OUT.glob(".*"))
 
 
 def test_the_files_of_format_1_still_open(halocline):

@@ -12,8 +12,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from cluster import wait_for
-from conftest import MPIEXEC, ROOT, command, report, sets
+from conftest import MPIEXEC, ROOT, command, report, sets, write_program
+from waiting import wait_for
 
 
 def summary(directory, name="scaling.json"):
@@ -80,8 +80,7 @@ def test_an_interrupted_study_goes_on_and_shows_what_failed_or_shared(halocline)
     crowd = os.cpu_count() + 1
     refusal = '[ "$2" != 2 ] || { echo "no such host"; exit 9; }'
     mpirun = Path(Path(MPIEXEC).name if MPIEXEC.endswith(".mpich") else "mpirun")
-    mpirun.write_text(f'#!/bin/sh\n{refusal}\nexec {shutil.which(mpirun)} "$@"\n')
-    mpirun.chmod(0o755)
+    write_program(mpirun, f'{refusal}\nexec {shutil.which(mpirun)} "$@"')
     path = f"{Path.cwd()}:{os.environ['PATH']}"
     arguments = [
         "scale",

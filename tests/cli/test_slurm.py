@@ -6,8 +6,8 @@ from pathlib import Path
 
 import h5py
 import pytest
-from cluster import wait_for
-from conftest import PROGRAM, ROOT, assert_same_results, report, sets
+from conftest import PROGRAM, ROOT, assert_same_results, report, sets, write_program
+from waiting import wait_for
 
 JOBS = ROOT / "jobs"
 AWKWARD = "a b'c\"d$(touch made)`touch made`\\\n#SBATCH %j é"
@@ -64,8 +64,7 @@ def test_a_sweep_is_an_array(halocline, slurm):
 
 
 def test_the_gpu_scripts_start_a_rank_for_each_gpu(halocline, slurm):
-    Path("spy").write_text('#!/bin/sh\necho "$SLURM_GPUS_ON_NODE GPUs: $*"\n')
-    Path("spy").chmod(0o755)
+    write_program("spy", 'echo "$SLURM_GPUS_ON_NODE GPUs: $*"')
     for script in ("gpu-node.sbatch", "gpu-nodes.sbatch"):
         job = slurm.submit("--nodes=1", JOBS / script, "heat.toml", HALOCLINE="./spy")
         assert slurm.outcome(job) == ["COMPLETED"], logs()

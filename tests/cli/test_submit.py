@@ -9,7 +9,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from conftest import PROGRAM, ROOT, report, sets
+from conftest import PROGRAM, ROOT, report, sets, write_program
 from scipy import ndimage
 
 
@@ -22,11 +22,6 @@ def directives(script):
     pairs = re.findall(r"^#SBATCH --([\w-]+)=?(.*)$", script, re.M)
     assert len(dict(pairs)) == len(pairs), script
     return dict(pairs)
-
-
-def write_program(path, text):
-    Path(path).write_text("#!/bin/sh\n" + text + "\n")
-    Path(path).chmod(0o755)
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,9 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from cluster import wait_for
-from conftest import PROGRAM, assert_same_results, report, sets
+from conftest import PROGRAM, assert_same_results, newest_checkpoint, report, sets
 from scipy import ndimage
+from waiting import wait_for
 
 OUT = Path("ripples.out")
 SPARSE = sets("output.snapshot_every=100000", "output.diagnostics_every=900", "probes.line.every=50")
@@ -21,10 +21,6 @@ def across(hosts, *arguments, status=0, slots=(2, 2), **environment):
     result = subprocess.run(words, capture_output=True, text=True, timeout=240, env=os.environ | environment)
     assert result.returncode == status, result.stdout + result.stderr
     return result
-
-
-def newest_checkpoint():
-    return max((int(path.stem[-8:]) for path in OUT.glob("checkpoint_*.h5")), default=0)
 
 
 @pytest.mark.parametrize("io", ["ompio", "^ompio"])
@@ -58,11 +54,11 @@ def test_ranks_that_are_dealt_out_in_turn_get_neighbours_on_their_own_host(haloc
 def test_a_run_whose_far_rank_is_killed_resumes(halocline, hosts):
     run = ["run", "ripples.toml", "--resume", *SPARSE, *sets("output.checkpoint_every=30")]
     with subprocess.Popen(hosts.mpirun(PROGRAM, *run, "--threads", 1, *sets("time.steps=100000000"))) as job:
-        wait_for(lambda: newest_checkpoint() >= 90)
+        wait_for(lambda: newest_checkpoint(OUT) >= 90)
         far = ["pgrep", "--ns", str(hosts.second.holder), "--nslist", "uts", "--exact", "halocline"]
         os.kill(int(subprocess.check_output(far).split()[0]), signal.SIGKILL)
         assert job.wait(timeout=120) != 0
-    step = newest_checkpoint()
+    step = newest_checkpoint(OUT)
     across(hosts, *run, *sets(f"time.steps={step + 40}"), slots=(1, 2))
     halocline(*run, *sets(f"time.steps={step + 40}"), "-o", "unbroken")
     assert report(OUT)["first_step"] == step

@@ -12,8 +12,8 @@ import h5py
 import numpy as np
 import pytest
 import xarray
-from cluster import wait_for
-from conftest import assert_same_results, command, datasets, report, sets
+from conftest import assert_same_results, command, datasets, newest_checkpoint, report, sets
+from waiting import wait_for
 
 REFERENCE = ["--backend", "reference"]
 
@@ -164,19 +164,16 @@ def test_a_killed_run_resumes_its_views(box):
     out = Path("box.out")
     options = ["--resume", *REFERENCE, *sets("output.checkpoint_every=7", "output.fields=[]")]
 
-    def newest():
-        return max([int(path.stem.split("_")[1]) for path in out.glob("checkpoint_*.h5")], default=0)
-
     for _ in range(3):
-        goal = newest() + 14
+        goal = newest_checkpoint(out) + 14
         words = command(["run", "box.toml", *options, *sets("time.steps=1000000")])
         with subprocess.Popen(words, stdout=subprocess.DEVNULL) as run:
             try:
-                wait_for(lambda goal=goal: newest() >= goal)
+                wait_for(lambda goal=goal: newest_checkpoint(out) >= goal)
             finally:
                 run.send_signal(signal.SIGKILL)
         assert datasets(out / "mid.h5") and (out / "mid.journal").exists()
-    last = sets(f"time.steps={newest() + 9}")
+    last = sets(f"time.steps={newest_checkpoint(out) + 9}")
     assert box(*options, *last, ranks=3).stderr.count("lacks") == 0
     box(*options, *last, "-o", "unbroken", *sets("output.checkpoint_every=1h"))
     assert_same_results(out, "unbroken")

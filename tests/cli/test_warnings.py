@@ -6,7 +6,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from conftest import ROOT, sets
+from conftest import ROOT, diagnostics_table, sets
 
 
 @pytest.mark.parametrize("ranks", [1, 2])
@@ -55,7 +55,7 @@ def test_points_go_by_a_heading_in_a_comment(halocline):
 def test_the_conduction_example_says_when_no_path_leads_through(halocline, wall):
     blocked = sets("parameters.n=16", f"fields.phase.initial={wall} or random() < 0.3")
     result = halocline("run", ROOT / "examples/conduction.toml", *blocked)
-    last = np.genfromtxt("conduction.out/diagnostics.csv", delimiter=",", names=True, ndmin=1)[-1]
+    last = diagnostics_table("conduction.out")[-1]
     assert (last["has_path"], last["tortuosity"]) == (0, np.inf) and last["step"] < 1000
     assert "'tortuosity' is infinite" in result.stderr and "never held" not in result.stderr
 
@@ -63,7 +63,7 @@ def test_the_conduction_example_says_when_no_path_leads_through(halocline, wall)
 def test_the_conduction_example_finds_the_narrowest_path(halocline):
     one_channel = sets("parameters.n=16", "fields.phase.initial=ix != 3 or iy != 4")
     assert halocline("run", ROOT / "examples/conduction.toml", *one_channel).stderr == ""
-    last = np.genfromtxt("conduction.out/diagnostics.csv", delimiter=",", names=True)[-1]
+    last = diagnostics_table("conduction.out")[-1]
     assert (last["has_path"], last["tortuosity"]) == (1, pytest.approx(1))
 
 
