@@ -1,6 +1,5 @@
 """Runs the built program as a user does. HALOCLINE names it, and CTest sets that."""
 
-import functools
 import json
 import os
 import re
@@ -12,12 +11,13 @@ import numpy as np
 import pytest
 from cluster import obstacle, running_cluster
 from hosts import two_hosts
+from launching import launcher
+from ripples import RIPPLES_MODEL
 from waiting import wait_for
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.get("HALOCLINE", str(ROOT / "build" / "halocline"))
 BUILD = Path(PROGRAM).parent
-MPIEXEC = os.environ.get("HALOCLINE_TEST_MPIEXEC", "mpirun")
 IS_FULL = "HALOCLINE_TEST_FULL" in os.environ
 MODES = ["reflect", "mirror", "nearest", "wrap", "constant"]
 
@@ -45,8 +45,7 @@ total = "sum(u)"
 """
 
 
-# Everything that a checkpoint must carry: noise, an earlier time level, a coefficient, a field that only the
-# outputs need, a source, probes and diagnostics.
+# With its model, it has everything that a checkpoint must carry.
 RIPPLES = """\
 seed = 7
 
@@ -67,26 +66,6 @@ initial = "0.1 + 0.2 * random()"
 
 [fields.energy]
 
-[model]
-update = '''
-u = u + damping * (u - u[t-1]) + c * laplace(u) + 0.01 * normal()
-energy = u^2
-'''
-
-[[sources]]
-field = "u"
-at = { x = 20.3, y = 30.1 }
-value = "sin(0.1 * t)"
-
-[probes.line]
-value = "u"
-at = { x = { range = [1, 90], count = 7 }, y = 40 }
-
-[probes.rare]
-value = "energy - u[t-1]"
-at = { x = 5, y = 5 }
-every = 7
-
 [time]
 steps = "length"
 
@@ -98,11 +77,7 @@ change = "maximum(abs(u - u[t-1])) / total"
 snapshot_every = 50
 diagnostics_every = 9
 """
-
-
-@functools.cache
-def is_mpich():
-    return "HYDRA" in subprocess.check_output([MPIEXEC, "--version"], text=True)
+RIPPLES += RIPPLES_MODEL
 
 
 def setting(name):
@@ -143,10 +118,6 @@ def assert_same_results(directory, unbroken):
             assert datasets(Path(directory) / path.name) == datasets(path), path.name
         elif path.suffix in (".csv", ".xmf"):
             assert (Path(directory) / path.name).read_text() == path.read_text()
-
-
-def launcher(ranks):
-    return [MPIEXEC, *([] if is_mpich() else ["--allow-run-as-root", "--oversubscribe"]), "-np", str(ranks)]
 
 
 def command(arguments, ranks=1):

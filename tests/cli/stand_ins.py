@@ -6,7 +6,8 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from conftest import BUILD, PROGRAM, launcher
+from conftest import BUILD, PROGRAM
+from launching import launcher
 
 
 def run_with(libraries, *arguments, ranks=1, program=PROGRAM, **settings):

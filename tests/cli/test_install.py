@@ -9,7 +9,8 @@ from pathlib import Path
 
 import h5py
 import pytest
-from conftest import BUILD, ROOT, launcher, report, setting
+from conftest import BUILD, ROOT, report, setting
+from launching import launcher
 
 pytestmark = pytest.mark.skipif(
     not (BUILD / "CMakeCache.txt").exists(), reason="the program is not in a build tree"

@@ -11,7 +11,8 @@ from xml.etree import ElementTree
 import h5py
 import numpy as np
 import pytest
-from conftest import assert_same_results, command, is_mpich, report, sets
+from conftest import assert_same_results, command, report, sets
+from launching import is_mpich
 
 
 def rows(directory):

@@ -12,17 +12,8 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from conftest import (
-    ROOT,
-    assert_same_results,
-    checkpoint_steps,
-    command,
-    datasets,
-    launcher,
-    ranks_of,
-    report,
-    sets,
-)
+from conftest import ROOT, assert_same_results, checkpoint_steps, command, datasets, ranks_of, report, sets
+from launching import launcher
 from waiting import wait_for
 
 OUT = Path("ripples.out")

@@ -12,7 +12,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from conftest import MPIEXEC, ROOT, command, report, sets, write_program
+from conftest import ROOT, command, report, sets, write_program
+from launching import MPIEXEC
 from waiting import wait_for
 
 

@@ -10,12 +10,13 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+from launching import launcher
+from ripples import RIPPLES_MODEL
 
 import halocline
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.get("HALOCLINE", str(ROOT / "build" / "halocline"))
-MPIEXEC = os.environ.get("HALOCLINE_TEST_MPIEXEC", "mpirun")
 
 # NumPy can follow its steps exactly, since all that it multiplies by are powers of 2.
 DRIFT = """\
@@ -47,8 +48,7 @@ total = "sum(u)"
 fields = ["u", "twice"]
 """
 
-# Noise, an earlier time level, a coefficient, pinned points, a field that only outputs need, a source and
-# probes, with a `dt` that follows a parameter.
+# It has pinned points, and a `dt` that follows a parameter.
 RIPPLES = """\
 seed = 7
 
@@ -66,26 +66,6 @@ u.initial = "random()"
 c.initial = "speed * (0.3 + 0.5 * random())"
 energy = {}
 
-[model]
-update = '''
-u = u + damping * (u - u[t-1]) + c * laplace(u) + 0.01 * normal()
-energy = u^2
-'''
-
-[[sources]]
-field = "u"
-at = { x = 20.3, y = 10.1 }
-value = "sin(0.1 * t + 1)"
-
-[probes.line]
-value = "u"
-at = { x = { range = [1, 39], count = 7 }, y = 20 }
-
-[probes.rare]
-value = "energy - u[t-1]"
-at = { x = 5, y = 5 }
-every = 7
-
 [time]
 dt = "0.21 / speed"
 steps = 60
@@ -96,6 +76,7 @@ total = "sum(energy) + t"
 [output]
 snapshot_every = 20
 """
+RIPPLES += RIPPLES_MODEL
 
 # It compiles nothing, and so is the quickest on small grids.
 quick_solver = functools.partial(halocline.Solver, backend="reference", threads=1)
@@ -125,16 +106,7 @@ def command(*arguments, status=0):
 
 def script_words(text, ranks=1):
     Path("script.py").write_text(textwrap.dedent(text))
-    launcher = []
-    if ranks > 1:
-        is_mpich = "HYDRA" in subprocess.check_output([MPIEXEC, "--version"], text=True)
-        launcher = [
-            MPIEXEC,
-            *([] if is_mpich else ["--allow-run-as-root", "--oversubscribe"]),
-            "-np",
-            str(ranks),
-        ]
-    return [*launcher, sys.executable, "-B", "script.py"]
+    return [*(launcher(ranks) if ranks > 1 else []), sys.executable, "-B", "script.py"]
 
 
 def script(text, ranks=1, status=0, **environment):
