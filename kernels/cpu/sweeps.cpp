@@ -6,7 +6,6 @@
 
 #include "ir/weights.hpp"
 #include "kernels/cpu/lane_code.hpp"
-#include "kernels/wavefront.hpp"
 #include "support/text.hpp"
 #include "transforms/edges.hpp"
 
@@ -22,8 +21,7 @@ std::string stage_code(const Graph& graph, const Program& program, const Stage& 
   const std::vector<Tap> planes = planes_of(stage, dims);
   const auto place_of = [&](const Node& load) {
     const Tap tap{stage.input_index(load.version()), upright(load.offset, dims)};
-    return Tap{static_cast<int>(std::ranges::lower_bound(planes, plane_of(tap)) - planes.begin()),
-               tap.offset};
+    return Tap{plane_number(planes, tap), tap.offset};
   };
   return sweep_function(graph, program, {name, form.roots(), place_of, prefetches_of(stage)}, parameters);
 }
@@ -39,9 +37,7 @@ std::string sum_code(const Stage& stage, const WeightedSum& sum, int dims, const
   std::string table;
   for (const auto& [offset, weight] : sum.taps) {
     const Tap tap{0, upright(offset, dims)};
-    table +=
-        fmt::format("    {{{}, {}, {}}},\n", std::ranges::lower_bound(planes, plane_of(tap)) - planes.begin(),
-                    tap.offset[0], tap.offset[1]);
+    table += fmt::format("    {{{}, {}, {}}},\n", plane_number(planes, tap), tap.offset[0], tap.offset[1]);
   }
   return fmt::format(R"(static const SumTap {0}_taps[] = {{
 {1}}};
@@ -78,6 +74,10 @@ std::vector<Tap> planes_of(const Stage& stage, int dims) {
   std::set<Tap> planes;
   for (const Tap& tap : taps_of(stage, dims)) planes.insert(plane_of(tap));
   return {planes.begin(), planes.end()};
+}
+
+int plane_number(const std::vector<Tap>& planes, const Tap& tap) {
+  return static_cast<int>(std::ranges::lower_bound(planes, plane_of(tap)) - planes.begin());
 }
 
 bool may_run_from_table(const Stage& stage) {
@@ -146,8 +146,8 @@ Sweeps::Sweeps(const Program& program, const SweepCode& code, const std::string&
     for (const Side side : sides(dims)) {
       const Face& face = field.boundary[side];
       if (face.ghost == no_node) continue;
-      ghosts[2 * kernel_axis(side.axis, dims) + (side.high ? 1 : 0)] = {
-          face.fold, load(code.ghosts.at(face.ghost)), is_number(program.graph[face.ghost].op)};
+      ghosts[face_number(upright(side, dims))] = {face.fold, load(code.ghosts.at(face.ghost)),
+                                                  is_number(program.graph[face.ghost].op)};
     }
   }
 }

@@ -6,6 +6,7 @@
 #include "kernels/cpu/library.hpp"
 #include "kernels/cpu/sweep.hpp"
 #include "kernels/shared_values.hpp"
+#include "kernels/upright.hpp"
 
 namespace halocline {
 
@@ -51,7 +52,7 @@ struct SweepCode {
   std::map<std::string, Offset> layers;
 };
 
-/// That code, compiled and loaded.
+/// A `SweepCode`, compiled and loaded.
 class Sweeps {
  public:
   Sweeps(const Program& program, const SweepCode& code, const std::string& binary);
@@ -59,7 +60,7 @@ class Sweeps {
   [[nodiscard]] const StageSweeps& of(const Stage* stage) const { return stages_.at(stage); }
   /// `side` is on the kernel's axes.
   [[nodiscard]] const GhostSweep& of(FieldId field, Side side) const {
-    return ghosts_[field][2 * side.axis + (side.high ? 1 : 0)];
+    return ghosts_[field][face_number(side)];
   }
 
  private:
@@ -68,7 +69,10 @@ class Sweeps {
   IdVector<FieldId, std::array<GhostSweep, 6>> ghosts_;
 };
 
+/// The planes that a stage's sweep takes, in order.
 std::vector<Tap> planes_of(const Stage& stage, int dims);
+/// Which of those a tap reads.
+int plane_number(const std::vector<Tap>& planes, const Tap& tap);
 
 /// A long weighted sum may run from a table, which stores each cell several times.
 bool may_run_from_table(const Stage& stage);

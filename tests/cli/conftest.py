@@ -1,6 +1,5 @@
 """Runs the built program as a user does. HALOCLINE names it, and CTest sets that."""
 
-import functools
 import json
 import os
 import re
@@ -8,14 +7,19 @@ import subprocess
 from pathlib import Path
 
 import h5py
+import numpy as np
 import pytest
-from cluster import obstacle, running_cluster, wait_for
+from cluster import obstacle, running_cluster
 from hosts import two_hosts
+from launching import launcher
+from ripples import RIPPLES_MODEL
+from waiting import wait_for
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.get("HALOCLINE", str(ROOT / "build" / "halocline"))
 BUILD = Path(PROGRAM).parent
-MPIEXEC = os.environ.get("HALOCLINE_TEST_MPIEXEC", "mpirun")
+IS_FULL = "HALOCLINE_TEST_FULL" in os.environ
+MODES = ["reflect", "mirror", "nearest", "wrap", "constant"]
 
 HEAT = """\
 [grid]
@@ -41,8 +45,7 @@ total = "sum(u)"
 """
 
 
-# Everything that a checkpoint must carry: noise, an earlier time level, a coefficient, a field that only the
-# outputs need, a source, probes and diagnostics.
+# With its model, it has everything that a checkpoint must carry.
 RIPPLES = """\
 seed = 7
 
@@ -63,26 +66,6 @@ initial = "0.1 + 0.2 * random()"
 
 [fields.energy]
 
-[model]
-update = '''
-u = u + damping * (u - u[t-1]) + c * laplace(u) + 0.01 * normal()
-energy = u^2
-'''
-
-[[sources]]
-field = "u"
-at = { x = 20.3, y = 30.1 }
-value = "sin(0.1 * t)"
-
-[probes.line]
-value = "u"
-at = { x = { range = [1, 90], count = 7 }, y = 40 }
-
-[probes.rare]
-value = "energy - u[t-1]"
-at = { x = 5, y = 5 }
-every = 7
-
 [time]
 steps = "length"
 
@@ -94,11 +77,7 @@ change = "maximum(abs(u - u[t-1])) / total"
 snapshot_every = 50
 diagnostics_every = 9
 """
-
-
-@functools.cache
-def is_mpich():
-    return "HYDRA" in subprocess.check_output([MPIEXEC, "--version"], text=True)
+RIPPLES += RIPPLES_MODEL
 
 
 def setting(name):
@@ -107,6 +86,18 @@ def setting(name):
 
 def report(directory):
     return json.loads((Path(directory) / "run.json").read_text())
+
+
+def diagnostics_table(directory):
+    return np.genfromtxt(Path(directory) / "diagnostics.csv", delimiter=",", names=True, ndmin=1)
+
+
+def checkpoint_steps(directory):
+    return sorted(int(path.stem.split("_")[1]) for path in Path(directory).glob("checkpoint_*.h5"))
+
+
+def newest_checkpoint(directory):
+    return max(checkpoint_steps(directory), default=0)
 
 
 def datasets(path):
@@ -129,10 +120,6 @@ def assert_same_results(directory, unbroken):
             assert (Path(directory) / path.name).read_text() == path.read_text()
 
 
-def launcher(ranks):
-    return [MPIEXEC, *([] if is_mpich() else ["--allow-run-as-root", "--oversubscribe"]), "-np", str(ranks)]
-
-
 def command(arguments, ranks=1):
     return [*(launcher(ranks) if ranks > 1 else []), PROGRAM, *map(str, arguments)]
 
@@ -151,6 +138,15 @@ def ranks_of(run, count):
 
 def sets(*overrides):
     return [word for override in overrides for word in ("--set", override)]
+
+
+def listed(values):
+    return ",".join(map(str, values))
+
+
+def write_program(path, script):
+    Path(path).write_text(f"#!/bin/sh\n{script}\n")
+    Path(path).chmod(0o755)
 
 
 @pytest.fixture
@@ -185,6 +181,22 @@ def read(halocline):
             return file["data"][...]
 
     return copy
+
+
+@pytest.fixture
+def convolve(halocline):
+    """Filters an array. Its `output` is what the last call printed."""
+
+    def run(array, *flags, kernel=None, ranks=1):
+        np.save("in.npy", array)
+        if kernel is not None:
+            np.save("kernel.npy", kernel)
+            flags = ("--kernel", "kernel.npy", *flags)
+        run.output = halocline("convolve", "in.npy", "out.h5", "--overwrite", *flags, ranks=ranks).stdout
+        with h5py.File("out.h5") as file:
+            return file["data"][...]
+
+    return run
 
 
 @pytest.fixture(scope="session")

@@ -18,6 +18,9 @@ inline constexpr int most_registers = 255;
 /// With fewer than this many GPUs' worth of blocks, how they fall on the multiprocessors matters.
 inline constexpr Index few_waves = 4;
 
+/// The cells in the 16 bytes that one instruction can move.
+constexpr int cells_in_piece(Precision precision) { return static_cast<int>(16 / bytes_of(precision)); }
+
 /// How the planes are cut into chunks for the blocks.
 enum class Chunking : std::uint8_t {
   Even,
@@ -50,7 +53,7 @@ struct DesignContext {
   const CostModel& costs = h100_costs;
   /// While a staged kernel that spilled is designed again: how far short the estimate of its registers fell.
   int missed_registers = 0;
-  /// The same for a cluster.
+  /// Set while a blocked kernel that spilled in a cluster is designed again.
   bool shuns_clusters = false;
 
   SharedValues& shared_values(int least_saving) {

@@ -8,7 +8,7 @@ namespace {
 
 /// A kept value costs a store to shared memory, the room for it, and often a barrier.
 constexpr int usual_saving = 8;
-/// Each has a bit in a word.
+/// Each cell of a patch has a bit in one word.
 constexpr int most_patch_cells = 32;
 
 struct StagedCandidate {
@@ -78,7 +78,8 @@ std::set<TileShape> tiles_for(const StagedPass& staged, int vector, const TileSh
   return shapes;
 }
 
-/// With one plane, two ways to keep it are the same. Reading memory with a tall patch leaves too few warps.
+/// On a flat tile `InRingFirst` is the same as `InRing`, and reading memory with a tall patch leaves too few
+/// warps.
 bool is_usual(const StagedPlan& plan) {
   if (!plan.staged->is_flat) return true;
   return plan.reads_memory() ? plan.shape.rows <= 2 : static_cast<Keep>(plan.shape.keep) != Keep::InRingFirst;
@@ -116,7 +117,7 @@ class StagedCandidates {
  private:
   void add_fitting(const TileShape& wanted) {
     const Program& program = context_.program;
-    const int vector = static_cast<int>(16 / bytes_of(program.precision));
+    const int vector = cells_in_piece(program.precision);
     for (const bool is_flat : {false, true}) {
       if (program.grid.dims == (is_flat ? 3 : 1) ||
           wanted.scheme == (is_flat ? Scheme::Staged : Scheme::Sheet))
@@ -202,7 +203,7 @@ KernelDesign design_of(const DesignContext& context, const Pass& pass, const Sta
                       .shared_bytes = plan.shared_bytes,
                       .is_flat = staged.is_flat,
                       .tile = plan.own,
-                      .alignment = {16 / bytes_of(context.program.precision), 1, 1},
+                      .alignment = {cells_in_piece(context.program.precision), 1, 1},
                       .extra_turns = plan.idle_turns(),
                       .chunking = Chunking::Tapered,
                       .longest_chunk = longest_chunk(context, plan, assessed),
