@@ -1,5 +1,6 @@
 halocline_layer(kernels
-  SOURCES cache.cpp cell_code.cpp host_backend.cpp parallel.cpp reference_backend.cpp shared_values.cpp
+  SOURCES cache.cpp cell_code.cpp host_backend.cpp kernel_file.cpp parallel.cpp reference_backend.cpp
+          shared_values.cpp
           tile_request.cpp wavefront.cpp cpu/compiler.cpp cpu/cpu_backend.cpp cpu/fission.cpp
           cpu/lane_code.cpp cpu/library.cpp cpu/sweeps.cpp cpu/tile_lists.cpp cpu/tile_plan.cpp
           cpu/tile_run.cpp cpu/tile_values.cpp cuda/codegen/blocked_code.cpp

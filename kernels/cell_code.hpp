@@ -54,7 +54,4 @@ std::string cell_function(const Graph& graph, const Stage& stage, int dims, cons
 std::string ghost_function(const Program& program, const Face& face, int dims, const std::string& name,
                            ParameterTable& parameters);
 
-/// A whole file: the skeleton headers with all that they include, then `body` in Halocline's namespace.
-std::string kernel_file(const std::vector<std::string_view>& skeletons, const std::string& body);
-
 }  // namespace halocline

@@ -4,8 +4,9 @@
 
 #include <set>
 
-#include "ir/weights.hpp"
+#include "ir/weighted_sum.hpp"
 #include "kernels/cpu/lane_code.hpp"
+#include "kernels/kernel_file.hpp"
 #include "support/text.hpp"
 #include "transforms/edges.hpp"
 

@@ -6,6 +6,7 @@
 
 #include "kernels/cell_code.hpp"
 #include "kernels/cuda/device/arguments.hpp"
+#include "kernels/kernel_file.hpp"
 #include "kernels/multigrid/host_jobs.hpp"
 
 namespace halocline {

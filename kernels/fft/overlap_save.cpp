@@ -6,6 +6,7 @@
 
 #include "kernels/cell_code.hpp"
 #include "kernels/fft/tile.hpp"
+#include "kernels/kernel_file.hpp"
 
 namespace halocline {
 namespace {

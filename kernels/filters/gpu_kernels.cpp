@@ -7,6 +7,7 @@
 #include "kernels/filters/kernels.hpp"
 #include "kernels/filters/window_job.hpp"
 #include "kernels/filters/window_plan.hpp"
+#include "kernels/kernel_file.hpp"
 
 namespace halocline::filter {
 namespace {

@@ -9,7 +9,7 @@
 #include <ranges>
 
 #include "core/error.hpp"
-#include "kernels/filters/precision_of.hpp"
+#include "core/precision.hpp"
 
 namespace halocline::filter {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <map>
 
+#include "core/precision.hpp"
 #include "kernels/filters/host_rows.hpp"
 #include "kernels/filters/operation.hpp"
-#include "kernels/filters/precision_of.hpp"
 
 namespace halocline::filter {
 

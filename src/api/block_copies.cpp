@@ -6,10 +6,10 @@ namespace {
 /// A box of the block, in the caller's array and as it is packed.
 struct BlockPiece {
   BlockPiece(const Box& box, const Box& block, const Program& program, const ArrayForm& form)
-      : count(in_array_order(box.size(), program.grid.dims)),
+      : count(shape_of(box.size(), program.grid.dims)),
         pitches(form.pitches.end() - program.grid.dims, form.pitches.end()),
         packed(pitches_of(count, bytes_of(program.precision))),
-        start(dot(in_array_order(box.lo - block.lo, program.grid.dims), pitches)) {}
+        start(dot(shape_of(box.lo - block.lo, program.grid.dims), pitches)) {}
 
   Shape count;
   Shape pitches;
@@ -18,12 +18,6 @@ struct BlockPiece {
 };
 
 }  // namespace
-
-Shape in_array_order(Offset values, int dims) {
-  Shape shape(dims);
-  for (int axis = 0; axis < dims; ++axis) shape[dims - 1 - axis] = values[axis];
-  return shape;
-}
 
 void write_block(Simulation& simulation, VersionId version, const Program& program, const std::byte* first,
                  const ArrayForm& form) {

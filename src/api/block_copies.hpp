@@ -14,7 +14,4 @@ void write_block(Simulation& simulation, VersionId version, const Program& progr
 void read_block(Simulation& simulation, VersionId version, const Program& program, std::byte* first,
                 const ArrayForm& form);
 
-/// The first `dims` of x, y and z, in array order.
-Shape in_array_order(Offset values, int dims);
-
 }  // namespace halocline

@@ -1,6 +1,6 @@
 #include "api/caller.hpp"
 
-#include "solver/simulation.hpp"
+#include "solver/open_case.hpp"
 
 namespace halocline {
 namespace {

@@ -34,7 +34,7 @@ std::pair<filter::Type, ElementType> filtered_type(const std::string& name) {
 
 CallerArray::CallerArray(const ArrayIn& given) : shape(given.shape.begin(), given.shape.end()) {
   const auto [type, element] = filtered_type(given.type);
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): only an output is written
+  // Only an output is written.
   cells = {static_cast<std::byte*>(const_cast<void*>(given.data)), type,
            Shape(given.strides.begin(), given.strides.end())};
   cell_bytes = element.bytes;

@@ -33,8 +33,8 @@ FieldView OpenViews::open(const NamedArray& array, const Program& program, Simul
   if (!keeper) keepers_[array.name] = keeper = keeper_of(memory, machine.gpu_number);
   const Box block = simulation.subdomain();
   const Index bytes = cells.layout.cell_bytes;
-  const Shape shape = in_array_order(block.size(), program.grid.dims);
-  const Shape strides = in_array_order(
+  const Shape shape = shape_of(block.size(), program.grid.dims);
+  const Shape strides = shape_of(
       {bytes, bytes * cells.layout.row_pitch(), bytes * cells.layout.plane_pitch()}, program.grid.dims);
   return {{block.empty() ? cells.data : cells.at(block.lo),
            std::string(name_of(program.precision)),

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "api/caller.hpp"
+#include "solver/open_case.hpp"
 #include "support/process.hpp"
 
 namespace halocline {

@@ -10,6 +10,7 @@
 #include "api/open_views.hpp"
 #include "api/pacer.hpp"
 #include "ir/limits.hpp"
+#include "solver/open_case.hpp"
 #include "solver/recorder.hpp"
 
 namespace halocline {
@@ -95,7 +96,7 @@ struct [[gnu::visibility("hidden")]] Solver::State {
 
   [[nodiscard]] Shape shape_of(const std::string& name) const {
     const Index count = std::ssize(find(name));
-    Shape shape = in_array_order(simulation->subdomain().size(), problem->program.grid.dims);
+    Shape shape = halocline::shape_of(simulation->subdomain().size(), problem->program.grid.dims);
     if (has_components(*problem, name)) shape.insert(shape.begin(), count);
     return shape;
   }

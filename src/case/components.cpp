@@ -100,14 +100,15 @@ Entry for_component(const Entry& value, Pick pick) {
 }
 
 std::vector<Entry> fields_for(const Entry& field, Expansion& expansion) {
+  Names keys = keys_of_a_field();
+  keys.emplace_back("components");
   if (!field["components"]) {
+    field.allow_keys(keys);
     note_stagger(field, expansion);
     return {field};
   }
   Symbolic array = read_components(field["components"], expansion);
   const std::size_t count = array.items.size();
-  Names keys = keys_of_a_field();
-  keys.emplace_back("components");
   // So that a case holds for any number of axes.
   if (field["components"].words().contains("axes"))
     keys.insert(keys.end(), axis_names.begin(), axis_names.end());

@@ -4,6 +4,7 @@
 
 #include "ir/factors.hpp"
 #include "ir/limits.hpp"
+#include "ir/weighted_sum.hpp"
 
 namespace halocline {
 namespace {

@@ -3,6 +3,7 @@
 #include <variant>
 
 #include "cli/commands.hpp"
+#include "solver/open_case.hpp"
 #include "tuning/benchmark.hpp"
 #include "tuning/named_filters.hpp"
 #include "tuning/tuner.hpp"

@@ -3,6 +3,7 @@
 #include "case/wall_notes.hpp"
 #include "cli/assumed_machine.hpp"
 #include "runtime/stored_tuning.hpp"
+#include "solver/open_case.hpp"
 #include "solver/output_size.hpp"
 #include "solver/simulation.hpp"
 #include "tuning/work_text.hpp"

@@ -1,6 +1,7 @@
 #include "cli/file_summary.hpp"
 #include <fmt/format.h>
 #include "io/formats/section.hpp"
+#include "io/results/result_directory.hpp"
 
 namespace halocline::cli {
 namespace {
@@ -37,7 +38,7 @@ void describe_array(const ArrayFile& file, const ArrayInfo& array, const Console
 }  // namespace
 
 void describe_file(const ArrayName& name, const Console& console) {
-  const auto file = open_array_file(name);
+  const auto file = open_array_file(with_final_snapshot(name));
   console.item("file", name.file.string());
   console.item("format", file->format());
   for (const auto& [key, value] : file->attributes()) console.item(key, fmt::format("{}", value));

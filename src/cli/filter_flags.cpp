@@ -158,7 +158,8 @@ void add_filter_flags(CLI::App& app, std::vector<FilterFlags>& filters) {
          "--then", [&app, &filters](std::int64_t /*count*/) { filters = chain_typed(app); },
          "Begin the next filter, which takes the last one's result")
       ->force_callback()
-      ->default_str("0");
+      ->default_str("0")
+      ->option_text(" ");
 }
 
 Names check_filter_flags(const ConvolveCommand& command) {

@@ -50,7 +50,7 @@ ExitStatus execute(const InitCommand& command, const Console& console) {
     return ExitStatus::Done;
   }
   for (const std::string& name : embedded_names("examples"))
-    console.item(name, summary_of(example_text(name)));
+    console.line(fmt::format("{:<15} {}", name, summary_of(example_text(name))));
   console.line("\n'halocline init NAME' writes NAME.toml");
   return ExitStatus::Done;
 }

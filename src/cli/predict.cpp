@@ -8,6 +8,7 @@
 #include "io/results/result_directory.hpp"
 #include "runtime/network_probe.hpp"
 #include "scaling/projection.hpp"
+#include "solver/open_case.hpp"
 #include "solver/output_size.hpp"
 #include "tuning/repeats.hpp"
 #include "tuning/step_model.hpp"

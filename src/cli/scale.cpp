@@ -6,6 +6,7 @@
 #include "io/results/result_directory.hpp"
 #include "scaling/report_files.hpp"
 #include "scaling/study_runs.hpp"
+#include "solver/open_case.hpp"
 #include "support/process.hpp"
 
 namespace halocline::cli {

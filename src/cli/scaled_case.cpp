@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "io/results/result_directory.hpp"
+#include "solver/open_case.hpp"
 
 namespace halocline::cli {
 namespace {

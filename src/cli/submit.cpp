@@ -4,6 +4,7 @@
 #include "cli/scaled_case.hpp"
 #include "io/formats/slice_names.hpp"
 #include "io/results/result_directory.hpp"
+#include "solver/open_case.hpp"
 #include "solver/resume.hpp"
 #include "support/process.hpp"
 

@@ -9,7 +9,7 @@
 namespace halocline {
 namespace {
 
-// Methods round differently, so changing these changes stored results. docs/convolve.md has their timings.
+// Methods round differently, so changing these changes stored results. docs/performance.md has their timings.
 constexpr double most_taps_unseparated = 27;
 constexpr double most_taps_without_fft = 1024;
 constexpr double fewest_cells_for_fft = 4096;

@@ -21,4 +21,8 @@ decltype(auto) with_type(Precision precision, const Action& action) {
   return action(double{});
 }
 
+/// The way back from such a type.
+template <class Real>
+inline constexpr Precision precision_of = sizeof(Real) == sizeof(float) ? Precision::F32 : Precision::F64;
+
 }  // namespace halocline

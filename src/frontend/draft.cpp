@@ -107,7 +107,7 @@ Scope Draft::constant_scope(const std::string& what) {
     };
   }
   scope.names = [this] {
-    Names names = field_names();
+    Names names = program.field_names();
     for (const auto& [name, value] : derived) names.push_back(name);
     for (const auto& [name, value] : setting.constants) names.push_back(name);
     return names;

@@ -82,7 +82,6 @@ struct Draft {
   /// Warns if a field in it has values beyond a face that were meant for another.
   void check_conductivity(NodeId conductivity);
 
-  [[nodiscard]] Names field_names() const { return program.field_names(); }
   /// Constants, tables and time. `what` is for messages.
   Scope constant_scope(const std::string& what);
 };

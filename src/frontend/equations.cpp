@@ -30,7 +30,7 @@ FieldId field_under_derivative(const Draft& draft, const Token& target, std::set
   if (!field) {
     throw ExpressionError(target.span,
                           fmt::format("only a field can change in time, and '{}' is not one{}", target.text,
-                                      suggestion(target.text, draft.field_names())));
+                                      suggestion(target.text, draft.program.field_names())));
   }
   if (!seen.insert(*field).second) {
     throw ExpressionError(target.span,

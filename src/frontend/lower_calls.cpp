@@ -7,6 +7,7 @@
 #include "frontend/composed.hpp"
 #include "frontend/derivatives.hpp"
 #include "frontend/lower.hpp"
+#include "ir/weighted_sum.hpp"
 
 namespace halocline {
 namespace {

@@ -6,6 +6,7 @@
 
 #include "frontend/walls.hpp"
 #include "ir/limits.hpp"
+#include "ir/weighted_sum.hpp"
 
 namespace halocline {
 namespace {

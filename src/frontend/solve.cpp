@@ -106,7 +106,7 @@ FieldId field_to_solve(const Draft& draft, const Token& target) {
   if (!field) {
     throw ExpressionError(target.span,
                           fmt::format("only a field can be solved for, and '{}' is not one{}", target.text,
-                                      suggestion(target.text, draft.field_names())));
+                                      suggestion(target.text, draft.program.field_names())));
   }
   if (std::ranges::max(draft.program.grid.domain.size) > limits::solved_axis_length)
     throw ExpressionError(target.span,

@@ -9,6 +9,7 @@
 #include "frontend/solve.hpp"
 #include "frontend/walls.hpp"
 #include "ir/limits.hpp"
+#include "ir/weighted_sum.hpp"
 
 namespace halocline {
 namespace {
@@ -88,8 +89,9 @@ Scope StageWriter::scope_for(const std::string& place) {
     }
     if (const auto field = draft_.program.find_field(name.name))
       return graph_.convert(previous(*field), type());
-    throw ExpressionError(name.span, fmt::format("only a field can be read at t-1, and '{}' is not one{}",
-                                                 name.name, suggestion(name.name, draft_.field_names())));
+    throw ExpressionError(name.span,
+                          fmt::format("only a field can be read at t-1, and '{}' is not one{}", name.name,
+                                      suggestion(name.name, draft_.program.field_names())));
   };
   return scope;
 }
@@ -219,7 +221,7 @@ void StageWriter::check_locals_were_read() const {
   const Token& target = unread_locals_.begin()->second;
   throw ExpressionError(
       target.span, fmt::format("'{}' is not a field, and the value it gets here is never read{}", target.text,
-                               suggestion(target.text, draft_.field_names())));
+                               suggestion(target.text, draft_.program.field_names())));
 }
 
 void StageWriter::assign_local(const Token& target, NodeId value) {

@@ -3,7 +3,6 @@
 #include "decomposition/stretches.hpp"
 #include "io/results/probe_file.hpp"
 #include "solver/growth_watch.hpp"
-#include "solver/open_case.hpp"
 #include "solver/step_sizer.hpp"
 
 namespace halocline {

@@ -4,7 +4,7 @@
 #include <ranges>
 #include <utility>
 
-#include "ir/weights.hpp"
+#include "ir/weighted_sum.hpp"
 #include "transforms/patterns.hpp"
 #include "transforms/symmetry.hpp"
 

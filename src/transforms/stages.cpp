@@ -3,7 +3,7 @@
 #include <ranges>
 #include <set>
 
-#include "ir/weights.hpp"
+#include "ir/weighted_sum.hpp"
 
 namespace halocline {
 namespace {

@@ -86,6 +86,7 @@ def test_info_describes_the_machine_and_files(halocline):
     halocline("run", "heat.toml")
     listing = halocline("info", "heat.out/final.h5").stdout
     assert re.search(r"step +25\n", listing) and re.search(r"/u +f64 \(7, 9\)\n", listing)
+    assert halocline("info", "heat.out").stdout.splitlines()[1:] == listing.splitlines()[1:]
 
 
 def test_the_halo_test_notices_a_faulty_compiler(halocline):

@@ -4,6 +4,7 @@
 #include "convolve/filter_stream.hpp"
 #include "kernels/cell_code.hpp"
 #include "kernels/filters/window_plan.hpp"
+#include "kernels/kernel_file.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/emulated_gpu.hpp"

@@ -3,6 +3,7 @@
 
 #include <regex>
 
+#include "ir/weighted_sum.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/emulated_gpu.hpp"

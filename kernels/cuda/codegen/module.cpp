@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "kernels/cuda/codegen/code.hpp"
+#include "kernels/kernel_file.hpp"
 #include "kernels/upright.hpp"
 
 namespace halocline {

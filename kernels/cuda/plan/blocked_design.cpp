@@ -3,7 +3,7 @@
 
 #include <numeric>
 
-#include "ir/weights.hpp"
+#include "ir/weighted_sum.hpp"
 #include "kernels/cuda/plan/kernel_design.hpp"
 #include "transforms/edges.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/weights.hpp"
+#include "ir/weighted_sum.hpp"
 #include "kernels/cuda/plan/design_context.hpp"
 
 namespace halocline {

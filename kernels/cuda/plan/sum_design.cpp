@@ -1,5 +1,5 @@
 // Fits weighted sums to sums.cuh: one sum, or one within a plane followed by one along z.
-#include "ir/weights.hpp"
+#include "ir/weighted_sum.hpp"
 #include "kernels/cuda/device/arguments.hpp"
 #include "kernels/cuda/plan/kernel_design.hpp"
 #include "kernels/upright.hpp"
