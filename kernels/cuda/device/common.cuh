@@ -25,9 +25,10 @@ struct alignas(16) WideWord {
 template <class T>
 HC_INLINE void start_copy(T* shared, const T* global, bool wanted = true) {
   const auto address = static_cast<unsigned>(__cvta_generic_to_shared(shared));
-  // Only the widest copies can pass by the L1 cache.
+  // Only the widest copies can pass by the L1 cache. They ask for whole lines, since a tile's neighbours soon
+  // want the rest.
   if (wanted && sizeof(T) == 16) {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(global) : "memory");
+    asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;" ::"r"(address), "l"(global) : "memory");
   } else if (wanted) {
     asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(global), "n"(sizeof(T))
                  : "memory");
