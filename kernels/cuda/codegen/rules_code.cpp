@@ -3,6 +3,7 @@
 
 #include "kernels/cuda/codegen/code.hpp"
 #include "kernels/upright.hpp"
+#include "transforms/variation.hpp"
 
 namespace halocline {
 namespace {
@@ -13,10 +14,14 @@ std::string field_rules(CodeContext& context, FieldId field, int dims, int axes)
   std::string functions;
   std::string folds;
   std::string ghosts;
+  // A call would take longer than such a rule.
+  constexpr int short_cost = 4;
+  bool are_short = true;
   for (const Side side : sides(program.grid.dims)) {
     const Face& face = ruled.boundary[side];
     const int number = face_number(upright(side, dims));
     if (face.ghost == no_node) continue;
+    are_short = are_short && whole_cost(program.graph, face.ghost) <= short_cost;
     folds +=
         fmt::format("    if (face == {}) return {{{}, {}}};\n", number, face.fold.mirrors, face.fold.pivot);
     const std::string name = fmt::format("ghost{}_{}", field.number, number);
@@ -26,7 +31,7 @@ std::string field_rules(CodeContext& context, FieldId field, int dims, int axes)
   const NodeId number = ghost_number(program, ruled);
   return functions +
          fmt::format(R"(struct Rules{} {{
-  static constexpr bool only_copy = {}, is_one_number = {};
+  static constexpr bool only_copy = {}, is_one_number = {}, are_short = {};
   static HC_INLINE Real number() {{ return {}; }}
   static HC_INLINE Fold fold(int face) {{
 {}    return {{}};
@@ -37,7 +42,7 @@ std::string field_rules(CodeContext& context, FieldId field, int dims, int axes)
 }};
 
 )",
-                     field.number, only_copies(program, ruled), number != no_node,
+                     field.number, only_copies(program, ruled), number != no_node, are_short,
                      number == no_node ? "0" : context.parameters.expression(program.graph, number), folds,
                      ghosts);
 }

@@ -66,15 +66,15 @@ std::string loader_code(const Program& program, const StagedPlan& plan) {
           std::max(turns_with_ghosts, is_number ? first_turn + plan.values[id].slots : always);
   }
   const auto wraps = [&](int axis) { return staged.wraps[kernel_axis(axis, staged.dims)]; };
-  return types + fmt::format(R"(  static constexpr int inputs = {}, loaded_top = {}, loaded_rows = {};
+  return types + fmt::format(R"(  static constexpr int loaded_top = {}, loaded_rows = {};
   static constexpr unsigned turns_with_ghosts = {};
   static constexpr bool copies_ghosts = {}, wraps_x = {}, wraps_y = {}, wraps_z = {};
   template <class Visit>
   static HC_INLINE void each_input(const Visit& visit) {{
 {}  }}
 )",
-                             std::ranges::count(visits, '\n'), -halo.below[1], plan.own[1] + halo.width()[1],
-                             turns_with_ghosts, copies_ghosts, wraps(0), wraps(1), wraps(2), visits);
+                             -halo.below[1], plan.own[1] + halo.width()[1], turns_with_ghosts, copies_ghosts,
+                             wraps(0), wraps(1), wraps(2), visits);
 }
 
 }  // namespace

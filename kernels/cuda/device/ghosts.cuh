@@ -60,10 +60,16 @@ HC_INLINE Real from_image(Cell cell, Real value, double step, const double* scal
   return across_face<Rules, 2>({cell.x, cell.y, cell.z, step, scalars}, cell.z, image.z, value);
 }
 
-/// The same, compiled once for all the places that call it.
 template <class Space, class Rules, class Real>
-HC_OUTLINE Real from_image_once(Cell cell, Real value, double step, const double* scalars) {
+HC_OUTLINE Real from_image_by_call(Cell cell, Real value, double step, const double* scalars) {
   return from_image<Space, Rules>(cell, value, step, scalars);
+}
+
+/// The same, but long rules are compiled once for all the places that call it.
+template <class Space, class Rules, class Real>
+HC_INLINE Real from_image_once(Cell cell, Real value, double step, const double* scalars) {
+  if constexpr (Rules::are_short) return from_image<Space, Rules>(cell, value, step, scalars);
+  return from_image_by_call<Space, Rules>(cell, value, step, scalars);
 }
 
 /// If the cell is a ghost, `value` is its image's, and becomes its own. `time` is in steps after the launch's
@@ -85,42 +91,67 @@ struct Rectangle {
   [[nodiscard]] HC_INLINE bool has(int i, int j) const { return x.has(i) && y.has(j); }
 };
 
-/// Few cells lie at an edge, and one warp would be slow to take them for many values in turn. So the warps
-/// form teams, each for some of the `Values`.
-template <int Threads, int Values>
-struct Teams {
-  static constexpr int warps_each = greater(Threads / warp_size / greater(Values, 1), 1);
-  static constexpr int threads = warps_each * warp_size;
-  static constexpr int count = Threads / threads;
+/// Shares the cells of a rectangle `all` that are not in `inner` among a block's threads. They are numbered
+/// without gaps, whole rows first. Most threads have at most one, and keep its place from turn to turn.
+template <int Threads>
+class Fringe {
+ public:
+  HC_INLINE Fringe(Rectangle all, Rectangle inner) {
+    const Numbering cells(all, inner);
+    count_ = cells.count();
+    if (thread() < count_) first_ = cells.at(thread());
+  }
+
+  /// With the same rectangles again, which would take too many registers to keep.
+  template <class Visit>
+  HC_INLINE void each(Rectangle all, Rectangle inner, const Visit& visit) const {
+    HC_ROLLED
+    for (int number = thread(); number < count_; number += Threads) {
+      const Place place = number < Threads ? first_ : Numbering(all, inner).at(number);
+      visit(all.x.begin + static_cast<int>(place & 0xFFFFU), all.y.begin + static_cast<int>(place >> 16U));
+    }
+  }
+
+ private:
+  /// From the corner of `all`, with y in the upper half.
+  using Place = unsigned;
+
+  struct Numbering {
+    HC_INLINE Numbering(Rectangle all, Rectangle inner)
+        : width(all.x.end - all.x.begin),
+          height(all.y.end - all.y.begin),
+          left(clamped(inner.x.begin, all.x.begin, all.x.end) - all.x.begin),
+          top(clamped(inner.y.begin, all.y.begin, all.y.end) - all.y.begin),
+          inner_width(clamped(inner.x.end, all.x.begin + left, all.x.end) - all.x.begin - left),
+          inner_height(clamped(inner.y.end, all.y.begin + top, all.y.end) - all.y.begin - top) {}
+
+    [[nodiscard]] HC_INLINE int count() const { return width * height - inner_width * inner_height; }
+
+    [[nodiscard]] HC_INLINE Place at(int number) const {
+      const int in_rows = (height - inner_height) * width;
+      const bool in_row = number < in_rows;
+      const auto place = static_cast<unsigned>(in_row ? number : number - in_rows);
+      const auto per_row = static_cast<unsigned>(in_row ? width : width - inner_width);
+      const auto x = static_cast<int>(place % per_row);
+      const int y = (in_row ? 0 : top) + static_cast<int>(place / per_row);
+      return static_cast<Place>(x + (!in_row && x >= left ? inner_width : 0)) |
+             static_cast<Place>(y + (in_row && y >= top ? inner_height : 0)) << 16U;
+    }
+
+    int width;
+    int height;
+    int left;
+    int top;
+    int inner_width;
+    int inner_height;
+  };
 
   /// Counted from the last, which have the least other work.
-  static HC_INLINE unsigned thread() { return Threads - 1 - threadIdx.x; }
-  static HC_INLINE bool takes(int value) {
-    return thread() / threads == static_cast<unsigned>(value % count);
-  }
-};
+  static HC_INLINE int thread() { return Threads - 1 - static_cast<int>(threadIdx.x); }
 
-/// Shares the cells of `all` that are not in `inner` among each team's threads. They are numbered without
-/// gaps, whole rows first.
-template <class Teams, class Visit>
-HC_INLINE void each_cell_around(Rectangle all, Rectangle inner, const Visit& visit) {
-  const int left = clamped(inner.x.begin, all.x.begin, all.x.end);
-  const int top = clamped(inner.y.begin, all.y.begin, all.y.end);
-  const int inner_width = clamped(inner.x.end, left, all.x.end) - left;
-  const int inner_height = clamped(inner.y.end, top, all.y.end) - top;
-  const int width = all.x.end - all.x.begin;
-  const int in_rows = (all.y.end - all.y.begin - inner_height) * width;
-  HC_ROLLED
-  for (int number = narrow(Teams::thread() % Teams::threads);
-       number < in_rows + (width - inner_width) * inner_height; number += Teams::threads) {
-    const bool in_row = number < in_rows;
-    const auto place = static_cast<unsigned>(in_row ? number : number - in_rows);
-    const auto per_row = static_cast<unsigned>(in_row ? width : width - inner_width);
-    const int x = all.x.begin + static_cast<int>(place % per_row);
-    const int y = (in_row ? all.y.begin : top) + static_cast<int>(place / per_row);
-    visit(x + (!in_row && x >= left ? inner_width : 0), y + (in_row && y >= top ? inner_height : 0));
-  }
-}
+  int count_ = 0;
+  Place first_ = 0;
+};
 
 }  // namespace halocline::cuda
 

@@ -89,6 +89,8 @@ struct RingTile {
             planes};
   }
 
+  [[nodiscard]] HC_INLINE Rectangle widest() const { return Plan::Widest::around(own); }
+
   /// A bit for each zone that has any of these cells.
   [[nodiscard]] HC_INLINE unsigned zones_of(int x, int y, int width, int height) const {
     unsigned bits = 0;
@@ -161,7 +163,6 @@ class RingLoader {
   static constexpr int row_pieces = Plan::pitch / piece;
   static constexpr int own_columns = Plan::width / piece;
   static constexpr int moves = (row_pieces * Plan::loaded_rows + Plan::threads - 1) / Plan::threads;
-  using Takers = Teams<Plan::threads, Plan::inputs>;
   static constexpr int far = 0x7FFFFFFF;
   static constexpr int in_last_piece = X::size % piece;
   /// Where all ghosts are numbers, a row's last piece is copied whole, with some padding, and then mended.
@@ -172,10 +173,9 @@ class RingLoader {
   static constexpr unsigned ends_row = 1U << 31U;
 
  public:
-  HC_INLINE explicit RingLoader(const Tile& tile) : tile_(tile) {
-    const Rectangle all = Plan::Widest::around(tile.own);
+  HC_INLINE explicit RingLoader(const Tile& tile)
+      : tile_(tile), odd_cells_(tile.widest(), in_whole_pieces()) {
     const auto [x, y] = in_whole_pieces();
-    has_odd_cells_ = all.x.begin < x.begin || all.x.end > x.end || all.y.begin < y.begin || all.y.end > y.end;
     HC_UNROLL
     for (int move = 0; move < moves; ++move) {
       const Cell cell = first_cell(move, 0);
@@ -209,7 +209,7 @@ class RingLoader {
         }
       }
     });
-    if ((Plan::copies_ghosts || has_ragged_rows) && has_odd_cells_)
+    if (Plan::copies_ghosts || has_ragged_rows)
       each_odd_cell(turn_z, [&](auto input, double /*time*/, Cell cell) { fetch_cell(input, cell, turn); });
     end_copies();
   }
@@ -233,7 +233,7 @@ class RingLoader {
     // Ghosts that are one number stay in their slots from the first time round. The odd cells at the end of a
     // ragged row become ghosts only beyond the last plane.
     const bool ends_ragged = has_ragged_rows && Z::has_faces && turn_z >= narrow(Z::size);
-    if (!has_odd_cells_ || (turn >= Plan::turns_with_ghosts && !ends_ragged)) return;
+    if (turn >= Plan::turns_with_ghosts && !ends_ragged) return;
     each_odd_cell(turn_z, [&](auto input, double time, Cell cell) {
       using In = decltype(input);
       if (In::has_rules && is_ghost<Space>(cell)) apply_rules<In>(cell, time, turn);
@@ -298,8 +298,8 @@ class RingLoader {
       if ((zones_[move] & In::bit) != 0 && is_fetched<In>(turn_z))
         *place = widened<Piece>(place, offsets_[move]);
     }
-    if (!(Plan::copies_ghosts || has_ragged_rows) || !has_odd_cells_) return;
-    each_cell_around<Takers>(Plan::Widest::around(tile_.own), in_whole_pieces(), [&](int x, int y) {
+    if (!Plan::copies_ghosts && !has_ragged_rows) return;
+    odd_cells_.each(tile_.widest(), in_whole_pieces(), [&](int x, int y) {
       using One = typename Pack<Real, 1>::Piece;
       const Cell cell{x, y, turn_z - In::lag};
       if (!takes_cell<In>(turn_z, x, y) || (is_ghost<Space>(cell) && !In::copies_images)) return;
@@ -310,7 +310,7 @@ class RingLoader {
 
   template <class In>
   [[nodiscard]] HC_INLINE bool takes_cell(int turn_z, int x, int y) const {
-    return Takers::takes(In::array) && In::around(tile_.own).has(x, y) && tile_.template is_due<In>(turn_z);
+    return In::around(tile_.own).has(x, y) && tile_.template is_due<In>(turn_z);
   }
 
   template <class In>
@@ -322,7 +322,7 @@ class RingLoader {
 
   template <class Visit>
   HC_INLINE void each_odd_cell(int turn_z, const Visit& visit) const {
-    each_cell_around<Takers>(Plan::Widest::around(tile_.own), in_whole_pieces(), [&](int x, int y) {
+    odd_cells_.each(tile_.widest(), in_whole_pieces(), [&](int x, int y) {
       Plan::each_input([&](auto input, double time) {
         using In = decltype(input);
         if (takes_cell<In>(turn_z, x, y)) visit(input, time, Cell{x, y, turn_z - In::lag});
@@ -355,7 +355,7 @@ class RingLoader {
   }
 
   Tile tile_;
-  bool has_odd_cells_ = false;
+  Fringe<Plan::threads> odd_cells_;
   /// For each piece that this thread moves.
   unsigned zones_[moves] = {};
   int offsets_[moves] = {};

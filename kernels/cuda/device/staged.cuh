@@ -53,7 +53,9 @@ class StagedTile {
 
  public:
   HC_INLINE StagedTile(const Geometry& geometry, const ArraysOf<Plan>& arrays, Span planes)
-      : tile_(Tile::of_block(geometry, arrays, planes)), z_(planes.begin + Plan::first_turn) {}
+      : tile_(Tile::of_block(geometry, arrays, planes)),
+        ghosts_(tile_.widest(), grid_within(tile_.widest())),
+        z_(planes.begin + Plan::first_turn) {}
 
   HC_INLINE void run() {
     typename Plan::Registers registers{};
@@ -95,7 +97,7 @@ class StagedTile {
   /// a negative margin does not count.
   template <class Made, int X = 0, int Y = 0, int Z = 0>
   [[nodiscard]] HC_INLINE bool meets_faces() const {
-    const Rectangle all = Plan::Widest::around(tile_.own);
+    const Rectangle all = tile_.widest();
     return (X >= 0 && !Space::X::holds(all.x.begin, all.x.end, X)) ||
            (Y >= 0 && !Space::Y::holds(all.y.begin, all.y.end, Y)) ||
            (Z >= 0 && !Space::Z::holds(z_ - Made::lag, z_ - Made::lag + 1, Z));
@@ -119,12 +121,8 @@ class StagedTile {
   /// between two barriers.
   template <class... Values>
   HC_INLINE void mirror_ghosts(Values... values) const {
-    using Takers = Teams<Plan::threads, sizeof...(Values)>;
-    const Rectangle all = Plan::Widest::around(tile_.own);
-    each_cell_around<Takers>(all, grid_within(all), [&](int x, int y) {
-      int number = 0;
-      ((Takers::takes(number++) ? mirror_ghost(values, x, y) : void()), ...);
-    });
+    ghosts_.each(tile_.widest(), grid_within(tile_.widest()),
+                 [&](int x, int y) { (mirror_ghost(values, x, y), ...); });
   }
 
   /// There is a patch for each of the arrays.
@@ -235,6 +233,7 @@ class StagedTile {
   }
 
   Tile tile_;
+  Fringe<Plan::threads> ghosts_;
   /// The plane that comes in on this turn.
   int z_;
   unsigned turn_ = 0;
