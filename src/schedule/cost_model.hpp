@@ -27,7 +27,7 @@ struct Terms {
   double aged_words = 0;
   double staged_calls = 0;
   double started_threads = 0;
-  /// For each thread of a tile at a face, the values whose ghosts come from images.
+  /// For each turn of a tile at a face, the values whose ghosts come from images.
   double ruled_values = 0;
   /// A block's tasks, and its busiest warp's instructions, come one after the other. Only other blocks can
   /// fill their waits, so these are divided by the blocks on a multiprocessor.

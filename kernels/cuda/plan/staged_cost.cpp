@@ -226,7 +226,7 @@ Terms work_of(const DesignContext& context, const StagedPlan& plan, const BlockW
   all.spilled_traffic = all.staged_spills;
   for (const Task& task : staged.pass.tasks)
     all.fused_steps = task.writes.empty() ? all.fused_steps : std::log2(1 + task.step);
-  all.ruled_values = turns * plan.threads() * ruled_values(plan, count);
+  all.ruled_values = turns * ruled_values(plan, count);
   all.lone_sheet = staged.is_flat ? 1.0 / together : 0;
   all.short_prefetch = plan.reads_memory() ? 0 : 1.0 / (plan.shape.prefetch * together);
   return all;
