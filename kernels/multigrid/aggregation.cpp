@@ -12,7 +12,7 @@ void Aggregator::sum_links(const GraphTile& tile, int leader) {
       const int other = link.node == GraphTile::outside ? left_out : leaders_[link.node];
       if (other == left_out || other == leader) continue;
       if (regions_[other].link == 0) neighbours_.push_back(other);
-      regions_[other].link += link.weight;
+      regions_[other].link += link.mean();
     }
   }
   std::ranges::sort(neighbours_);

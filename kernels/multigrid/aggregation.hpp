@@ -6,7 +6,7 @@
 
 namespace halocline {
 
-/// A piece of a symmetric operator's graph, within which nodes are joined into aggregates.
+/// A piece of an operator's graph, within which nodes are joined into aggregates.
 struct GraphTile {
   static constexpr int outside = -1;
 
@@ -15,7 +15,11 @@ struct GraphTile {
     int place = 0;
     /// Its number in this tile, or `outside`.
     int node = outside;
+    /// In this node's equation, and in the other's. They differ by the drift.
     float weight = 0;
+    float back = 0;
+
+    [[nodiscard]] float mean() const { return (weight + back) / 2; }
   };
 
   struct Node {

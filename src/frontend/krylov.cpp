@@ -52,13 +52,13 @@ Formula write_conjugate_gradients(SolveWriter& writer, const LinearSystem& syste
 // Van der Vorst's method. Its shadow residual is noise, which makes a breakdown unlikely. The second step is
 // kept from getting short, as Sleijpen and van der Vorst (1995) advise.
 Formula write_bicgstab(SolveWriter& writer, const LinearSystem& system, Formula guess, Formula residual,
-                       Formula noise) {
+                       Formula noise, Formula emphasis) {
   constexpr double least_cosine = 0.7;
   const FieldId correction = writer.correction_field();
   const std::vector first =
       writer.store({{correction, residual},
                     {correction, writer.number(0)},
-                    {correction, where(system.unknowns, noise - writer.number(0.5), 0)}});
+                    {correction, where(system.unknowns, emphasis * (noise - writer.number(0.5)), 0)}});
   const Formula r = first[0];
   const Formula shadow = first[2];
   const auto corrected = [&](Formula vector) {
@@ -78,7 +78,8 @@ Formula write_bicgstab(SolveWriter& writer, const LinearSystem& system, Formula 
   const Formula s = halfway[1];
   const Formula z = corrected(s);
   const Formula t = system.apply(z);
-  writer.reduce({{"s s", product(s, s)}, {"s t", product(s, t)}, {"t t", product(t, t)}});
+  const auto inner = [&](Formula a, Formula b) { return (emphasis * a.wide()) * (emphasis * b.wide()); };
+  writer.reduce({{"s s", inner(s, s)}, {"s t", inner(s, t)}, {"t t", inner(t, t)}});
   const Formula st = writer.scalar("s t");
   const Formula tt = writer.scalar("t t");
   const Formula size = where(tt > 0, larger(abs(st) / tt, least_cosine * sqrt(writer.scalar("s s") / tt)), 0);

@@ -29,7 +29,8 @@ inline constexpr const char* residual_squares = "residual";
 
 Formula write_conjugate_gradients(SolveWriter& writer, const LinearSystem& system, Formula guess,
                                   Formula residual);
+/// `emphasis` scales each row in the inner products.
 Formula write_bicgstab(SolveWriter& writer, const LinearSystem& system, Formula guess, Formula residual,
-                       Formula noise);
+                       Formula noise, Formula emphasis);
 
 }  // namespace halocline

@@ -170,6 +170,7 @@ class ShapeFinder {
       const std::optional<double> fixed_share = graph_.constant_value(wall.share);
       if (wall.is_read && (wall.is_pinned || fixed_share.value_or(1) != 1)) shape_.may_be_singular = false;
       if (wall.is_pinned || !wall.skips_a_cell) continue;
+      shape_.has_lopsided_wall = shape_.has_lopsided_wall || !has_mirrored_links(side);
       links[1 - high] = where(is_outermost, abs(plain[1 - high] + share * plain[high]), links[1 - high]);
       if (fixed_share.value_or(-1) > -1)
         weight = weight * where(is_outermost, number(1) / (number(1) + share), 1);

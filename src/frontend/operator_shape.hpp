@@ -34,6 +34,8 @@ struct OperatorShape {
   NodeId is_tied = no_node;
   /// That may differ from cell to cell.
   bool has_holes = false;
+  /// As in `Solve`.
+  bool has_lopsided_wall = false;
   /// Surely so, with the weights.
   bool is_symmetric = false;
 };

@@ -218,9 +218,23 @@ Formula noise_at_cells(Program& program) {
   return {program.graph, program.graph.insert(node)};
 }
 
+/// The cycle's rounding to f32, times a strong link, can be far larger than the residual. BiCGStab would
+/// follow that noise, unless it takes each row relative to its diagonal.
+Formula row_emphasis(SolveWriter& writer, const Solve& solve, const OperatorShape& shape) {
+  constexpr double most = 1e12;
+  if (solve.is_uniform == AxisFlags{true, true, true}) return writer.number(1);
+  Formula diagonal = writer.of(shape.mass);
+  for (const auto* links : {&shape.below, &shape.above}) {
+    for (const NodeId link : *links) diagonal = diagonal + writer.of(link);
+  }
+  const Formula largest = writer.scalar("largest");
+  return writer.store(where(most * diagonal > largest, largest / diagonal, most)).wide();
+}
+
 /// From the field's present values to the solution.
 Formula write_iteration(Program& program, SolveWriter& writer, const Equation& equation,
-                        const OperatorShape& shape, Formula present, const SolverSettings& settings) {
+                        const OperatorShape& shape, Formula present, const Solve& solve) {
+  const SolverSettings settings = program.fields[solve.field].solver.value_or(SolverSettings{});
   const Formula weight = writer.of(shape.weight);
   Formula unknowns = where(writer.of(shape.is_tied), weight, 0);
   if (program.graph.has_data(unknowns.node())) unknowns = writer.store(unknowns).wide();
@@ -271,9 +285,10 @@ Formula write_iteration(Program& program, SolveWriter& writer, const Equation& e
                             .over_weights = over_weights,
                             .target = settings.tolerance * settings.tolerance * reference,
                             .most_iterations = settings.most_iterations};
-  const Formula solution =
-      shape.is_symmetric ? write_conjugate_gradients(writer, system, guess, first_residual)
-                         : write_bicgstab(writer, system, guess, first_residual, noise_at_cells(program));
+  const Formula solution = shape.is_symmetric
+                               ? write_conjugate_gradients(writer, system, guess, first_residual)
+                               : write_bicgstab(writer, system, guess, first_residual,
+                                                noise_at_cells(program), row_emphasis(writer, solve, shape));
   const Formula squares = writer.scalar(residual_squares);
   writer.mark(Mark::Verdict,
               {squares.apply(Op::AtMost, system.target.node()), where(squares, sqrt(squares / reference), 0),
@@ -296,11 +311,12 @@ void write_solve(Draft& draft, StageWriter& writer, const Statement& statement, 
   const OperatorShape shape = shape_of(program, {field, time, equation.factors()});
   const SolveId id = solve_for(draft, field, shape, statement.targets[0].span.begin);
   program.solves[id].has_holes |= shape.has_holes;
+  program.solves[id].has_lopsided_wall |= shape.has_lopsided_wall;
   SolveWriter stages(draft, writer, id, time);
   write_hierarchy(program, stages, shape, operator_number(draft, id, coefficients_of(shape)));
-  writer.now[field] = stages.version_of(write_iteration(
-      program, stages, equation, shape, stages.of(draft.pinned(field, present, present, time)),
-      program.fields[field].solver.value_or(SolverSettings{})));
+  writer.now[field] = stages.version_of(
+      write_iteration(program, stages, equation, shape,
+                      stages.of(draft.pinned(field, present, present, time)), program.solves[id]));
 }
 
 }  // namespace halocline

@@ -78,6 +78,8 @@ struct Solve {
   bool follows_dt = false;
   /// Some cells may be tied to nothing, and so cut others off.
   bool has_holes = false;
+  /// The field is mirrored about its outermost cell at some face, and its coefficients are not.
+  bool has_lopsided_wall = false;
   /// The axes along which the operator changes only near the faces.
   AxisFlags is_uniform{true, true, true};
 };

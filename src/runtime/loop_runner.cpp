@@ -156,11 +156,14 @@ void LoopRunner::judge(const Stage& verdict, Index iterations, Index step) {
     throw StepFailure(RunError(fmt::format(
         "the solve for '{0}' did not converge in step {1}: after {2} its residual is {3:.3g}, and the "
         "tolerance is {4:g}. If the equation has a solution, raise max_iterations or tolerance in "
-        "fields.{0}.solver{5}",
+        "fields.{0}.solver{5}{6}",
         field.name, step + 1, counted(iterations, "iteration"), residual, settings.tolerance,
         solve.has_holes
             ? ". It has none if a pore is cut off from the rest and its right side does not sum to 0"
-            : "")));
+            : "",
+        solve.has_lopsided_wall ? ". At a face where the field is mirrored about its outermost cell, give "
+                                  "the coefficients the rule 'mirror'"
+                                : "")));
   }
   runner_.set_scalars(settings.outcome, std::array{static_cast<double>(iterations), residual});
 }

@@ -234,17 +234,20 @@ MIXTURE = ["fields.k.initial=where(random() < 0.25, 1e6, 1)", "fields.f.initial=
 
 @pytest.mark.parametrize("rule", ["dirichlet", "periodic"])
 @pytest.mark.parametrize("sizes", [(701,), (83, 71), (19, 23, 17)])
-def test_many_good_conductors_in_a_poor_one_agree_with_scipy(halocline, sizes, rule):
+@pytest.mark.parametrize("drift", [0, 0.5])
+def test_many_good_conductors_in_a_poor_one_agree_with_scipy(halocline, sizes, rule, drift):
     dice = np.random.default_rng(1)
     grid = Grid([Axis(size, 1, False, (rule, rule)) for size in sizes])
     f, k = dice.random(grid.cells), np.where(dice.random(grid.cells) < 0.7 / len(sizes), 1e6, 1)
     with h5py.File("in.h5", "w") as file:
         file["f"], file["k"] = f.reshape(grid.shape), k.reshape(grid.shape)
     files = [f"fields.{name}.initial={{ file = 'in.h5', dataset = '{name}' }}" for name in "fk"]
-    model = "[model]\nupdate = 'solve u: div_grad(k, u) - u / 1e4 = f'\n[fields.u.solver]\ntolerance = 1e-12"
+    left = "div_grad(k, u) - u / 1e4" + (f" - {drift} * (u - u[x-1])" if drift else "")
+    model = f"[model]\nupdate = 'solve u: {left} = f'\n[fields.u.solver]\ntolerance = 1e-12"
     Path("case.toml").write_text(f"{grid.text()}\n{model}")
     halocline("run", "case.toml", "-o", "out", "--backend", "reference", *sets(*files))
-    expected = grid.solve(grid.div_grad(k) - grid.same / 1e4, f, f)
+    operator = grid.div_grad(k) - grid.same / 1e4 - drift * (grid.same - grid.shift(0, -1))
+    expected = grid.solve(operator, f, f)
     np.testing.assert_allclose(final().ravel(), expected, atol=1e-5 * abs(expected).max())
 
 
@@ -274,6 +277,12 @@ def test_a_cell_that_nothing_ties_keeps_its_value_and_a_closed_pore_levels_out(b
     u = final()
     assert u[16, 16, 10] == 7 + 10.5 and np.ptp(u[12:20, 12:20, 12:20]) < 1e-6
     assert 0 < u[-1, 0, 0] < u[0, 0, 0] < 1
+
+
+def test_a_coefficient_that_is_not_mirrored_with_its_field_is_named_as_a_cause(box):
+    case = [*MIXTURE, "fields.u.boundary=mirror", "parameters.n=12", "fields.u.solver.max_iterations=3"]
+    assert "the rule 'mirror'" in box(*case, "fields.k.boundary=reflect", status=1).stderr
+    assert "the rule 'mirror'" not in box(*case, "fields.k.boundary=mirror", status=1).stderr
 
 
 def test_a_source_in_a_closed_pore_is_named_as_a_cause(box):

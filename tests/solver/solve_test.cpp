@@ -51,7 +51,7 @@ std::string random_solve(unsigned seed, int longest) {
 }
 
 /// Good conductors that lie apart in a poor one, for which a solve goes on with aggregates. Its second step
-/// begins with them, unless the operator changes.
+/// begins with them, unless the operator changes. A drift makes some not symmetric.
 std::string random_mixture(unsigned seed) {
   Dice dice(seed);
   const int dims = 2 + static_cast<int>(seed % 2);
@@ -69,14 +69,15 @@ std::string random_mixture(unsigned seed) {
     k.initial = "where(random() < 0.1, 0, where(random() < {}, 1e6, 1))"
     u.initial = 0
     [model]
-    update = "solve u: div_grad(k, u) - {} * u = (k > 0) * sin(x * (1 + step) + y)"
+    update = "solve u: div_grad(k, u){} - {} * u = (k > 0) * sin(x * (1 + step) + y)"
     [time]
     steps = 2
     [diagnostics]
     work = "iterations(u)"
     left = "residual(u)"
     )toml",
-                     axes, dims == 2 ? 0.4 : 0.22, seed % 4 < 2 ? "0.001" : "0.001 * (1 + step)");
+                     axes, dims == 2 ? 0.4 : 0.22, seed % 3 == 1 ? " - upwind(0.1, u, x)" : "",
+                     seed % 4 < 2 ? "0.001" : "0.001 * (1 + step)");
 }
 
 /// Its boundary values and sources go by the time, and it lands on outputs within its runs of steps.

@@ -29,8 +29,8 @@ void fetch_parents(const TiledGraph& graph, std::vector<Index>& parents, const C
 /// Adds up the nodes of each aggregate.
 class TileSummer {
  public:
-  TileSummer(const std::vector<Index>& parents, double link_scale, KeyedNodes& made, PlaceRows& parts)
-      : parents_(parents), link_scale_(link_scale), made_(made), parts_(parts) {}
+  TileSummer(const std::vector<Index>& parents, LinkScales scales, KeyedNodes& made, PlaceRows& parts)
+      : parents_(parents), scales_(scales), made_(made), parts_(parts) {}
 
   void add(const GraphTile& tile) {
     members_.clear();
@@ -61,38 +61,48 @@ class TileSummer {
       for (int k = node->first_link; k < node->end_link; ++k) {
         const Index other = parents_[tile.links[k].place];
         if (other == ground) wall += tile.links[k].weight;
-        if (other != ground && other != key) crossings_.emplace_back(other, tile.links[k].weight);
+        if (other != ground && other != key)
+          crossings_.emplace_back(other, tile.links[k].weight, tile.links[k].back);
       }
     }
     parts_.starts.push_back(static_cast<int>(parts_.places.size()));
     made_.nodes.push_back(
-        {key, static_cast<float>(mass), static_cast<float>(link_scale_ * wall), add_links()});
+        {key, static_cast<float>(mass), static_cast<float>(scales_.walls * wall), add_links()});
   }
 
-  /// Both ends of a link add the same weights in the same order, so it stays symmetric.
+  /// Both ends of a link add the same weights in the same order, so a symmetric one stays so.
   int add_links() {
     std::ranges::sort(crossings_);
     int count = 0;
     for (std::size_t k = 0; k < crossings_.size(); ++count) {
-      const Index other = crossings_[k].first;
-      double sum = 0;
-      for (; k < crossings_.size() && crossings_[k].first == other; ++k) sum += crossings_[k].second;
-      made_.links.push_back({other, static_cast<float>(link_scale_ * sum)});
+      const Index other = std::get<Index>(crossings_[k]);
+      double forth = 0;
+      double back = 0;
+      for (; k < crossings_.size() && std::get<Index>(crossings_[k]) == other; ++k) {
+        forth += std::get<1>(crossings_[k]);
+        back += std::get<2>(crossings_[k]);
+      }
+      const double diffusion = std::min(forth, back);
+      const auto scaled = [&](double sum) {
+        return static_cast<float>(sum - diffusion + scales_.diffusion * diffusion);
+      };
+      made_.links.push_back({other, scaled(forth), scaled(back)});
     }
     return count;
   }
 
   const std::vector<Index>& parents_;
-  double link_scale_;
+  LinkScales scales_;
   KeyedNodes& made_;
   PlaceRows& parts_;
   std::vector<Member> members_;
-  std::vector<std::pair<Index, float>> crossings_;
+  /// The other aggregate, and the link's two weights.
+  std::vector<std::tuple<Index, float, float>> crossings_;
 };
 
 }  // namespace
 
-Contraction contract(const TiledGraph& graph, const Aggregator& aggregator, double link_scale,
+Contraction contract(const TiledGraph& graph, const Aggregator& aggregator, LinkScales scales,
                      const Machine& machine) {
   const int threads = machine.target.threads;
   const Index batches = std::min(graph.tiles, Index{16} * threads);
@@ -112,7 +122,7 @@ Contraction contract(const TiledGraph& graph, const Aggregator& aggregator, doub
 
   std::vector<PlaceRows> parts(batches);
   parallel_for(batches, threads, [&](Index batch, int /*thread*/) {
-    TileSummer summer(result.parents, link_scale, result.made[batch], parts[batch]);
+    TileSummer summer(result.parents, scales, result.made[batch], parts[batch]);
     for_each_tile(graph, batch, batches, [&](const GraphTile& tile) { summer.add(tile); });
   });
   for (const PlaceRows& rows : parts) {

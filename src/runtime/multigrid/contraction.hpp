@@ -15,6 +15,7 @@ struct KeyedNodes {
   struct Link {
     Index key = 0;
     float weight = 0;
+    float back = 0;
   };
 
   std::vector<Node> nodes;
@@ -32,8 +33,15 @@ struct Contraction {
   PlaceRows parts;
 };
 
-/// Collective. A link between aggregates is the sum of those across their border, times `link_scale`.
-Contraction contract(const TiledGraph& graph, const Aggregator& aggregator, double link_scale,
+/// The shares that aggregates keep of the diffusion across their borders, and of their walls. Drift does not
+/// depend on distance, and is kept whole.
+struct LinkScales {
+  double diffusion = 1;
+  double walls = 1;
+};
+
+/// Collective.
+Contraction contract(const TiledGraph& graph, const Aggregator& aggregator, LinkScales scales,
                      const Machine& machine);
 
 }  // namespace halocline

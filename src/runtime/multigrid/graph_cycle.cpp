@@ -37,8 +37,9 @@ GraphCycle::Fetch GraphCycle::keep(const NodeFetch& fetch, HaloExchange& exchang
           layout, fetch.first_sent};
 }
 
-GraphCycle::GraphCycle(const std::vector<GraphLevel>& levels, Device& device, HaloExchange& exchange)
-    : device_(device) {
+GraphCycle::GraphCycle(const std::vector<GraphLevel>& levels, bool is_symmetric, Device& device,
+                       HaloExchange& exchange)
+    : is_symmetric_(is_symmetric), device_(device) {
   using enum multigrid::Work;
   for (const GraphLevel& from : levels) {
     const std::size_t nodes = from.masses.size();
@@ -84,7 +85,7 @@ void GraphCycle::correct(std::size_t number, const float* residual, float* finer
     commands.add(job);
     if (work != NodeResidual) std::swap(corrections[0], corrections[1]);
   };
-  const std::vector<float> weights = sweep_weights(number + 1, true);
+  const std::vector<float> weights = sweep_weights(number + 1, is_symmetric_);
   for (std::size_t k = 0; k < weights.size(); ++k) sweep(k == 0 ? StartNode : SmoothNode, weights[k]);
   for (int visit = 0; visit < level.visits; ++visit) {
     sweep(NodeResidual, 0);

@@ -9,7 +9,8 @@ namespace halocline {
 class GraphCycle {
  public:
   /// It makes room for its exchanges, which ends all earlier commands.
-  GraphCycle(const std::vector<GraphLevel>& levels, Device& device, HaloExchange& exchange);
+  GraphCycle(const std::vector<GraphLevel>& levels, bool is_symmetric, Device& device,
+             HaloExchange& exchange);
 
   /// Adds to the finest level's correction what these levels make of its residual.
   void correct(const float* residual, float* correction, LevelCommands& commands) const {
@@ -49,6 +50,7 @@ class GraphCycle {
   void correct(std::size_t number, const float* residual, float* finer_correction,
                LevelCommands& commands) const;
 
+  bool is_symmetric_;
   Device& device_;
   std::vector<Memory> memory_;
   Index bytes_ = 0;

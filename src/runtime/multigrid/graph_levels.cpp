@@ -41,6 +41,7 @@ struct OwnNodes {
   std::vector<float> walls;
   std::vector<int> tile_starts;
   std::vector<Index> link_keys;
+  std::vector<float> back_weights;
 };
 
 std::vector<KeyedNodes> deliver(std::vector<KeyedNodes> made, const Tiling& tiling,
@@ -93,9 +94,10 @@ OwnNodes sorted_into_tiles(const std::vector<KeyedNodes>& from_each_rank, const 
     own.masses.push_back(node->mass);
     own.walls.push_back(node->wall);
     level.masses.push_back(node->mass + node->wall);
-    for (const auto& [key, weight] : std::span(links, node->links)) {
+    for (const auto& [key, weight, back] : std::span(links, node->links)) {
       own.link_keys.push_back(key);
       level.weights.push_back(weight);
+      own.back_weights.push_back(back);
     }
     level.links.starts.push_back(static_cast<int>(own.link_keys.size()));
   }
@@ -110,8 +112,8 @@ void load_tile(const OwnNodes& own, const GraphLevel& level, Index number, Graph
     const auto first_link = static_cast<int>(tile.links.size());
     for (int entry = level.links.starts[node]; entry < level.links.starts[node + 1]; ++entry) {
       const int place = level.links.places[entry];
-      tile.links.push_back(
-          {place, place >= first && place < end ? place - first : GraphTile::outside, level.weights[entry]});
+      tile.links.push_back({place, place >= first && place < end ? place - first : GraphTile::outside,
+                            level.weights[entry], own.back_weights[entry]});
     }
     tile.nodes.push_back({own.keys[node], node, own.masses[node], own.walls[node], first_link,
                           static_cast<int>(tile.links.size())});
@@ -151,7 +153,7 @@ TiledGraph settle(Contraction contraction, const Tiling& tiling, const Machine& 
 
 }  // namespace
 
-std::vector<GraphLevel> aggregate(TiledGraph finest, const KeyedGrid& grid, int dims,
+std::vector<GraphLevel> aggregate(TiledGraph finest, const KeyedGrid& grid, int dims, bool is_symmetric,
                                   const Machine& machine) {
   constexpr float usual_strength = 0.2F;
   constexpr Index most_levels = 48;
@@ -164,8 +166,10 @@ std::vector<GraphLevel> aggregate(TiledGraph finest, const KeyedGrid& grid, int 
     // 2 and so the cycle definite. On small levels that would be all launches.
     const bool overshoots = finer_nodes >= 256 && levels.size() <= 12;
     if (overshoots && levels.size() % 2 == 1) levels.back().visits = 2;
+    const double scale = overshoots ? 0.75 : 1;
+    // The drift through a wall cannot be told from its diffusion.
     Contraction contraction =
-        contract(graph, Aggregator(dims, least_strength), overshoots ? 0.75 : 1, machine);
+        contract(graph, Aggregator(dims, least_strength), {scale, is_symmetric ? scale : 1}, machine);
     const double nodes = machine.communicator.sum(static_cast<double>(contraction.parts.starts.size() - 1));
     if (nodes == 0) break;
     // Where nodes have many links, none is strong, and the levels would stop getting smaller.

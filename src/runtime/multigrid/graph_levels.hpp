@@ -34,6 +34,7 @@ struct GraphLevel {
 
 /// Collective. Coarsens until no node is left. Every sum has a fixed order, so no bit depends on the
 /// ranks or the threads.
-std::vector<GraphLevel> aggregate(TiledGraph finest, const KeyedGrid& grid, int dims, const Machine& machine);
+std::vector<GraphLevel> aggregate(TiledGraph finest, const KeyedGrid& grid, int dims, bool is_symmetric,
+                                  const Machine& machine);
 
 }  // namespace halocline

@@ -78,7 +78,7 @@ bool Hierarchy::shape(const std::array<double, max_axes>& strengths) {
 }
 
 bool Hierarchy::can_aggregate() const {
-  return is_symmetric() && levels_.size() > 1 && solve_.is_uniform != AxisFlags{true, true, true};
+  return levels_.size() > 1 && solve_.is_uniform != AxisFlags{true, true, true};
 }
 
 void Hierarchy::drop_aggregates() {
@@ -96,23 +96,27 @@ void Hierarchy::make_aggregates() {
                  "more ranks"));
   }
   std::vector<Memory> copies;
-  std::vector<const float*> on_host;
-  for (const float* array : coefficients(finest)) {
-    if (!machine_.device->traits().shares_host_memory) {
-      copies.push_back(machine_.device->allocate_staging(finest.layout.bytes()));
-      machine_.device->copy(copies.back().get(), array, finest.layout.bytes(), Stream::Compute);
-      array = reinterpret_cast<const float*>(copies.back().get());
-    }
-    on_host.push_back(array);
+  const auto fetch = [&](float*& array) {
+    if (machine_.device->traits().shares_host_memory) return;
+    copies.push_back(machine_.device->allocate_staging(finest.layout.bytes()));
+    machine_.device->copy(copies.back().get(), array, finest.layout.bytes(), Stream::Compute);
+    array = reinterpret_cast<float*>(copies.back().get());
+  };
+  multigrid::Level on_host = finest.cells;
+  fetch(on_host.masses);
+  for (int axis = 0; axis < dims_; ++axis) {
+    fetch(on_host.links[axis]);
+    is_symmetric() ? void(on_host.back_links[axis] = on_host.links[axis]) : fetch(on_host.back_links[axis]);
   }
   machine_.device->finish(Stream::Compute);
   const KeyedGrid grid{partition_, solve_.unknowns};
   const std::vector<GraphLevel> levels =
       aggregate(graph_of_cells(grid, finest.grid, levels_[1].grid, machine_.communicator.rank(),
                                finest.layout, on_host),
-                grid, dims_, machine_);
-  machine_.communicator.agree(
-      [&] { aggregates_ = std::make_unique<GraphCycle>(levels, *machine_.device, exchange_); });
+                grid, dims_, is_symmetric(), machine_);
+  machine_.communicator.agree([&] {
+    aggregates_ = std::make_unique<GraphCycle>(levels, is_symmetric(), *machine_.device, exchange_);
+  });
 }
 
 Index Hierarchy::bytes() const {

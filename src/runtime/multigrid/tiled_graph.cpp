@@ -8,9 +8,7 @@ struct CellGraph {
   Domain domain;
   Offset tile_size;
   Layout layout;
-  std::vector<const float*> coefficients;
-
-  [[nodiscard]] int dims() const { return static_cast<int>(coefficients.size()) - 1; }
+  multigrid::Level coefficients;
 
   [[nodiscard]] Offset first_cell(Offset tile) const {
     return {tile[0] * tile_size[0], tile[1] * tile_size[1], tile[2] * tile_size[2]};
@@ -25,18 +23,21 @@ struct CellGraph {
     const Offset in_tile{1, cells.size()[0], cells.size()[0] * cells.size()[1]};
     const Index number = std::ssize(tile.nodes) - 1;
     GraphTile::Node& node = tile.nodes.back();
-    for (int axis = 0; axis < dims(); ++axis) {
+    for (int axis = 0; axis < max_axes && coefficients.links[axis] != nullptr; ++axis) {
       for (const int side : {-1, 1}) {
         const Index index = cell[axis] + side;
         const Index place = node.place + side * strides[axis];
-        const float weight = coefficients[axis][std::min<Index>(node.place, place)];
+        const Index between = std::min<Index>(node.place, place);
+        const float weight = (side > 0 ? coefficients.links : coefficients.back_links)[axis][between];
+        const float back = (side > 0 ? coefficients.back_links : coefficients.links)[axis][between];
         if (!domain.periodic[axis] && (index < 0 || index == domain.size[axis])) {
           node.wall += weight;
-        } else if (weight > 0 && domain.size[axis] > 1) {
+        } else if (weight + back > 0 && domain.size[axis] > 1) {
           const bool is_in_tile = index >= cells.lo[axis] && index < cells.hi[axis];
           tile.links.push_back(
               {static_cast<int>(place),
-               is_in_tile ? static_cast<int>(number + side * in_tile[axis]) : GraphTile::outside, weight});
+               is_in_tile ? static_cast<int>(number + side * in_tile[axis]) : GraphTile::outside, weight,
+               back});
         }
       }
     }
@@ -49,7 +50,7 @@ struct CellGraph {
       const auto place = static_cast<int>(layout.position(cell));
       tile.nodes.push_back({.key = grid.key_of(cell),
                             .place = place,
-                            .mass = coefficients.back()[place],
+                            .mass = coefficients.masses[place],
                             .first_link = static_cast<int>(tile.links.size())});
       add_links(cell, cells, tile);
     });
@@ -69,7 +70,7 @@ struct CellGraph {
 }  // namespace
 
 TiledGraph graph_of_cells(const KeyedGrid& grid, const LevelGrid& level, const LevelGrid& next, int rank,
-                          const Layout& layout, const std::vector<const float*>& coefficients) {
+                          const Layout& layout, const multigrid::Level& coefficients) {
   const Offset place = grid.partition.place(rank);
   const Box made = box_of(next.made, place);
   CellGraph cells{grid, level.domain, {}, layout, coefficients};

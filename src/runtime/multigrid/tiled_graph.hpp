@@ -1,6 +1,7 @@
 #pragma once
 
 #include "kernels/multigrid/aggregation.hpp"
+#include "kernels/multigrid/job.hpp"
 #include "runtime/multigrid/node_directory.hpp"
 #include "schedule/levels.hpp"
 
@@ -30,9 +31,9 @@ struct KeyedGrid {
   [[nodiscard]] int owner(Offset cell) const { return partition.owner(unknowns.lo + cell); }
 };
 
-/// The finest level, whose tiles are the cells of the `next` grid that the rank makes. `coefficients` are
-/// in the host's memory, with their halos: the links along each axis, and then the masses.
+/// The finest level, whose tiles are the cells of the `next` grid that the rank makes. The `coefficients`
+/// are in the host's memory, with their halos.
 TiledGraph graph_of_cells(const KeyedGrid& grid, const LevelGrid& level, const LevelGrid& next, int rank,
-                          const Layout& layout, const std::vector<const float*>& coefficients);
+                          const Layout& layout, const multigrid::Level& coefficients);
 
 }  // namespace halocline
