@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "core/error.hpp"
-#include "io/formats/array_file.hpp"
 #include "io/results/view_hdf5.hpp"
 #include "support/known_files.hpp"
 
@@ -111,12 +110,6 @@ void clear_results(const fs::path& directory, const Names& views, bool all) {
     if (is_unfinished || (all && (is_result(name.string(), all_views) || name == write_rate_name)))
       fs::remove(directory / name);
   }
-}
-
-ArrayName with_final_snapshot(ArrayName name) {
-  if (fs::is_directory(name.file) && (fs::exists(name.file / final_name) || !holds_slices(name)))
-    name.file /= final_name;
-  return name;
 }
 
 void link_final(const fs::path& directory, Index step) {

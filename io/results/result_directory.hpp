@@ -1,6 +1,5 @@
 #pragma once
 
-#include "support/array_name.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 
@@ -51,8 +50,5 @@ void clear_results(const fs::path& directory, const Names& views, bool all);
 
 /// Makes `final.h5`.
 void link_final(const fs::path& directory, Index step);
-
-/// Where users name an array, a run's directory stands for its `final.h5`.
-ArrayName with_final_snapshot(ArrayName name);
 
 }  // namespace halocline

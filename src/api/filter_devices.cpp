@@ -5,7 +5,7 @@
 #include <map>
 
 #include "device/host_resources.hpp"
-#include "runtime/machine.hpp"
+#include "runtime/cores.hpp"
 
 namespace halocline {
 namespace {

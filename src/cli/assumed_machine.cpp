@@ -1,6 +1,7 @@
 #include "cli/assumed_machine.hpp"
 
 #include "device/host_resources.hpp"
+#include "runtime/rank_memory.hpp"
 
 namespace halocline::cli {
 

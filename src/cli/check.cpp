@@ -2,6 +2,8 @@
 
 #include "case/wall_notes.hpp"
 #include "cli/assumed_machine.hpp"
+#include "runtime/backends.hpp"
+#include "runtime/rank_memory.hpp"
 #include "runtime/stored_tuning.hpp"
 #include "solver/open_case.hpp"
 #include "solver/output_size.hpp"

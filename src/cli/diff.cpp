@@ -20,8 +20,12 @@ struct Operand {
   void keep_only(ArrayInfo array, const std::string& label) { arrays = {{label, std::move(array)}}; }
 };
 
+/// A run's directory stands for its last snapshot.
 Operand open_operand(const ArrayName& name) {
-  Operand operand{name.file.string(), open_array_file(with_final_snapshot(name))};
+  ArrayName located = name;
+  if (fs::is_directory(name.file) && (fs::exists(name.file / final_name) || !holds_slices(name)))
+    located.file /= final_name;
+  Operand operand{name.file.string(), open_array_file(located)};
   for (const ArrayInfo& array :
        name.dataset.empty() ? operand.file->arrays() : std::vector{operand.file->find(name.dataset)}) {
     if (!array.fault.empty()) std::ignore = operand.file->find(array.name);  // which says why

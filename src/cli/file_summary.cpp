@@ -37,8 +37,9 @@ void describe_array(const ArrayFile& file, const ArrayInfo& array, const Console
 
 }  // namespace
 
-void describe_file(const ArrayName& name, const Console& console) {
-  const auto file = open_array_file(with_final_snapshot(name));
+void describe_file(ArrayName name, const Console& console) {
+  if (fs::is_directory(name.file) && fs::exists(name.file / final_name)) name.file /= final_name;
+  const auto file = open_array_file(name);
   console.item("file", name.file.string());
   console.item("format", file->format());
   for (const auto& [key, value] : file->attributes()) console.item(key, fmt::format("{}", value));

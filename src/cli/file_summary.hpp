@@ -6,6 +6,6 @@
 namespace halocline::cli {
 
 /// Prints a file's format and attributes, and its arrays or the one that is named. Throws `InputError`.
-void describe_file(const ArrayName& name, const Console& console);
+void describe_file(ArrayName name, const Console& console);
 
 }  // namespace halocline::cli

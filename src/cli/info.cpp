@@ -8,6 +8,7 @@
 #include "cli/self_test.hpp"
 #include "device/host_resources.hpp"
 #include "runtime/machine.hpp"
+#include "runtime/rank_memory.hpp"
 #include "solver/report.hpp"
 #include "support/process.hpp"
 

@@ -4,6 +4,8 @@
 #include "cli/scaled_case.hpp"
 #include "io/formats/slice_names.hpp"
 #include "io/results/result_directory.hpp"
+#include "runtime/backends.hpp"
+#include "runtime/rank_memory.hpp"
 #include "solver/open_case.hpp"
 #include "solver/resume.hpp"
 #include "support/process.hpp"

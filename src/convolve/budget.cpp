@@ -1,6 +1,7 @@
 #include "convolve/budget.hpp"
 #include "device/host_resources.hpp"
 #include "io/formats/volume_writer.hpp"
+#include "runtime/rank_memory.hpp"
 
 namespace halocline {
 namespace {

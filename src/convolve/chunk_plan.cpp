@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "decomposition/partition.hpp"
+#include "runtime/backends.hpp"
 
 namespace halocline {
 namespace {

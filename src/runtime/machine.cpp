@@ -4,11 +4,10 @@
 
 #include <thread>
 
-#include "decomposition/halo_plan.hpp"
 #include "decomposition/launcher.hpp"
 #include "device/host_resources.hpp"
+#include "runtime/cores.hpp"
 #include "runtime/network_probe.hpp"
-#include "support/process.hpp"
 
 namespace halocline {
 namespace {
@@ -139,36 +138,6 @@ void Machine::aside(const std::function<void()>& action) {
   selection = select();
 }
 
-double own_cores(const Communicator& communicator) {
-  const std::vector<int> cores = allowed_cores();
-  std::string mask(cores.back() + 1, '0');
-  for (const int core : cores) mask[core] = '1';
-  const auto overlaps = [&](const std::string& other) {
-    return std::ranges::any_of(cores,
-                               [&](int core) { return core < std::ssize(other) && other[core] == '1'; });
-  };
-  const Names masks = communicator.node().gather(mask);
-  return std::min(
-      static_cast<double>(cores.size()) / static_cast<double>(std::ranges::count_if(masks, overlaps)),
-      core_quota() / static_cast<double>(masks.size()));
-}
-
-bool shares_hardware(const Machine& machine) {
-  const double threads_in_a_core = static_cast<double>(allowed_cores().size()) / physical_cores();
-  const double cores = own_cores(machine.communicator) / threads_in_a_core;
-  return machine.communicator.any(machine.device->traits().shares_host_memory ? cores < machine.target.threads
-                                                                              : machine.sharers > 1);
-}
-
-int threads_for(double cores) {
-  const auto asked = parse_integer(split(environment("OMP_NUM_THREADS").value_or(""), ',')[0]);
-  return static_cast<int>(std::clamp<Index>(asked.value_or(static_cast<Index>(cores)), 1, most_threads));
-}
-
-int default_threads(const Communicator& communicator) {
-  return static_cast<int>(communicator.minimum(static_cast<double>(threads_for(own_cores(communicator)))));
-}
-
 Machine open_machine(const Communicator& communicator, const SolverOptions& options) {
   Machine machine{.communicator = communicator};
   machine.target.threads = options.threads > 0 ? options.threads : default_threads(communicator);
@@ -191,71 +160,6 @@ Machine open_machine(const Communicator& communicator, const SolverOptions& opti
     machine.target.network = measure_network(machine, briefly);
   }
   return machine;
-}
-
-double memory_per_rank(const Machine& machine) {
-  machine.communicator.barrier();
-  const double share = machine.device->free_memory() / machine.sharers;
-  return machine.communicator.minimum(
-      machine.device->traits().shares_host_memory ? std::min(share, free_address_space()) : share);
-}
-
-double memory_for_arrays(const Machine& machine, const Partition& partition) {
-  const Communicator& communicator = machine.communicator;
-  const double memory = memory_per_rank(machine);
-  if (machine.transport->name() != "nccl") return memory;
-  const Names hosts = communicator.gather(host_name());
-  std::vector<int> peers = peers_of(partition, communicator.rank(), {1, 1, 1});
-  std::erase_if(peers, [&](int peer) { return machine.connected_peers.contains(peer); });
-  const Index near = std::ranges::count(peers, host_name(), [&](int peer) { return hosts[peer]; });
-  return std::max(0.0, memory - communicator.maximum(nccl_buffer_bytes(near, std::ssize(peers) - near)));
-}
-
-double likely_nccl_bytes(const Partition& partition, Index ranks_per_host) {
-  Index around = 1;
-  for (const Index parts : partition.parts) around *= std::min<Index>(parts, 3);
-  const Index near = std::min(around, ranks_per_host) - 1;
-  return around > 1 ? nccl_buffer_bytes(near, around - 1 - near) : 0;
-}
-
-Builder shared_builder(const Communicator& communicator, const std::optional<Compiler>& compiler) {
-  if (!compiler) {
-    return [](const std::string& /*code*/) -> std::string {
-      throw InputError(
-          "there is no compiler for this back end: CPUs take g++, and GPUs a build with CUDA and its NVRTC");
-    };
-  }
-  const std::string key = KernelCache::key(*compiler, "");
-  const Names keys = communicator.gather(key);
-  const Communicator alike =
-      communicator.split(static_cast<int>(std::ranges::find(keys, key) - keys.begin()));
-  return [communicator, alike, compiler = *compiler](const std::string& code) {
-    std::string binary;
-    communicator.agree_asleep([&] {
-      if (alike.is_root()) binary = KernelCache().build(compiler, code);
-    });
-    alike.broadcast(binary);
-    return binary;
-  };
-}
-
-std::unique_ptr<Backend> make_backend(const Program& program, const Machine& machine, Offset subdomain,
-                                      const TileRequest& tile) {
-  return make_backend(program, machine.target, subdomain, tile,
-                      shared_builder(machine.communicator, machine.target.compiler), machine.gpu());
-}
-
-std::unique_ptr<Backend> make_backend(const Program& program, const Target& target, Offset subdomain,
-                                      const TileRequest& tile, Builder build, Gpu* gpu) {
-  if (target.backend == BackendKind::Cuda) {
-    return make_cuda_backend(
-        program, {subdomain, target.limits, tile, target.has_one_compiler, !target.network.carries_own_halos},
-        std::move(build), gpu);
-  }
-  if (target.backend == BackendKind::Cpu) {
-    return make_cpu_backend(program, {subdomain, target.threads, target.cache, tile}, std::move(build));
-  }
-  return make_reference_backend(program, subdomain, target.threads);
 }
 
 }  // namespace halocline

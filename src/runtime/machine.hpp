@@ -61,36 +61,4 @@ struct Machine {
 /// `SharedError`.
 Machine open_machine(const Communicator& communicator, const SolverOptions& options);
 
-/// Collective: the bytes that every rank can count on for its arrays.
-double memory_per_rank(const Machine& machine);
-
-/// Collective: the same, less what NCCL will take to exchange the halos of this partition.
-double memory_for_arrays(const Machine& machine, const Partition& partition);
-
-inline constexpr Index usual_gpus_per_host = 4;
-
-/// What NCCL is likely to take from each GPU of a job that is not running yet.
-double likely_nccl_bytes(const Partition& partition, Index ranks_per_host);
-
-/// Collective: the cores that this rank may use, divided among the ranks that may use them.
-double own_cores(const Communicator& communicator);
-
-/// Collective: whether any ranks or threads take turns on a core or a GPU.
-bool shares_hardware(const Machine& machine);
-
-/// OMP_NUM_THREADS, or else one for each core.
-int threads_for(double cores);
-/// Collective: the least that a rank would take for its own cores.
-int default_threads(const Communicator& communicator);
-
-/// Collective: one rank compiles for all that have the same target, by way of the cache.
-Builder shared_builder(const Communicator& communicator, const std::optional<Compiler>& compiler);
-
-/// Collective: for the machine's own device.
-std::unique_ptr<Backend> make_backend(const Program& program, const Machine& machine, Offset subdomain,
-                                      const TileRequest& tile);
-/// Without a `gpu`, a CUDA back end can plan and compile, but not load.
-std::unique_ptr<Backend> make_backend(const Program& program, const Target& target, Offset subdomain,
-                                      const TileRequest& tile, Builder build, Gpu* gpu);
-
 }  // namespace halocline

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "decomposition/launcher.hpp"
+#include "runtime/cores.hpp"
 #include "schedule/traffic.hpp"
 #include "solver/resume.hpp"
 #include "solver/time_loop.hpp"

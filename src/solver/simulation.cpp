@@ -4,6 +4,8 @@
 #include <fmt/format.h>
 
 #include "io/formats/fitted_array.hpp"
+#include "runtime/backends.hpp"
+#include "runtime/rank_memory.hpp"
 #include "runtime/stored_tuning.hpp"
 #include "solver/given_arrays.hpp"
 #include "support/stopwatch.hpp"

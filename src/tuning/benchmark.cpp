@@ -3,6 +3,7 @@
 #include "convolve/chunk_plan.hpp"
 #include "kernels/parallel.hpp"
 #include "math/noise.hpp"
+#include "runtime/rank_memory.hpp"
 #include "support/stopwatch.hpp"
 #include "tuning/repeats.hpp"
 

@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "runtime/backends.hpp"
+#include "runtime/rank_memory.hpp"
 #include "schedule/timetable.hpp"
 #include "schedule/traffic.hpp"
 #include "support/stopwatch.hpp"

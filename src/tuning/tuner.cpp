@@ -1,6 +1,9 @@
 #include "tuning/tuner.hpp"
 
 #include "kernels/parallel.hpp"
+#include "runtime/backends.hpp"
+#include "runtime/cores.hpp"
+#include "runtime/rank_memory.hpp"
 #include "tuning/benchmark.hpp"
 
 namespace halocline {

@@ -149,7 +149,7 @@ def test_passes_give_the_direct_sum(run, overrides):
 
 
 def test_a_probe_alone_may_take_passes(run):
-    probe = "probes.p={ value = 'convolve(u, wide)', at = { x = 3, y = 4, z = 5 } }"
+    probe = "probes.p={ value = 'convolve(u, wide)', at = { x = 3.5, y = 4.5, z = 5.5 } }"
     expected = run()[5, 4, 3]
     run("model.update=u = u + 1", probe)
     with h5py.File("out/probes.h5") as file:

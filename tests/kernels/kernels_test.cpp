@@ -1,6 +1,7 @@
 #include <atomic>
 #include <thread>
 
+#include "runtime/backends.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/catch.hpp"
 

@@ -4,6 +4,7 @@
 #include <regex>
 
 #include "ir/weighted_sum.hpp"
+#include "runtime/backends.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/emulated_gpu.hpp"

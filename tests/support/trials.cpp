@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "runtime/backends.hpp"
 #include "tests/support/catch.hpp"
 
 namespace halocline::test {
