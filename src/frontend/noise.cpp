@@ -18,16 +18,19 @@ Index noise_key(Bits seed, const std::string& place, int call) {
 
 }  // namespace
 
+NodeId uniform_noise(Program& program, Precision precision, Index key, double step_ahead) {
+  Node node{.op = Op::Random, .type = precision, .id = key, .value = step_ahead};
+  for (int axis = 0; axis < max_axes; ++axis)
+    node.operands[axis] = index_node(program.graph, program.grid, axis);
+  return program.graph.insert(node);
+}
+
 NodeId draw_noise(Draft& draft, Noise kind, const NoiseCall& call) {
   Program& program = draft.program;
   Graph& graph = program.graph;
   const auto uniform = [&](const std::string& place, Precision precision) {
-    Node node{.op = Op::Random,
-              .type = precision,
-              .id = noise_key(draft.setting.seed, place, call.number),
-              .value = call.step_ahead};
-    for (int axis = 0; axis < max_axes; ++axis) node.operands[axis] = index_node(graph, program.grid, axis);
-    return graph.insert(node);
+    return uniform_noise(program, precision, noise_key(draft.setting.seed, place, call.number),
+                         call.step_ahead);
   };
   if (kind == Noise::Uniform) return uniform(call.place, program.precision);
 

@@ -13,6 +13,9 @@ struct NoiseCall {
   double step_ahead = 0;
 };
 
+/// A number in [0, 1) for each cell and step. Different keys give different numbers.
+NodeId uniform_noise(Program& program, Precision precision, Index key = 0, double step_ahead = 0);
+
 /// In the program's precision.
 NodeId draw_noise(Draft& draft, Noise kind, const NoiseCall& call);
 

@@ -4,6 +4,7 @@
 
 #include "frontend/krylov.hpp"
 #include "frontend/linear.hpp"
+#include "frontend/noise.hpp"
 #include "frontend/operator_shape.hpp"
 #include "frontend/walls.hpp"
 #include "ir/limits.hpp"
@@ -211,18 +212,11 @@ void write_hierarchy(Program& program, SolveWriter& writer, const OperatorShape&
   writer.mark(Mark::Coarsen);
 }
 
-Formula noise_at_cells(Program& program) {
-  Node node{.op = Op::Random, .type = program.precision};
-  for (int axis = 0; axis < max_axes; ++axis)
-    node.operands[axis] = index_node(program.graph, program.grid, axis);
-  return {program.graph, program.graph.insert(node)};
-}
-
 /// The cycle's rounding to f32, times a strong link, can be far larger than the residual. BiCGStab would
 /// follow that noise, unless it takes each row relative to its diagonal.
 Formula row_emphasis(SolveWriter& writer, const Solve& solve, const OperatorShape& shape) {
   constexpr double most = 1e12;
-  if (solve.is_uniform == AxisFlags{true, true, true}) return writer.number(1);
+  if (!solve.has_uneven_coefficients()) return writer.number(1);
   Formula diagonal = writer.of(shape.mass);
   for (const auto* links : {&shape.below, &shape.above}) {
     for (const NodeId link : *links) diagonal = diagonal + writer.of(link);
@@ -288,7 +282,8 @@ Formula write_iteration(Program& program, SolveWriter& writer, const Equation& e
   const Formula solution = shape.is_symmetric
                                ? write_conjugate_gradients(writer, system, guess, first_residual)
                                : write_bicgstab(writer, system, guess, first_residual,
-                                                noise_at_cells(program), row_emphasis(writer, solve, shape));
+                                                writer.of(uniform_noise(program, program.precision)),
+                                                row_emphasis(writer, solve, shape));
   const Formula squares = writer.scalar(residual_squares);
   writer.mark(Mark::Verdict,
               {squares.apply(Op::AtMost, system.target.node()), where(squares, sqrt(squares / reference), 0),

@@ -82,6 +82,8 @@ struct Solve {
   bool has_lopsided_wall = false;
   /// The axes along which the operator changes only near the faces.
   AxisFlags is_uniform{true, true, true};
+
+  [[nodiscard]] bool has_uneven_coefficients() const { return is_uniform != AxisFlags{true, true, true}; }
 };
 
 }  // namespace halocline

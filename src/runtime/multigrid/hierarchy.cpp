@@ -77,9 +77,7 @@ bool Hierarchy::shape(const std::array<double, max_axes>& strengths) {
   return true;
 }
 
-bool Hierarchy::can_aggregate() const {
-  return levels_.size() > 1 && solve_.is_uniform != AxisFlags{true, true, true};
-}
+bool Hierarchy::can_aggregate() const { return levels_.size() > 1 && solve_.has_uneven_coefficients(); }
 
 void Hierarchy::drop_aggregates() {
   machine_.device->finish(Stream::Compute);
@@ -106,7 +104,11 @@ void Hierarchy::make_aggregates() {
   fetch(on_host.masses);
   for (int axis = 0; axis < dims_; ++axis) {
     fetch(on_host.links[axis]);
-    is_symmetric() ? void(on_host.back_links[axis] = on_host.links[axis]) : fetch(on_host.back_links[axis]);
+    if (is_symmetric()) {
+      on_host.back_links[axis] = on_host.links[axis];
+    } else {
+      fetch(on_host.back_links[axis]);
+    }
   }
   machine_.device->finish(Stream::Compute);
   const KeyedGrid grid{partition_, solve_.unknowns};
