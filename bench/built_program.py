@@ -6,19 +6,33 @@ import shlex
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 BENCH = Path(__file__).resolve().parent
 HALOCLINE = shlex.split(os.environ.get("HALOCLINE", "")) or [str(BENCH.parent / "build" / "halocline")]
+
+
+class BenchRow(NamedTuple):
+    depth: int
+    rate: float
+    """In Gcell/s."""
 
 
 def sets(*overrides: str) -> list[str]:
     return [f"--set={override}" for override in overrides]
 
 
+def bench_rows(table: str) -> dict[str, BenchRow]:
+    """From what `halocline bench` printed, by the case's name."""
+    rows = [line.split() for line in table.splitlines()[2:] if not line.startswith(" ")]
+    # A filter's name may be followed by its method, so columns are counted from the end.
+    return {row[0]: BenchRow(int(row[-5]), float(row[-4])) for row in rows}
+
+
 def bench_rate(case: str, flags: list[str]) -> float:
-    """In Gcell/s, of a case in this folder."""
+    """Of a case in this folder."""
     table = subprocess.check_output([*HALOCLINE, "bench", BENCH / f"{case}.toml", *flags], text=True)
-    return float(table.splitlines()[-1].split()[5])
+    return bench_rows(table)[case].rate
 
 
 def last_diagnostics(case: str, flags: list[str]) -> dict[str, float]:

@@ -13,7 +13,7 @@ import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from built_program import HALOCLINE
+from built_program import HALOCLINE, BenchRow, bench_rows
 
 
 @dataclass(frozen=True)
@@ -59,18 +59,18 @@ PROGRAMS = {
 }
 
 
-def measure(
-    cases: dict[str, Case], shrink: int, flags: list[str], **variables: str
-) -> dict[str, tuple[int, float]]:
-    """The depth and the rate of each case. `variables` are added to the environment."""
+def measure(cases: dict[str, Case], shrink: int, flags: list[str], **variables: str) -> dict[str, BenchRow]:
+    """`variables` are added to the environment."""
+    if not cases:
+        return {}  # `bench` would take its standard ones
     with tempfile.TemporaryDirectory() as directory:
         paths = [Path(directory, name + ".toml") for name in cases]
         for path, case in zip(paths, cases.values(), strict=True):
             path.write_text(case.text(shrink))
         command = [*HALOCLINE, "bench", *map(str, paths), *flags]
-        table = subprocess.check_output(command, text=True, env=os.environ | variables).splitlines()
-    print(table[0])
-    return {row[0]: (int(row[4]), float(row[5])) for row in map(str.split, table[2:])}
+        table = subprocess.check_output(command, text=True, env=os.environ | variables)
+    print(table.splitlines()[0])
+    return bench_rows(table)
 
 
 def main() -> None:
@@ -93,7 +93,7 @@ def main() -> None:
     for name, (depth, rate) in chosen.items():
         basis = "depth 1" if name in programs else f"star-{name[-2:]}"
         base = shallow[name] if name in programs else chosen[basis]
-        print(f"{name:<16} {depth:>5} {rate:>8g} {rate / base[1]:>6.2f} of {basis}")
+        print(f"{name:<16} {depth:>5} {rate:>8g} {rate / base.rate:>6.2f} of {basis}")
 
 
 if __name__ == "__main__":

@@ -10,6 +10,8 @@ import argparse
 import statistics
 import subprocess
 
+from built_program import bench_rows
+
 STANDARD = (
     "box2d,box3d,small2d,star2d,star3d,wave3d,"
     "conv3x3,conv7x7,conv15x15,conv31x31,conv3x3x3,conv7x7x7,gaussian3d"
@@ -17,8 +19,8 @@ STANDARD = (
 
 
 def rate(program: str, case: str, flags: list[str]) -> float:
-    row = subprocess.check_output([program, "bench", case, *flags], text=True).splitlines()[-1]
-    return float(row.split()[-4])
+    [row] = bench_rows(subprocess.check_output([program, "bench", case, *flags], text=True)).values()
+    return row.rate
 
 
 def main() -> None:

@@ -38,10 +38,16 @@ def test_the_fit_has_the_planners_formula_and_finds_a_changed_price(cost_fit, de
     assert cost_fit.log_errors(slower, fitted) == pytest.approx([0] * len(slower), abs=0.05)
 
 
-def test_timings_are_collected_as_the_fit_reads_them(tmp_path):
-    def script(name, *words):
-        return subprocess.check_output([sys.executable, "-B", ROOT / "bench" / name, *words], text=True)
+def script(name, *words):
+    return subprocess.check_output([sys.executable, "-B", ROOT / "bench" / name, *words], text=True)
 
+
+def test_only_the_named_case_is_timed():
+    table = script("cost_timings.py", "--backend", "cpu", "--trials", "1", "small2d")
+    assert [row["case"] for row in csv.DictReader(table.splitlines())] == ["small2d"]
+
+
+def test_timings_are_collected_as_the_fit_reads_them(tmp_path):
     table = script("cost_timings.py", "--backend", "cpu", "--shrink", "4", "--trials", "3", "small-2d")
     rows = list(csv.DictReader(table.splitlines()))
     assert len(rows) == 4 and all(float(row["gcells_per_second"]) > 0 for row in rows)
