@@ -71,7 +71,7 @@ std::string time_text(const Case& problem) {
 
 std::string solve_text(const Program& program, const Solve& solve) {
   const Field& field = program.fields[solve.field];
-  const SolverSettings settings = field.solver.value_or(SolverSettings{});
+  const SolverSettings settings = field.solver_settings();
   std::string_view built = solve.follows_dt ? "when dt changes" : "once";
   if (solve.varies) built = "for each solve";
   return fmt::format("{}: {} with a multigrid cycle that is built {}, to {:g} within {}", field.name,

@@ -10,6 +10,8 @@ namespace halocline {
 enum class Precision : std::uint8_t { F32, F64 };
 
 constexpr Index bytes_of(Precision precision) { return precision == Precision::F32 ? 4 : 8; }
+/// The cells in the 16 bytes that one instruction of a GPU can move.
+constexpr int cells_in_piece(Precision precision) { return static_cast<int>(16 / bytes_of(precision)); }
 constexpr std::string_view name_of(Precision precision) {
   return precision == Precision::F32 ? "f32" : "f64";
 }

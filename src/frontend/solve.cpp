@@ -228,7 +228,7 @@ Formula row_emphasis(SolveWriter& writer, const Solve& solve, const OperatorShap
 /// From the field's present values to the solution.
 Formula write_iteration(Program& program, SolveWriter& writer, const Equation& equation,
                         const OperatorShape& shape, Formula present, const Solve& solve) {
-  const SolverSettings settings = program.fields[solve.field].solver.value_or(SolverSettings{});
+  const SolverSettings settings = program.fields[solve.field].solver_settings();
   const Formula weight = writer.of(shape.weight);
   Formula unknowns = where(writer.of(shape.is_tied), weight, 0);
   if (program.graph.has_data(unknowns.node())) unknowns = writer.store(unknowns).wide();

@@ -32,6 +32,8 @@ struct Field {
   /// It holds the vectors of a solve or the passes of a separable kernel, and no case can name it. These come
   /// after all others.
   bool is_internal = false;
+
+  [[nodiscard]] SolverSettings solver_settings() const { return solver.value_or(SolverSettings{}); }
 };
 
 /// Indices along the grid's last axis.

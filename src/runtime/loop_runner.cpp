@@ -106,7 +106,7 @@ bool LoopRunner::ends_solve(const Round& round, std::size_t until, const SlotHol
   constexpr Index last_look = 120;
   const Stage& mark = round.passes[until].first_stage();
   const Solve& solve = program_.solves[mark.control()->solve];
-  const SolverSettings settings = program_.fields[solve.field].solver.value_or(SolverSettings{});
+  const SolverSettings settings = program_.fields[solve.field].solver_settings();
   Hierarchy& hierarchy = owner.place.hierarchies[mark.control()->solve.number];
   const bool is_constant = !solve.varies && !solve.follows_dt;
   // Only what a checkpoint holds may decide this, so that a restart keeps the bits.
@@ -142,7 +142,7 @@ double LoopRunner::operand(const Stage& mark, std::size_t number, Index step) {
 void LoopRunner::judge(const Stage& verdict, Index iterations, Index step) {
   const Solve& solve = program_.solves[verdict.control()->solve];
   const Field& field = program_.fields[solve.field];
-  const SolverSettings settings = field.solver.value_or(SolverSettings{});
+  const SolverSettings settings = field.solver_settings();
   const double residual = operand(verdict, 1, step);
   if (operand(verdict, 2, step) == 0) {
     throw StepFailure(Error(

@@ -120,7 +120,7 @@ class WindowBlock {
       const int place = (tap % in_plane + 1) * Window::size_z - 1 - tap / in_plane;
       result = math::fma(weights_.at[Window::at + place], value, result);
     } else {
-      result = extreme < Plan::kind == filter::Kind::Maximum > (result, value);
+      result = extreme<(Plan::kind == filter::Kind::Maximum)>(result, value);
     }
   }
 

@@ -18,9 +18,6 @@ inline constexpr int most_registers = 255;
 /// With fewer than this many GPUs' worth of blocks, how they fall on the multiprocessors matters.
 inline constexpr Index few_waves = 4;
 
-/// The cells in the 16 bytes that one instruction can move.
-constexpr int cells_in_piece(Precision precision) { return static_cast<int>(16 / bytes_of(precision)); }
-
 /// How the planes are cut into chunks for the blocks.
 enum class Chunking : std::uint8_t {
   Even,
