@@ -12,7 +12,7 @@ namespace {
 /// Where a tile's planes lie in shared memory, in cells.
 struct SharedPlanes {
   explicit SharedPlanes(const WindowPlan& plan)
-      : wide(16 / bytes_of(plan.precision)),
+      : wide(cells_in_piece(plan.precision)),
         left(round_up(-plan.window.lo[0], wide)),
         pitch(round_up(left + plan.tile()[0] + plan.window.hi[0] - 1, wide)),
         height(plan.tile()[1] + plan.window.size()[1] - 1),
@@ -91,7 +91,9 @@ bool choose_patch(WindowPlan& plan, bool is_flat) {
     const bool is_short = plan.kind == Kind::Rank
                               ? patch == 1 || patch * ranked * ranked / 4 <= most_exchanges
                               : patch * taps <= most_instructions;
-    if ((is_flat && rows > 1) || cells * words > 4 || held * words > most_registers || !is_short) continue;
+    if ((is_flat && rows > 1) || cells > cells_in_piece(plan.precision) || held * words > most_registers ||
+        !is_short)
+      continue;
     plan.shape.cells = cells;
     plan.shape.rows = rows;
     return true;
@@ -100,7 +102,7 @@ bool choose_patch(WindowPlan& plan, bool is_flat) {
 }
 
 /// From timings on Hopper.
-void choose_block(WindowPlan& plan, bool is_flat) {
+void choose_block(WindowPlan& plan, bool is_flat, const GpuLimits& limits) {
   TileShape& shape = plan.shape;
   const Offset size = plan.main.size;
   // Such a window is bound by memory, which is fastest when the running blocks are all near one plane.
@@ -109,6 +111,10 @@ void choose_block(WindowPlan& plan, bool is_flat) {
   if (is_flat) {
     const int usual = std::ssize(plan.main.mask) > 49 ? 64 : 128;
     shape = {.cells = shape.cells, .rows = 1, .prefetch = 4, .columns = is_small ? 256 : usual, .bands = 1};
+  } else if (is_small && limits.multiprocessor_bandwidth() > 33e9) {
+    // With memory as fast as an H200's, the instructions that start a block count for more.
+    shape = {.cells = shape.cells, .rows = shape.rows, .prefetch = 2, .columns = 32, .bands = 8};
+    plan.longest_chunk = 32;
   } else if (is_small) {
     shape = {.cells = shape.cells, .rows = 1, .prefetch = 3, .columns = 32, .bands = 16};
   } else {
@@ -192,7 +198,7 @@ std::optional<WindowPlan> plan_window(const Merged& merged, Precision precision,
   if (!choose_patch(plan, is_flat)) return std::nullopt;
   if (wanted.cells > 0) plan.shape.cells = wanted.cells;
   if (wanted.rows > 0 && !is_flat) plan.shape.rows = wanted.rows;
-  choose_block(plan, is_flat);
+  choose_block(plan, is_flat, limits);
   if (wanted.columns > 0) plan.shape.columns = wanted.columns;
   if (wanted.bands > 0 && !is_flat) plan.shape.bands = wanted.bands;
   if (wanted.prefetch > 0) plan.shape.prefetch = wanted.prefetch;

@@ -15,6 +15,10 @@ struct GpuLimits {
   Index shared_bytes = 232448;
   /// f64 instructions that a multiprocessor can issue, as a share of f32 ones.
   double f64_rate = 0.5;
+  /// The bytes a second of its memory, at their peak.
+  double bandwidth = 3.35e12;
+
+  [[nodiscard]] double multiprocessor_bandwidth() const { return bandwidth / multiprocessors; }
 };
 
 struct LaunchShape {

@@ -158,14 +158,19 @@ class CudaGpu final : public Gpu {
   }
 
   [[nodiscard]] GpuLimits limits() const override {
-    int ratio = 2;
-    check(cudaDeviceGetAttribute(&ratio, cudaDevAttrSingleToDoublePrecisionPerfRatio, index_),
-          "describe the GPU");
+    const auto attribute = [&](cudaDeviceAttr which) {
+      int value = 0;
+      check(cudaDeviceGetAttribute(&value, which, index_), "describe the GPU");
+      return value;
+    };
+    // The clock is in kHz, with two transfers in a cycle.
+    const double transfers = 2e3 * attribute(cudaDevAttrMemoryClockRate);
     return {.architecture = 10 * properties_.major + properties_.minor,
             .multiprocessors = properties_.multiProcessorCount,
             .threads = properties_.maxThreadsPerMultiProcessor,
             .shared_bytes = static_cast<Index>(properties_.sharedMemPerBlockOptin),
-            .f64_rate = 1.0 / ratio};
+            .f64_rate = 1.0 / attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio),
+            .bandwidth = transfers * properties_.memoryBusWidth / 8};
   }
 
   [[nodiscard]] double free_memory() const override {

@@ -6,16 +6,15 @@ namespace halocline {
 
 std::string KnownGpu::description() const {
   return fmt::format("{} {} with {} GB at {:.3g} TB/s", name.starts_with('G') ? "a" : "an", name, gigabytes,
-                     bandwidth / 1e12);
+                     limits.bandwidth / 1e12);
 }
 
 CostModel KnownGpu::costs() const {
   const KnownGpu& h100 = known_gpus()[0];
   CostModel scaled = h100_costs;
   scaled.instructions_per_nanosecond *= issue_rate / h100.issue_rate;
-  scaled.bytes_per_nanosecond *=
-      bandwidth / limits.multiprocessors / (h100.bandwidth / h100.limits.multiprocessors);
-  scaled.packed_bytes_per_nanosecond *= bandwidth / h100.bandwidth;
+  scaled.bytes_per_nanosecond *= limits.multiprocessor_bandwidth() / h100.limits.multiprocessor_bandwidth();
+  scaled.packed_bytes_per_nanosecond *= limits.bandwidth / h100.limits.bandwidth;
   return scaled;
 }
 
@@ -25,11 +24,12 @@ Network KnownGpu::network(int gpus_per_host) const {
 }
 
 std::span<const KnownGpu> known_gpus() {
-  constexpr GpuLimits ampere{.architecture = 80, .multiprocessors = 108, .shared_bytes = 166912};
-  static constexpr std::array all{KnownGpu{"H100", {}, 80, 3.35e12, 450e9, 128 * 1.98},
-                                  KnownGpu{"A100", ampere, 80, 2.039e12, 300e9, 64 * 1.41},
-                                  KnownGpu{"H200", {}, 141, 4.8e12, 450e9, 128 * 1.98},
-                                  KnownGpu{"GH200", {}, 96, 4e12, 450e9, 128 * 1.98}};
+  constexpr GpuLimits ampere{
+      .architecture = 80, .multiprocessors = 108, .shared_bytes = 166912, .bandwidth = 2.039e12};
+  static constexpr std::array all{KnownGpu{"H100", {}, 80, 450e9, 128 * 1.98},
+                                  KnownGpu{"A100", ampere, 80, 300e9, 64 * 1.41},
+                                  KnownGpu{"H200", {.bandwidth = 4.8e12}, 141, 450e9, 128 * 1.98},
+                                  KnownGpu{"GH200", {.bandwidth = 4e12}, 96, 450e9, 128 * 1.98}};
   return all;
 }
 

@@ -9,8 +9,7 @@ struct KnownGpu {
   std::string_view name;
   GpuLimits limits;
   int gigabytes = 0;
-  /// Bytes a second: of its memory, and each way over NVLink.
-  double bandwidth = 0;
+  /// Bytes a second each way over NVLink.
   double link = 0;
   /// The f32 instructions that a multiprocessor can issue in a nanosecond.
   double issue_rate = 0;

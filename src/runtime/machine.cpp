@@ -80,6 +80,7 @@ void open_gpus(Machine& machine, const SolverOptions& options) {
   limits.threads = static_cast<int>(communicator.minimum(limits.threads));
   limits.shared_bytes = static_cast<Index>(communicator.minimum(static_cast<double>(limits.shared_bytes)));
   limits.f64_rate = communicator.minimum(limits.f64_rate);
+  limits.bandwidth = communicator.minimum(limits.bandwidth);
   const std::string identity = machine.gpu()->identity();
   machine.sharers = static_cast<int>(std::ranges::count(node.gather(identity), identity));
   warn_of_starving(machine);
