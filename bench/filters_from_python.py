@@ -63,10 +63,10 @@ def main() -> None:
 
     def report(name: str, cells: int, ours: Callable[[], object], theirs: Callable[[], object]) -> None:
         own, other = (cells / seconds(call, wait, options.seconds) / 1e9 for call in (ours, theirs))
-        print(f"{name:<40} {own:>10.4g} {other:>10.4g} {own / other:>6.1f}", flush=True)
+        print(f"{name:<44} {own:>10.4g} {other:>10.4g} {own / other:>6.1f}", flush=True)
 
     def compare(name: str, array: Any, value: Any) -> None:
-        label = f"{name} {'7x7' if value is kernel else value}, {len(array)}^{array.ndim}"
+        label = f"{name} {'7x7' if value is kernel else value}, {'x'.join(map(str, array.shape))}"
         report(
             label,
             array.size,
@@ -74,8 +74,10 @@ def main() -> None:
             lambda: getattr(peer, name)(array, value),
         )
 
-    print(f"{'Gcell/s':<40} {'Halocline':>10} {peer.__name__.partition('.')[0]:>10} {'ratio':>6}")
+    print(f"{'Gcell/s':<44} {'Halocline':>10} {peer.__name__.partition('.')[0]:>10} {'ratio':>6}")
     compare("gaussian_filter", random.random((640,) * 3, np.float32), 2)
+    # Rows of an odd length are not aligned.
+    compare("gaussian_filter", volume[..., 1:].copy(), 2)
     compare("convolve", picture, kernel)
     compare("gaussian_filter", volume, 8)
     compare("gaussian_gradient_magnitude", volume, 2)

@@ -63,6 +63,7 @@ class WindowTile {
     const auto real_from = static_cast<int>(greater<Index>(0, -first_x));
     const auto real_to = static_cast<int>(lesser<Index>(needed_x_, job.x.length - first_x));
     has_constant_columns_ = job.x.mode == filter::Mode::Constant && real_to - real_from < needed_x_;
+    has_rows_inside_ = y + job.y.first >= 0 && y + job.y.first + Plan::height <= job.y.length;
     if (has_constant_columns_ || job.y.mode == filter::Mode::Constant) put_constants();
     if (job.is_aligned) list_copies(real_from, real_to);
   }
@@ -106,18 +107,18 @@ class WindowTile {
 
   /// The second array, at the cells whose results come next.
   HC_INLINE void fetch_other(Patch& patch) const {
-    each_run([&](auto run, Index at, int y, int x) {
-      run = *reinterpret_cast<const decltype(run)*>(job_.other + at);
+    each_run(job_.other, [&](auto run, const Real* at, int y, int x) {
+      run = *reinterpret_cast<const decltype(run)*>(at);
       HC_UNROLL
       for (unsigned k = 0; k < sizeof run / sizeof(Real); ++k) patch[y][x + k] = run.at[k];
     });
   }
 
   HC_INLINE void store(const Patch& patch) {
-    each_run([&](auto run, Index at, int y, int x) {
+    each_run(job_.output, [&](auto run, Real* at, int y, int x) {
       HC_UNROLL
       for (unsigned k = 0; k < sizeof run / sizeof(Real); ++k) run.at[k] = patch[y][x + k];
-      *reinterpret_cast<decltype(run)*>(job_.output + at) = run;
+      *reinterpret_cast<decltype(run)*>(at) = run;
     });
     result_at_ += plane_pitch_;
   }
@@ -181,32 +182,59 @@ class WindowTile {
     }
   }
 
+  /// Threads go down the columns of a plane.
   HC_INLINE void load_cells(const Real* from, Real* to) const {
+    constexpr int across = threads < Plan::pitch ? threads : Plan::pitch;
+    constexpr int stride = threads / across;
+    const auto top = static_cast<int>(threadIdx.x / across);
+    if (top >= stride || top >= Plan::height) return;
     HC_UNROLL
-    for (int first = 0; first < plane_cells; first += threads) {
-      const unsigned cell = first + threadIdx.x;
-      const auto x = static_cast<int>(cell % Plan::pitch);
-      const auto y = static_cast<int>(cell / Plan::pitch);
-      if (x >= needed_x_ || y >= needed_y_) continue;
-      const Index distance = rows_at()[y] + images_x()[x];
-      start_copy(to + cell, from + distance, distance > nowhere / 2);
+    for (int first = 0; first < Plan::pitch; first += across) {
+      const int x = first + static_cast<int>(threadIdx.x % across);
+      if (x < needed_x_ && !is_constant_column(x)) load_column<stride>(from + images_x()[x], to + x, top);
     }
   }
 
-  /// Covers the part of the patch that is inside the array.
-  template <class Action>
-  HC_INLINE void each_run(const Action& action) const {
-    job_.is_aligned ? each_run_of<together>(action) : each_run_of<1>(action);
+  /// A copy waits for its row's entry in the table, so only tiles at a face look up each row.
+  template <int Stride>
+  HC_INLINE void load_column(const Real* from, Real* to, int top) const {
+    if (Plan::height == 1 || has_rows_inside_) {
+      from += rows_at()[top];
+      HC_UNROLL
+      for (int y = 0; y < Plan::height; y += Stride, from += Stride * job_.x.length)
+        start_copy(to + (top + y) * Plan::pitch, from, y + Stride <= Plan::height || top + y < Plan::height);
+      return;
+    }
+    HC_ROLLED
+    for (int y = top; y < needed_y_; y += Stride)
+      start_copy(to + y * Plan::pitch, from + rows_at()[y], rows_at()[y] != nowhere);
   }
 
-  template <int Cells, class Action>
-  HC_INLINE void each_run_of(const Action& action) const {
+  /// Covers the part of the patch that is inside the array. Each store costs a trip to the L2 cache, so
+  /// a row that is not aligned still goes in pairs where it can.
+  template <class Cell, class Action>
+  HC_INLINE void each_run(Cell* array, const Action& action) const {
+    constexpr int pair = Plan::cells % 2 == 0 ? 2 : 1;
     HC_UNROLL
     for (int y = 0; y < Plan::rows; ++y) {
-      HC_UNROLL
-      for (int x = 0; x < Plan::cells; x += Cells) {
-        if (y < patch_y_ && x < patch_x_)
-          action(Run<Real, Cells>{}, result_at_ + y * job_.x.length + x, y, x);
+      if (y >= patch_y_) continue;
+      Cell* row = array + result_at_ + y * job_.x.length;
+      const auto in_runs = [&](auto run, int from, int to) {
+        HC_UNROLL
+        for (int x = from; x < to; x += sizeof run / sizeof(Real)) {
+          if (x < patch_x_) action(run, row + x, y, x);
+        }
+      };
+      if (job_.is_aligned) {
+        in_runs(Run<Real, together>{}, 0, Plan::cells);
+      } else if (pair == 1 || patch_x_ < Plan::cells) {
+        in_runs(Run<Real, 1>{}, 0, Plan::cells);
+      } else if (reinterpret_cast<Bits>(row) % sizeof(Run<Real, pair>) == 0) {
+        in_runs(Run<Real, pair>{}, 0, Plan::cells);
+      } else {
+        in_runs(Run<Real, 1>{}, 0, 1);
+        in_runs(Run<Real, pair>{}, 1, Plan::cells - 1);
+        in_runs(Run<Real, 1>{}, Plan::cells - 1, Plan::cells);
       }
     }
   }
@@ -231,6 +259,7 @@ class WindowTile {
   int patch_x_ = 0;
   int patch_y_ = 0;
   bool has_constant_columns_ = false;
+  bool has_rows_inside_ = false;
 };
 
 }  // namespace halocline::cuda
