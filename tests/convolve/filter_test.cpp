@@ -164,6 +164,21 @@ TEST_CASE("filters give the same bits on the emulated GPU", "[.][emulated][emula
   check_filters(machine, seeds(3, 30), {"general"});
 }
 
+TEST_CASE("rows of each alignment give the same bits on the emulated GPU",
+          "[.][emulated][emulated-filters]") {
+  Machine machine = emulated_machine(Communicator::self());
+  // Both have a tile that is clear of the faces. A gradient also reads a second array.
+  Shape shape = GENERATE(Shape{5, 1100}, Shape{3, 70, 140});
+  shape.back() += GENERATE(0, 1, 2, 3);
+  const FilterMode mode = GENERATE(FilterMode::Reflect, FilterMode::Constant);
+  const auto dims = static_cast<int>(shape.size());
+  FilterSpec spec{.kind = FilterKind::GradientMagnitude, .cval = 0.75};
+  for (int axis = 0; axis < dims; ++axis) spec.axes.push_back({.axis = axis, .mode = mode, .sigma = 0.5});
+  const FilterJob job =
+      with_methods({{make_filter(spec, dims, Precision::F32)}, shape, Precision::F32}, false);
+  CHECK(first_difference(filtered(job, machine, {}, false), filtered_by_reference(job)).empty());
+}
+
 TEST_CASE("an array streams through the emulated GPU in many chunks", "[.][emulated][emulated-filters]") {
   Machine machine = emulated_machine(Communicator::self());
   check_stream(machine);

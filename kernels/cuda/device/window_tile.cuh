@@ -128,9 +128,6 @@ class WindowTile {
   static constexpr int width = Plan::columns * Plan::cells;
   static constexpr int depth = Plan::bands * Plan::rows;
   static constexpr int word_rounds = (plane_cells / wide + threads - 1) / threads;
-  /// How the threads lie on a plane whose rows are not aligned.
-  static constexpr int across = threads < Plan::pitch ? threads : Plan::pitch;
-  static constexpr int down = threads / across;
   static constexpr unsigned no_word = ~0U;
   /// In place of a distance, where the mode has its constant.
   static constexpr Index nowhere = -(Index{1} << 62U);
@@ -186,40 +183,40 @@ class WindowTile {
     }
   }
 
-  /// Threads go down the columns of a plane. A copy would wait for its entries in the tables, so only tiles
-  /// at a face look them up.
+  /// For rows that are not aligned. A copy would wait for its entries in the tables, so the commonest tiles
+  /// do without one of them.
   HC_INLINE void load_cells(const Real* from, Real* to) const {
-    const auto left = static_cast<int>(threadIdx.x % across);
+    if (Plan::height == 1 && has_columns_inside_) return load_row(from + rows_at()[0], to);
+    constexpr int across = threads < Plan::pitch ? threads : Plan::pitch;
+    constexpr int stride = threads / across;
     const auto top = static_cast<int>(threadIdx.x / across);
-    if (top >= down || top >= Plan::height) return;
-    const Index first_row = rows_at()[top];
-    if (has_columns_inside_ && has_rows_inside_) {
-      HC_UNROLL
-      for (int x = 0; x < Plan::pitch; x += across) {
-        if (x + across <= Plan::pitch || left + x < Plan::pitch)
-          load_column(from + first_row + left + x, to + left + x, top);
-      }
-      return;
-    }
-    HC_ROLLED
-    for (int x = left; x < needed_x_; x += across) {
-      if (is_constant_column(x)) continue;
-      const Real* column = from + images_x()[x];
-      if (has_rows_inside_) {
-        load_column(column + first_row, to + x, top);
-        continue;
-      }
-      HC_ROLLED
-      for (int y = top; y < needed_y_; y += down)
-        start_copy(to + y * Plan::pitch + x, column + rows_at()[y], rows_at()[y] != nowhere);
+    if (top >= stride || top >= Plan::height) return;
+    HC_UNROLL
+    for (int first = 0; first < Plan::pitch; first += across) {
+      const int x = first + static_cast<int>(threadIdx.x % across);
+      if (x < needed_x_ && !is_constant_column(x)) load_column<stride>(from + images_x()[x], to + x, top);
     }
   }
 
-  /// `from` is in the row `top`, and `to` in the plane's first.
-  HC_INLINE void load_column(const Real* from, Real* to, int top) const {
+  static HC_INLINE void load_row(const Real* from, Real* to) {
+    const auto left = static_cast<int>(threadIdx.x);
     HC_UNROLL
-    for (int y = 0; y < Plan::height; y += down, from += down * job_.x.length)
-      start_copy(to + (top + y) * Plan::pitch, from, y + down <= Plan::height || top + y < Plan::height);
+    for (int x = 0; x < Plan::pitch; x += threads)
+      start_copy(to + left + x, from + left + x, x + threads <= Plan::pitch || left + x < Plan::pitch);
+  }
+
+  template <int Stride>
+  HC_INLINE void load_column(const Real* from, Real* to, int top) const {
+    if (Plan::height == 1 || has_rows_inside_) {
+      from += rows_at()[top];
+      HC_UNROLL
+      for (int y = 0; y < Plan::height; y += Stride, from += Stride * job_.x.length)
+        start_copy(to + (top + y) * Plan::pitch, from, y + Stride <= Plan::height || top + y < Plan::height);
+      return;
+    }
+    HC_ROLLED
+    for (int y = top; y < needed_y_; y += Stride)
+      start_copy(to + y * Plan::pitch, from + rows_at()[y], rows_at()[y] != nowhere);
   }
 
   /// Covers the part of the patch that is inside the array. Each store costs a trip to the L2 cache, so
